@@ -16,13 +16,13 @@ import (
 // A sentence that nobody has seen in place is one that nobody has read.
 func TestEverySentenceIsInAGoldenFile(t *testing.T) {
 	var golden strings.Builder
-	for _, path := range glob("testdata/*", "../../notify/*/testdata/*", "../../bot/testdata/*") {
+	for _, path := range glob(t, "testdata/*", "../../notify/*/testdata/*") {
 		text, _ := os.ReadFile(path) // a folder adds nothing
 		golden.Write(text)
 	}
 	said := strings.ReplaceAll(golden.String(), "`", "")
 	verbs := regexp.MustCompile(`%[-+#.\d\[\]]*[a-z%]`)
-	for _, path := range glob("../../notify/*/*.go", "../../bot/*.go", "../view/*.go") {
+	for _, path := range glob(t, "../../notify/*/*.go", "../../bot/*.go", "../view/*.go") {
 		if strings.HasSuffix(path, "_test.go") {
 			continue
 		}
@@ -38,9 +38,15 @@ func TestEverySentenceIsInAGoldenFile(t *testing.T) {
 	}
 }
 
-func glob(patterns ...string) (paths []string) {
+// glob fails on a pattern that matches nothing, so that moving a folder can't
+// quietly take it out of a test.
+func glob(t testing.TB, patterns ...string) (paths []string) {
+	t.Helper()
 	for _, pattern := range patterns {
 		found, _ := filepath.Glob(pattern)
+		if len(found) == 0 {
+			t.Fatalf("no file matches %s", pattern)
+		}
 		paths = append(paths, found...)
 	}
 	return paths

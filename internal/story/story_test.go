@@ -22,7 +22,7 @@ var update = flag.Bool("update", false, "rewrite what people receive in testdata
 
 func stories(t testing.TB) map[string]string {
 	texts := map[string]string{}
-	for _, path := range glob("testdata/*.txt") {
+	for _, path := range glob(t, "testdata/*.txt") {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
