@@ -65,10 +65,10 @@ linters:
             - gpubot/internal/message
             - gpubot/internal/people
             - gpubot/internal/record
-            - gpubot/notify/admin
-            - gpubot/notify/answer
-            - gpubot/notify/line
-            - gpubot/notify/rule
+            - gpubot/internal/rules/admin
+            - gpubot/internal/rules/answer
+            - gpubot/internal/rules/line
+            - gpubot/internal/rules
           deny: *project
         delivery:
           files: ["**/notify/*.go", "**/notify/mail/*.go", "!$test"]
@@ -100,6 +100,6 @@ linters:
             - {pkg: gpubot/internal/app, desc: only the command line wires things up}
             - {pkg: gpubot/internal/cli, desc: only the command line wires things up}
         test-beds:
-          files: ["$all", "!$test", "!**/internal/testbed/**", "!**/internal/bench/**"]
+          files: ["$all", "!$test", "!**/test/testbed/**", "!**/test/bench/**"]
           list-mode: lax
-          deny: [{pkg: gpubot/internal/testbed, desc: test beds stay out of the product}]
+          deny: [{pkg: gpubot/test/testbed, desc: test beds stay out of the product}]

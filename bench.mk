@@ -7,12 +7,12 @@
 BENCH ?= Sweep|ProbeCalls|Campus
 
 bench:
-	go test -p 1 ./internal/bench ./internal/history -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m -v
+	go test -p 1 ./test/bench ./internal/history -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m -v
 
 soak:
-	go test ./internal/bench -run '^$$' -bench Soak -benchtime 1x -timeout 40m -v
+	go test ./test/bench -run '^$$' -bench Soak -benchtime 1x -timeout 40m -v
 
 # The long tests mostly wait, so they run side by side. Those with 1,000 hosts take turns.
 faults:
-	GPUBOT_FULL=1 go test ./internal/faults -run 'Kills|Outage' -parallel 8 -count 1 -timeout 60m -v
-	GPUBOT_FULL=1 go test ./internal/faults -skip 'Kills|Outage' -parallel 1 -count 1 -timeout 60m -v
+	GPUBOT_FULL=1 go test ./test/faults -run 'Kills|Outage' -parallel 8 -count 1 -timeout 60m -v
+	GPUBOT_FULL=1 go test ./test/faults -skip 'Kills|Outage' -parallel 1 -count 1 -timeout 60m -v

@@ -10,9 +10,9 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
-	"gpubot/notify/admin"
-	"gpubot/notify/link"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/admin"
+	"gpubot/internal/rules/iam"
 )
 
 // order is one word after /gpus admin.
@@ -79,7 +79,7 @@ func (c *call) admin() message.Message {
 func (c *call) findMention() {
 	from := c.request.From.Address
 	var needed bool
-	c.Engine.Look(func(t *rule.Turn) { needed = c.args.is(0, "link") && len(c.args) > 2 && t.People.IsAdmin(from) })
+	c.Engine.Look(func(t *rules.Turn) { needed = c.args.is(0, "link") && len(c.args) > 2 && t.People.IsAdmin(from) })
 	finder := c.Adapters[from.Platform]
 	if !needed || finder == nil {
 		return
@@ -103,7 +103,7 @@ func unknownUser(x word) message.Message {
 func (c *call) link(w words) message.Message {
 	login := w[0].name()
 	switch {
-	case !link.IsLogin(login):
+	case !iam.IsLogin(login):
 		return message.Newf("`%s` doesn't look like a Unix login. The login comes first: `/gpus admin link LOGIN @USER`.", login)
 	case c.t.People.Mapped(login):
 		return message.Newf("`people.map` in the config decides who `%s` is, so change it there.", login)
@@ -129,7 +129,7 @@ func (c *call) forget(w words) message.Message {
 	found := c.t.People.Named(c.request.From.Address.Platform, name)
 	if links := c.t.People.Links(name); len(links) > 0 {
 		found = []*people.Person{c.t.People.At(links[0].Address)}
-	} else if len(found) == 0 && link.IsLogin(name) {
+	} else if len(found) == 0 && iam.IsLogin(name) {
 		found = []*people.Person{{ID: "login:" + name, Name: name, Former: []string{name}}}
 	}
 	if len(found) != 1 {

@@ -13,7 +13,7 @@ import (
 	"gpubot/internal/history"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
 // Options are what a bot works with.
@@ -65,7 +65,7 @@ type call struct {
 	mention *people.Account
 
 	// t and person are set during the turn.
-	t      *rule.Turn
+	t      *rules.Turn
 	person *people.Person
 	// public is what the channel sees too.
 	public *message.Message
@@ -104,7 +104,7 @@ func (c *call) answer() message.Message {
 		return message.Newf("That's %d characters, and a command may have %d. Please shorten it.", len(text), maxCommand)
 	}
 	var refused bool
-	c.Engine.Look(func(t *rule.Turn) {
+	c.Engine.Look(func(t *rules.Turn) {
 		if refused = from.Guest && !t.Config.People.AllowGuests; !refused {
 			t.People.Meet(from)
 		}
@@ -121,7 +121,7 @@ func (c *call) run(cmd command) (reply message.Message) {
 		cmd.prepare(c)
 	}
 	reply = message.Newf("Something went wrong on my side, and I've done nothing. The log has the details.")
-	turn := func(t *rule.Turn) {
+	turn := func(t *rules.Turn) {
 		if c.t, c.person = t, t.People.At(c.request.From.Address); c.person == nil {
 			c.person = t.People.Meet(c.request.From)
 		}

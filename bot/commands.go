@@ -7,7 +7,7 @@ import (
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
-	"gpubot/notify/answer"
+	"gpubot/internal/rules/answer"
 )
 
 // command is one word after /gpus.

@@ -10,8 +10,8 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
-	"gpubot/notify/line"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/line"
 )
 
 func (c *call) localNow() time.Time { return c.t.Now.In(c.t.People.Zone(c.person)) }
@@ -96,7 +96,7 @@ func (c *call) release() message.Message {
 }
 
 func (c *call) cancel() message.Message {
-	var errands []rule.Errand
+	var errands []rules.Errand
 	for _, r := range c.Engine.Cancellers {
 		errands = append(errands, r.Cancellable(c.t, c.person)...)
 	}
@@ -129,25 +129,25 @@ func (c *call) cancel() message.Message {
 }
 
 // meant picks the errands that the words of a `cancel` could mean.
-func (c *call) meant(errands []rule.Errand) ([]rule.Errand, error) {
-	keep := func(test func(rule.Errand) bool) []rule.Errand {
-		return slices.DeleteFunc(slices.Clone(errands), func(e rule.Errand) bool { return !test(e) })
+func (c *call) meant(errands []rules.Errand) ([]rules.Errand, error) {
+	keep := func(test func(rules.Errand) bool) []rules.Errand {
+		return slices.DeleteFunc(slices.Clone(errands), func(e rules.Errand) bool { return !test(e) })
 	}
 	if len(c.args) == 0 || c.args.is(0, "all") {
 		return errands, nil
 	}
 	if id, ok := strings.CutPrefix(c.args[0].plain, "#"); ok {
-		return keep(func(e rule.Errand) bool { return strconv.FormatInt(e.ID, 10) == id }), nil
+		return keep(func(e rules.Errand) bool { return strconv.FormatInt(e.ID, 10) == id }), nil
 	}
 	s, err := c.selector(c.args)
 	if err != nil {
 		return nil, err
 	}
-	if same := keep(func(e rule.Errand) bool { return e.Selector.Words() == s.Words() }); len(same) > 0 {
+	if same := keep(func(e rules.Errand) bool { return e.Selector.Words() == s.Words() }); len(same) > 0 {
 		return same, nil
 	}
 	// "cancel rarity" covers a request for rarity:0, but not one for any GPU.
-	return keep(func(e rule.Errand) bool {
+	return keep(func(e rules.Errand) bool {
 		fitting := e.Selector.Find(c.t.Hosts(), fleet.AnyState)
 		return len(fitting) > 0 && !slices.ContainsFunc(fitting, func(m fleet.Match) bool { return !s.Fits(m.Host, m.GPUs[0]) })
 	}), nil

@@ -7,8 +7,8 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/rules/line"
 	"gpubot/internal/view"
-	"gpubot/notify/line"
 )
 
 // How many rows a phone can take in.

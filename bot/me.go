@@ -6,7 +6,7 @@ import (
 	"gpubot/internal/config"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
 func (c *call) iam() message.Message {
@@ -43,7 +43,7 @@ func (c *call) quiet() message.Message {
 func (c *call) web() message.Message   { return c.granting(c.Engine.Access.SignIn) }
 func (c *call) token() message.Message { return c.granting(c.Engine.Access.Token) }
 
-func (c *call) granting(grant func(*rule.Turn, *people.Person, message.Address) message.Message) message.Message {
+func (c *call) granting(grant func(*rules.Turn, *people.Person, message.Address) message.Message) message.Message {
 	if c.Offline {
 		return message.Newf("There's no page or API here. `gpubot serve` has both.")
 	}

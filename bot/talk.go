@@ -8,7 +8,7 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
-	"gpubot/notify/answer"
+	"gpubot/internal/rules/answer"
 )
 
 func (c *call) ask() message.Message {

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"gpubot/internal/sim"
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/binary"
-	"gpubot/internal/testbed/gpuhost"
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/binary"
+	"gpubot/test/testbed/gpuhost"
+	"gpubot/test/testbed/sshd"
 
 	"golang.org/x/crypto/ssh"
 )

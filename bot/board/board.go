@@ -14,8 +14,8 @@ import (
 	"gpubot/internal/engine"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/rules"
 	"gpubot/internal/view"
-	"gpubot/notify/rule"
 )
 
 // Platform is a sender that can pin.
@@ -58,7 +58,7 @@ func (b *Board) Update(ctx context.Context, channel message.Address) error {
 	}
 	var m message.Message
 	note := "board " + channel.String()
-	b.Engine.Look(func(t *rule.Turn) {
+	b.Engine.Look(func(t *rules.Turn) {
 		m = render(t, len(b.Engine.Line.Requests()))
 		if b.posted[channel] == nil {
 			b.posted = map[message.Address]*posted{channel: {Key: rand.Text()}}
@@ -77,7 +77,7 @@ func (b *Board) Update(ctx context.Context, channel message.Address) error {
 	}
 	if *p != before {
 		text, _ := json.Marshal(p) // strings and a bool
-		b.Engine.Look(func(*rule.Turn) { b.Engine.SetNote(note, string(text)) })
+		b.Engine.Look(func(*rules.Turn) { b.Engine.SetNote(note, string(text)) })
 	}
 	return err
 }
@@ -106,7 +106,7 @@ func (b *Board) sync(ctx context.Context, channel message.Address, p *posted, m 
 }
 
 // render leaves out whatever changes with time alone, such as ages and loads.
-func render(t *rule.Turn, waiting int) message.Message {
+func render(t *rules.Turn, waiting int) message.Message {
 	l := view.Look{Hosts: t.Hosts(), Rows: rows}.InPublic()
 	m := l.Glance()
 	var unseen view.Trouble

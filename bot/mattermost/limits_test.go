@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"gpubot/internal/message"
-	"gpubot/internal/testbed/chat"
+	"gpubot/test/testbed/chat"
 )
 
 func TestAMessageIsSentThoughAProxyHidesTheServersLimits(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"gpubot/collectors"
 	"gpubot/collectors/azure"
 	"gpubot/internal/fleet"
-	bed "gpubot/internal/testbed/azure"
+	bed "gpubot/test/testbed/azure"
 )
 
 // options follows the stand-in's default group.

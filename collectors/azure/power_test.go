@@ -7,8 +7,8 @@ import (
 
 	"gpubot/collectors/azure"
 	"gpubot/internal/fleet"
-	"gpubot/internal/testbed"
-	bed "gpubot/internal/testbed/azure"
+	"gpubot/test/testbed"
+	bed "gpubot/test/testbed/azure"
 )
 
 func allowPower(o *azure.Options) { o.AllowPower = true }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"gpubot/collectors/azure"
-	bed "gpubot/internal/testbed/azure"
+	bed "gpubot/test/testbed/azure"
 )
 
 func TestEachVMGetsTheRateForItsKindAndRatesAreCached(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
-	bed "gpubot/internal/testbed/cluster"
+	bed "gpubot/test/testbed/cluster"
 )
 
 const program = `ready() { command -v tool >/dev/null; }

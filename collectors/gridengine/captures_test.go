@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	bed "gpubot/internal/testbed/cluster"
+	bed "gpubot/test/testbed/cluster"
 )
 
 // captured runs the real script against a capture of qstat, and of qconf with more lines.

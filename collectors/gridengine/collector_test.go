@@ -8,7 +8,7 @@ import (
 	"gpubot/collectors/batch"
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
-	bed "gpubot/internal/testbed/cluster"
+	bed "gpubot/test/testbed/cluster"
 )
 
 const (

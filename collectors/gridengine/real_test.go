@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"gpubot/internal/testbed"
-	bed "gpubot/internal/testbed/cluster"
+	"gpubot/test/testbed"
+	bed "gpubot/test/testbed/cluster"
 )
 
 func realGrid(t *testing.T, o Options) (*bed.Cluster, *Collector) {

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"gpubot/internal/fleet"
-	"gpubot/internal/testbed"
+	"gpubot/test/testbed"
 )
 
 type wantDocument struct {

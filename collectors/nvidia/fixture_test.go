@@ -16,7 +16,7 @@ import (
 
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
-	"gpubot/internal/testbed"
+	"gpubot/test/testbed"
 )
 
 // Every fixture in these tests is made up, except the captures that captures_test.go reads.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"gpubot/collectors/remote"
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/sshd"
 )
 
 // contained runs the probe unprivileged, in a PID namespace whose /proc has the

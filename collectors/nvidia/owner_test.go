@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gpubot/internal/fleet"
-	"gpubot/internal/testbed"
+	"gpubot/test/testbed"
 )
 
 func TestThePersonBehindAProcessIsFound(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/sshd"
 )
 
 func TestTheProbeStartsNoMoreProgramsForMoreProcesses(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"gpubot/collectors/prometheus"
 	"gpubot/internal/fleet"
-	bed "gpubot/internal/testbed/prometheus"
+	bed "gpubot/test/testbed/prometheus"
 )
 
 // serve stands in for what sites put in front of Prometheus.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"gpubot/collectors/prometheus"
-	bed "gpubot/internal/testbed/prometheus"
+	bed "gpubot/test/testbed/prometheus"
 )
 
 func failureStories() []story {

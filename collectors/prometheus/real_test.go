@@ -10,8 +10,8 @@ import (
 
 	"gpubot/collectors/prometheus"
 	"gpubot/internal/fleet"
-	"gpubot/internal/testbed"
-	bed "gpubot/internal/testbed/prometheus"
+	"gpubot/test/testbed"
+	bed "gpubot/test/testbed/prometheus"
 )
 
 // site follows a source as the engine does.

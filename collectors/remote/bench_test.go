@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed/sshd"
 )
 
 // BenchmarkSweep compares the pool with a bare x/crypto/ssh client, which reads

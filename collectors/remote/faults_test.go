@@ -13,8 +13,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/sshd"
 )
 
 func TestAStoppedServerIsReportedAndARestartedOneRedialled(t *testing.T) {
@@ -163,5 +163,5 @@ func TestFaultsLeaveNoGoroutineOrDescriptorInAnOpenPool(t *testing.T) {
 		s.Restart()
 	}
 	testbed.Eventually(t, "the descriptors to close", func() bool { return descriptors() <= before })
-	goleak.VerifyNone(t, goroutines, goleak.IgnoreAnyFunction("gpubot/internal/testbed/sshd.(*Server).launch.func1"))
+	goleak.VerifyNone(t, goroutines, goleak.IgnoreAnyFunction("gpubot/test/testbed/sshd.(*Server).launch.func1"))
 }

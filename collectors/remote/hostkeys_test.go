@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed/sshd"
 )
 
 func TestKnownHostsIsReadAsSSHReadsIt(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/sshd"
 )
 
 func TestMain(m *testing.M) {

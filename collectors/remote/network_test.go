@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed/sshd"
 )
 
 // listen serves a loopback port until the test ends, and returns its address.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/sshd"
 )
 
 // behindBastion makes every alias that starts with "gpu" lead through "bastion".

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"gpubot/internal/testbed"
+	"gpubot/test/testbed"
 )
 
 func TestHostsResolveAsWithSSH(t *testing.T) {

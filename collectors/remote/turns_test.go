@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/sshd"
 )
 
 func TestHungHostsHoldAGateForOneLeaseAndNeverAgain(t *testing.T) {

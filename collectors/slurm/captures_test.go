@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	bed "gpubot/internal/testbed/cluster"
+	bed "gpubot/test/testbed/cluster"
 )
 
 func captured(t *testing.T, dir string, o outputs) bed.View {

@@ -9,7 +9,7 @@ import (
 
 	"gpubot/collectors/batch"
 	"gpubot/internal/fleet"
-	bed "gpubot/internal/testbed/cluster"
+	bed "gpubot/test/testbed/cluster"
 )
 
 func TestAGPUIsFreeOnlyIfAJobCouldHaveIt(t *testing.T) {

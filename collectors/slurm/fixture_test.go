@@ -7,7 +7,7 @@ import (
 	"gpubot/collectors/batch"
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
-	bed "gpubot/internal/testbed/cluster"
+	bed "gpubot/test/testbed/cluster"
 )
 
 // outputs are what scontrol prints, by the word after "show".

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"gpubot/internal/fleet"
-	"gpubot/internal/testbed"
-	bed "gpubot/internal/testbed/cluster"
+	"gpubot/test/testbed"
+	bed "gpubot/test/testbed/cluster"
 )
 
 func realSlurm(t *testing.T, flags string, conf ...string) (*bed.Cluster, *Collector) {

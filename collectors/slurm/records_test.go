@@ -7,7 +7,7 @@ import (
 
 	"gpubot/collectors/batch"
 	"gpubot/collectors/remote"
-	bed "gpubot/internal/testbed/cluster"
+	bed "gpubot/test/testbed/cluster"
 )
 
 // withText is a node with alice's jobs 7 and 9, and between them bob's job 8, whose name and comment are given.

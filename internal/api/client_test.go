@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"gpubot/internal/api"
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/stage"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/stage"
 )
 
 func refused(t *testing.T, err, kind error, text string) {

@@ -12,8 +12,8 @@ import (
 
 	"gpubot/internal/api"
 	"gpubot/internal/fleet"
-	"gpubot/internal/testbed/stage"
 	"gpubot/internal/view"
+	"gpubot/test/testbed/stage"
 )
 
 // everything is a lab with every kind of host and every state of GPU.

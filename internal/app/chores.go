@@ -15,8 +15,8 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/history"
 	"gpubot/internal/message"
-	"gpubot/notify/cloud"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/vmcost"
 )
 
 // startChores starts the tick, and the work that waits for the network or the disk.
@@ -83,13 +83,13 @@ func channelOn(name, slack, mattermost string) (message.Address, bool) {
 }
 
 func (a *App) deallocateDue(ctx context.Context, workers *sync.WaitGroup) {
-	var due []cloud.Order
-	a.Engine.Look(func(*rule.Turn) { due = a.Engine.Cloud.Due() })
+	var due []vmcost.Order
+	a.Engine.Look(func(*rules.Turn) { due = a.Engine.Cloud.Due() })
 	for _, order := range due {
 		workers.Go(func() {
 			// An order that a shutdown interrupts is taken up again after the restart.
 			if err := a.deallocate(ctx, order.VM); ctx.Err() == nil {
-				a.Engine.Look(func(t *rule.Turn) { a.Engine.Cloud.Finished(t, order.ID, err) })
+				a.Engine.Look(func(t *rules.Turn) { a.Engine.Cloud.Finished(t, order.ID, err) })
 			}
 		})
 	}
@@ -104,7 +104,7 @@ func (a *App) digest(ctx context.Context) error {
 	for name := range a.platforms.Chats {
 		channel, ok := channelOn(name, cfg.Digest.Slack, cfg.Digest.Mattermost)
 		key := "digest " + channel.String() + " " + week.From.Format(time.DateOnly)
-		a.Engine.Look(func(*rule.Turn) { ok = ok && !a.Engine.Used(key) })
+		a.Engine.Look(func(*rules.Turn) { ok = ok && !a.Engine.Used(key) })
 		if !ok || now.Before(from) || now.After(until) {
 			continue
 		}
@@ -112,7 +112,7 @@ func (a *App) digest(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := a.Engine.Do(func(t *rule.Turn) {
+		if err := a.Engine.Do(func(t *rules.Turn) {
 			if a.Engine.Use(key, until); report.Total.Available > 0 {
 				t.Post(message.Item{Reason: "digest", To: channel, Message: report.Digest(), Expires: until})
 			}

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"gpubot/internal/sim"
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/binary"
-	"gpubot/internal/testbed/chat"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/binary"
+	"gpubot/test/testbed/chat"
 )
 
 func TestServerAnswersWithItsClaims(t *testing.T) {

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"gpubot/internal/demo"
+	"gpubot/internal/cli/demo"
 )
 
 func (c *cli) demo() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gpubot/internal/cli/doctor"
 	"gpubot/internal/config"
-	"gpubot/internal/doctor"
 )
 
 func (c *cli) doctor() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpubot/bot/terminal"
-	"gpubot/internal/setup"
+	"gpubot/internal/cli/setup"
 )
 
 func (c *cli) init() *cobra.Command {

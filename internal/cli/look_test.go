@@ -12,9 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gpubot/internal/sim"
-	"gpubot/internal/testbed/binary"
-	"gpubot/internal/testbed/gpuhost"
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed/binary"
+	"gpubot/test/testbed/gpuhost"
+	"gpubot/test/testbed/sshd"
 )
 
 func TestFreeAndStatusExitCodes(t *testing.T) {

@@ -16,10 +16,10 @@ import (
 
 	"gpubot/internal/api"
 	"gpubot/internal/sim"
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/binary"
-	"gpubot/internal/testbed/gpuhost"
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/binary"
+	"gpubot/test/testbed/gpuhost"
+	"gpubot/test/testbed/sshd"
 )
 
 func TestMain(m *testing.M) {

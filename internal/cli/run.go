@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gpubot/internal/local"
+	"gpubot/internal/cli/gpurun"
 )
 
 func (c *cli) run() *cobra.Command {
@@ -66,7 +66,7 @@ type runner struct {
 
 // turn is the GPUs that a run has got.
 type turn struct {
-	lock          *local.Lock
+	lock          *gpurun.Lock
 	name, devices string
 }
 
@@ -76,7 +76,7 @@ func (r *runner) say(topic, format string, args ...any) {
 
 func (r *runner) run(ctx context.Context) error {
 	var stop func()
-	r.signals, stop = local.Signals()
+	r.signals, stop = gpurun.Signals()
 	defer stop()
 	if r.server != "" {
 		return r.inBotsLine(ctx)
@@ -112,7 +112,7 @@ func (r *runner) untilSignal(ctx context.Context, step func(context.Context) err
 	case s := <-r.signals:
 		cancel()
 		<-done
-		return exit{code: local.SignalCode(s)}
+		return exit{code: gpurun.SignalCode(s)}
 	}
 }
 
@@ -146,7 +146,7 @@ func (r *runner) cannotRun(err error) error {
 	return exit{code, fmt.Errorf("can't run %q: %w. %s", r.argv[0], err, fix)}
 }
 
-func (r *runner) start(got turn) (*local.Child, error) {
+func (r *runner) start(got turn) (*gpurun.Child, error) {
 	cmd, err := r.command()
 	if err != nil {
 		return nil, err

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"gpubot/internal/cli/gpurun"
 	"gpubot/internal/fleet"
-	"gpubot/internal/local"
 )
 
 const (
@@ -24,8 +24,8 @@ type queuer struct {
 	*runner
 	machine *machine
 	wanted  fleet.Selector
-	place   *local.Place
-	others  local.Others
+	place   *gpurun.Place
+	others  gpurun.Others
 	settler *settler
 	// lockedAt is when each GPU was last seen locked.
 	lockedAt map[string]time.Time
@@ -33,7 +33,7 @@ type queuer struct {
 
 // inLocalLine waits for GPUs with no bot, behind the earlier runs of this machine.
 func (r *runner) inLocalLine(ctx context.Context) (turn, error) {
-	start, place := time.Now(), local.NewPlace()
+	start, place := time.Now(), gpurun.NewPlace()
 	defer place.Leave()
 	m, err := r.thisMachine(ctx, r.timing)
 	if err != nil {
@@ -163,7 +163,7 @@ func (q *queuer) try() (turn, error) {
 	if len(ready) < q.wanted.Need() {
 		return turn{}, nil
 	}
-	lock, err := local.Take(fleet.Keys(ready), q.wanted.Need())
+	lock, err := gpurun.Take(fleet.Keys(ready), q.wanted.Need())
 	if lock == nil {
 		return turn{}, err
 	}

@@ -10,8 +10,8 @@ import (
 
 	"gpubot/collectors/nvidia"
 	"gpubot/internal/api"
+	"gpubot/internal/cli/gpurun"
 	"gpubot/internal/fleet"
-	"gpubot/internal/local"
 	"gpubot/internal/message"
 )
 
@@ -19,7 +19,7 @@ import (
 func (r *runner) inBotsLine(ctx context.Context) error {
 	var place *api.Run
 	var got turn
-	var child *local.Child
+	var child *gpurun.Child
 	err := r.untilSignal(ctx, func(ctx context.Context) error {
 		start := time.Now()
 		client, err := r.client()
@@ -128,7 +128,7 @@ func (r *runner) awaitGrant(ctx context.Context, place *api.Run, m *machine, sta
 			doubted[grant.Name] = time.Now()
 		}
 		if time.Since(doubted[grant.Name]) > botCatchesUp {
-			if got.lock, err = local.Take(grant.UUIDs, len(grant.UUIDs)); got.lock != nil || err != nil {
+			if got.lock, err = gpurun.Take(grant.UUIDs, len(grant.UUIDs)); got.lock != nil || err != nil {
 				got.name, got.devices = message.Clean(grant.Name), message.Clean(grant.Devices)
 				return got, err
 			}
@@ -144,7 +144,7 @@ func (r *runner) awaitGrant(ctx context.Context, place *api.Run, m *machine, sta
 
 // attend keeps the bot informed until the command ends. Nothing that goes wrong
 // with the bot touches the command or its exit code.
-func (r *runner) attend(ctx context.Context, place *api.Run, child *local.Child) (code int) {
+func (r *runner) attend(ctx context.Context, place *api.Run, child *gpurun.Child) (code int) {
 	running, ended := context.WithCancel(ctx)
 	told := make(chan struct{})
 	go func() {

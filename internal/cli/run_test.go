@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"gpubot/internal/sim"
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/binary"
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/binary"
+	"gpubot/test/testbed/sshd"
 )
 
 func TestRunGivesTheCommandFreeGPUsItsStreamsAndItsExitCode(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 
 	"gpubot/internal/sim"
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/binary"
-	"gpubot/internal/testbed/gpuhost"
-	"gpubot/internal/testbed/sshd"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/binary"
+	"gpubot/test/testbed/gpuhost"
+	"gpubot/test/testbed/sshd"
 )
 
 // tty is a command in a terminal.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"gpubot/internal/sim"
-	"gpubot/internal/testbed/binary"
+	"gpubot/test/testbed/binary"
 )
 
 func TestWaitAnswersAtOnceIfAMatchIsFree(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"gpubot/internal/fleet"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
 // Apply takes in a poll. One from a source that is no longer configured is ignored.
@@ -78,7 +78,7 @@ func (e *Engine) route(poll *fleet.Poll) []step {
 		}
 	}
 	if changed {
-		e.look(func(t *rule.Turn) {
+		e.look(func(t *rules.Turn) {
 			for _, h := range e.fleet.hosts {
 				if h.judged == nil {
 					e.judge(h, t.Now)
@@ -147,7 +147,7 @@ func (e *Engine) observe(h *host, poll *fleet.Poll, report fleet.Report) {
 
 // show marks a newly judged host, and runs the rules on it.
 func (e *Engine) show(h *host) {
-	e.background(func(t *rule.Turn) {
+	e.background(func(t *rules.Turn) {
 		e.mark(t, h)
 		seen := t.Host(h.track.Name)
 		for _, r := range e.observers {

@@ -22,7 +22,7 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/record"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
 // Store keeps records. Save stores all of its rows or none, and may be called concurrently.
@@ -125,7 +125,7 @@ func (e *Engine) Now() time.Time { return e.options.Now().Round(0) }
 func (e *Engine) Signer() button.Signer { return e.signer }
 
 // Do runs a turn whose effects someone will be told of. After an error nothing has changed.
-func (e *Engine) Do(act func(t *rule.Turn)) error {
+func (e *Engine) Do(act func(t *rules.Turn)) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.keepSeen()
@@ -134,13 +134,13 @@ func (e *Engine) Do(act func(t *rule.Turn)) error {
 
 // Look runs a turn that promises nothing, and so works without the store. What
 // it does change is stored with the next turn that can be.
-func (e *Engine) Look(act func(t *rule.Turn)) {
+func (e *Engine) Look(act func(t *rules.Turn)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.look(act)
 }
 
-func (e *Engine) look(act func(t *rule.Turn)) {
+func (e *Engine) look(act func(t *rules.Turn)) {
 	_ = e.turn(act, func() error { e.set.Keep(); return nil }) // fails only by a panic, which is logged
 }
 
@@ -150,12 +150,12 @@ var errBug = errors.New("gpubot has a bug")
 
 // background runs a turn that nobody waits for. If it can't be stored, the next
 // report or tick will come to the same decisions.
-func (e *Engine) background(act func(t *rule.Turn)) {
+func (e *Engine) background(act func(t *rules.Turn)) {
 	_ = e.turn(act, e.commit) // the cause is logged
 }
 
 // turn runs act, settles its changes with finish, and only then lets its effects out.
-func (e *Engine) turn(act func(t *rule.Turn), finish func() error) (err error) {
+func (e *Engine) turn(act func(t *rules.Turn), finish func() error) (err error) {
 	w := e.begin()
 	func() {
 		defer func() {
@@ -228,7 +228,7 @@ func (e *Engine) tickRules() {
 
 // sweep forgets what the engine's own tables no longer need: requests each
 // minute, and each hour what lasts for days.
-func (e *Engine) sweep(t *rule.Turn) {
+func (e *Engine) sweep(t *rules.Turn) {
 	last := e.swept
 	turned := func(d time.Duration) bool { return !t.Now.Truncate(d).Equal(last.Truncate(d)) }
 	if e.swept = t.Now; turned(time.Minute) {
@@ -245,14 +245,14 @@ func (e *Engine) sweep(t *rule.Turn) {
 
 // Flush stores everything that isn't yet, as before a shutdown.
 func (e *Engine) Flush() error {
-	if err := e.Do(func(*rule.Turn) {}); err != nil {
+	if err := e.Do(func(*rules.Turn) {}); err != nil {
 		return err
 	}
 	return e.saveTracks(true)
 }
 
 // Forget erases a person, inside a turn.
-func (e *Engine) Forget(t *rule.Turn, p *people.Person) {
+func (e *Engine) Forget(t *rules.Turn, p *people.Person) {
 	for _, r := range e.forgetters {
 		r.Forget(t, p)
 	}
@@ -265,11 +265,11 @@ func (e *Engine) Forget(t *rule.Turn, p *people.Person) {
 // the lock meanwhile. It returns the first failure.
 func (e *Engine) Search(ctx context.Context, finders map[string]people.Finder) error {
 	var due []*people.Search
-	e.Look(func(t *rule.Turn) { due = t.People.Due(t.Now) })
+	e.Look(func(t *rules.Turn) { due = t.People.Due(t.Now) })
 	var failed error
 	for _, s := range due {
 		s.Run(ctx, finders)
-		e.Look(func(t *rule.Turn) { t.People.Record(s, t.Now) })
+		e.Look(func(t *rules.Turn) { t.People.Record(s, t.Now) })
 		failed = cmp.Or(failed, s.Err)
 	}
 	return failed
@@ -289,7 +289,7 @@ type Health struct {
 
 // Health returns the figures.
 func (e *Engine) Health() (h Health) {
-	e.Look(func(t *rule.Turn) {
+	e.Look(func(t *rules.Turn) {
 		h = Health{Fault: e.fault, Outbox: e.outbox.items.Len(), Requests: len(e.Line.Requests()), Offers: len(e.Line.Offers()), Claims: len(e.Line.Claims())}
 		for id, at := range e.outbox.tried {
 			if item := e.outbox.items.Get(id); item != nil && !held(t, item) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"gpubot/internal/message"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
 func TestATurnThatCannotBeStoredLeavesNoTrace(t *testing.T) {
@@ -20,7 +20,7 @@ func TestATurnThatCannotBeStoredLeavesNoTrace(t *testing.T) {
 	r.wantHealth(Health{Fault: errFull})
 	r.wantHosts("a:free")
 	r.full = false
-	r.do(func(*rule.Turn) { r.SetNote("k", "v") })
+	r.do(func(*rules.Turn) { r.SetNote("k", "v") })
 	r.restart()
 	r.wantHealth(Health{})
 }
@@ -39,7 +39,7 @@ func TestAnOfferThatCannotBeStoredIsMadeOnceItCan(t *testing.T) {
 
 func TestATurnThatPanicsIsUndone(t *testing.T) {
 	r := waiting(t)
-	err := r.Do(func(t *rule.Turn) {
+	err := r.Do(func(t *rules.Turn) {
 		r.Forget(t, t.People.At(address("alice")))
 		t.Post(message.Item{To: address("bob")})
 		panic("oops")
@@ -53,19 +53,19 @@ func TestATurnThatPanicsIsUndone(t *testing.T) {
 // buggy is a rule that panics in the methods that it names.
 type buggy struct{ check bool }
 
-func (buggy) Tick(*rule.Turn)                                        { panic("tick") }
-func (buggy) Kinds() []string                                        { return nil }
-func (buggy) Settled(*rule.Turn, message.Condition, message.Outcome) { panic("settled") }
-func (b buggy) Check(*rule.Turn, message.Condition) rule.Verdict {
+func (buggy) Tick(*rules.Turn)                                        { panic("tick") }
+func (buggy) Kinds() []string                                         { return nil }
+func (buggy) Settled(*rules.Turn, message.Condition, message.Outcome) { panic("settled") }
+func (b buggy) Check(*rules.Turn, message.Condition) rules.Verdict {
 	if b.check {
 		panic("check")
 	}
-	return rule.Send
+	return rules.Send
 }
 
 func TestARuleThatPanicsStopsNoOther(t *testing.T) {
 	r := waiting(t)
-	r.tickers = append([]rule.Ticker{buggy{}}, r.tickers...)
+	r.tickers = append([]rules.Ticker{buggy{}}, r.tickers...)
 	r.vouchers["check"], r.vouchers["settled"] = buggy{check: true}, buggy{}
 	r.post("expires", message.Item{If: message.Condition{Kind: "settled"}})
 	r.pass(4 * 24 * time.Hour)
@@ -103,7 +103,7 @@ func TestAReplayIsKnownAfterARestartUntilItsTimeIsUp(t *testing.T) {
 	if !first("before a command") || first("before a command") {
 		t.Fatal("the first use and the second look alike")
 	}
-	r.do(func(*rule.Turn) {})
+	r.do(func(*rules.Turn) {})
 	r.restart()
 	first("before a tick")
 	r.Tick()

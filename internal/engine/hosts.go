@@ -11,7 +11,7 @@ import (
 
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
 // Setup is what the config means for the engine.
@@ -96,7 +96,7 @@ func (e *Engine) Configure(s Setup) {
 			e.standIn(source)
 		}
 	}
-	e.look(func(t *rule.Turn) {
+	e.look(func(t *rules.Turn) {
 		e.people.Configure(s.Config, s.Platforms)
 		for _, h := range f.hosts {
 			e.judge(h, t.Now)
@@ -183,7 +183,7 @@ func (e *Engine) judge(h *host, now time.Time) {
 	}
 }
 
-func (e *Engine) mark(t *rule.Turn, h *host) {
+func (e *Engine) mark(t *rules.Turn, h *host) {
 	var marks fleet.Marks
 	for _, r := range e.markers {
 		r.Mark(t, h.judged.AsOf(t.Now), &marks)

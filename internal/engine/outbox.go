@@ -9,7 +9,7 @@ import (
 
 	"gpubot/internal/message"
 	"gpubot/internal/record"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
 type outbox struct {
@@ -53,21 +53,21 @@ func (e *Engine) Next(ready func(id int64, to message.Address) bool) (id int64, 
 		return 0, env, false
 	}
 	var current int64
-	err := e.turn(func(t *rule.Turn) {
+	err := e.turn(func(t *rules.Turn) {
 		// An edit waits for the message that it edits, and for earlier edits.
 		earlier := map[string]bool{}
 		for item := range e.outbox.items.All() {
 			current = item.ID
 			_, flying := e.outbox.flying[item.ID]
-			verdict := rule.Wait
+			verdict := rules.Wait
 			if !flying && (item.Replaces == "" || !earlier[item.Replaces]) {
 				env, verdict = e.consider(t, item, ready)
 			}
 			switch verdict {
-			case rule.Send:
+			case rules.Send:
 				id, ok = item.ID, true
 				return
-			case rule.Drop:
+			case rules.Drop:
 				e.settle(t, item, message.Dropped)
 			default:
 				earlier[item.Key], earlier[item.Replaces] = true, true
@@ -84,39 +84,39 @@ func (e *Engine) Next(ready func(id int64, to message.Address) bool) (id int64, 
 	return id, env, ok
 }
 
-func (e *Engine) consider(t *rule.Turn, item *message.Item, ready func(int64, message.Address) bool) (message.Envelope, rule.Verdict) {
+func (e *Engine) consider(t *rules.Turn, item *message.Item, ready func(int64, message.Address) bool) (message.Envelope, rules.Verdict) {
 	env := message.Envelope{To: item.To, ReplyTo: item.ReplyTo}
 	if original := e.outbox.sent.Get(item.Replaces); original != nil {
 		env.To, env.Replaces, env.Tidy = original.To, original.Ref, item.Tidy
 	} else if item.Replaces != "" && !item.OrSend {
-		return env, rule.Drop
+		return env, rules.Drop
 	}
 	if !t.Now.Before(item.Expires) {
-		return env, rule.Drop
+		return env, rules.Drop
 	}
 	if !ready(item.ID, env.To) || held(t, item) {
-		return env, rule.Wait
+		return env, rules.Wait
 	}
 	if voucher := e.vouchers[item.If.Kind]; voucher != nil {
-		if verdict := voucher.Check(t, item.If); verdict != rule.Send {
+		if verdict := voucher.Check(t, item.If); verdict != rules.Send {
 			return env, verdict
 		}
 	}
 	// The key must differ from that of a bot with another state file.
 	env.Key = fmt.Sprintf("%.4x-%d", sha256.Sum256(e.signer.Key), item.ID)
 	env.Message = e.signer.Seal(item.Message, env.To, strconv.FormatInt(item.ID, 10), item.Created)
-	return env, rule.Send
+	return env, rules.Send
 }
 
 // Sending reports whether a message to a platform is on its way, and not held for quiet hours.
 func (e *Engine) Sending(platform string) (sending bool) {
-	e.Look(func(t *rule.Turn) {
+	e.Look(func(t *rules.Turn) {
 		sending = len(e.outbox.items.Where(func(item *message.Item) bool { return item.To.Platform == platform && !held(t, item) })) > 0
 	})
 	return sending
 }
 
-func held(t *rule.Turn, item *message.Item) bool {
+func held(t *rules.Turn, item *message.Item) bool {
 	return item.Courteous && t.People.Quiet(t.People.Person(item.Person), t.Now)
 }
 
@@ -132,7 +132,7 @@ func (e *Engine) Done(id int64, ref message.Ref, err error) {
 		_ = e.commit() // the cause is logged
 		return nil
 	}
-	e.discardIfBug(e.turn(func(t *rule.Turn) {
+	e.discardIfBug(e.turn(func(t *rules.Turn) {
 		switch item := e.outbox.items.Get(id); {
 		case item == nil:
 		case err == nil:
@@ -161,7 +161,7 @@ func (e *Engine) discardIfBug(err error, id int64) {
 	}
 }
 
-func (e *Engine) settle(t *rule.Turn, item *message.Item, outcome message.Outcome) {
+func (e *Engine) settle(t *rules.Turn, item *message.Item, outcome message.Outcome) {
 	e.outbox.items.Delete(item.ID)
 	t.World.(*world).later(func() {
 		delete(e.outbox.tried, item.ID)
@@ -175,7 +175,7 @@ func (e *Engine) settle(t *rule.Turn, item *message.Item, outcome message.Outcom
 // expire drops the items that have run out of time, whether or not anything is delivering.
 func (e *Engine) expire() {
 	var current int64
-	err := e.turn(func(t *rule.Turn) {
+	err := e.turn(func(t *rules.Turn) {
 		for item := range e.outbox.items.All() {
 			if _, flying := e.outbox.flying[item.ID]; !flying && !t.Now.Before(item.Expires) {
 				current = item.ID

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"gpubot/internal/message"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
 func TestEditsWaitForTheirMessageAndKeepTheirOrder(t *testing.T) {
@@ -80,7 +80,7 @@ func TestAFullDiskMakesNoMessageRepeat(t *testing.T) {
 
 func TestQuietHoursHoldAMessageWithoutAgeingIt(t *testing.T) {
 	r := waiting(t)
-	r.do(func(t *rule.Turn) {
+	r.do(func(t *rules.Turn) {
 		t.Tell(t.People.At(address("alice")), message.Item{Message: message.Newf("a nudge"), Courteous: true})
 	})
 	id, _ := r.next("a nudge")

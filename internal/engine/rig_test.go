@@ -12,9 +12,9 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/record"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/line"
 	"gpubot/internal/store"
-	"gpubot/notify/line"
-	"gpubot/notify/rule"
 )
 
 var errFull = errors.New("the disk is full")
@@ -65,7 +65,7 @@ func (r *rig) pass(d time.Duration) {
 	r.Tick()
 }
 
-func (r *rig) do(act func(*rule.Turn)) {
+func (r *rig) do(act func(*rules.Turn)) {
 	r.t.Helper()
 	if err := r.Do(act); err != nil {
 		r.t.Fatal(err)
@@ -92,7 +92,7 @@ func (r *rig) probe(name string, usedMiB int) {
 func address(name string) message.Address { return message.Address{Platform: message.Slack, ID: name} }
 
 func (r *rig) join(name string) error {
-	return r.Do(func(t *rule.Turn) {
+	return r.Do(func(t *rules.Turn) {
 		r.Line.Join(t, t.People.Meet(people.Account{Address: address(name), Name: name}), line.Wish{})
 	})
 }
@@ -110,7 +110,7 @@ func waiting(t *testing.T) *rig {
 func (r *rig) post(text string, item message.Item) {
 	r.t.Helper()
 	item.To, item.Message = address("alice"), message.Newf("%s", text)
-	r.do(func(t *rule.Turn) { t.Post(item) })
+	r.do(func(t *rules.Turn) { t.Post(item) })
 }
 
 // next checks that the next message holds some text, or with none that there is no message.

@@ -2,18 +2,18 @@ package engine
 
 import (
 	"gpubot/internal/record"
-	"gpubot/notify/access"
-	"gpubot/notify/admin"
-	"gpubot/notify/alert"
-	"gpubot/notify/answer"
-	"gpubot/notify/ask"
-	"gpubot/notify/cloud"
-	"gpubot/notify/line"
-	"gpubot/notify/link"
-	"gpubot/notify/nudge"
-	"gpubot/notify/rule"
-	"gpubot/notify/run"
-	"gpubot/notify/watch"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/admin"
+	"gpubot/internal/rules/alert"
+	"gpubot/internal/rules/answer"
+	"gpubot/internal/rules/ask"
+	"gpubot/internal/rules/auth"
+	"gpubot/internal/rules/iam"
+	"gpubot/internal/rules/line"
+	"gpubot/internal/rules/nudge"
+	"gpubot/internal/rules/run"
+	"gpubot/internal/rules/vmcost"
+	"gpubot/internal/rules/watch"
 )
 
 // Rules are all the rules. To add one, give it a field and a place in newRules.
@@ -23,26 +23,26 @@ type Rules struct {
 	Asks    *ask.Asks
 	Orders  *admin.Orders
 	Watches *watch.Watches
-	Links   *link.Links
-	Cloud   *cloud.Cloud
-	Access  *access.Access
+	Links   *iam.Links
+	Cloud   *vmcost.Cloud
+	Access  *auth.Access
 	Runs    *run.Runs
 
 	// Cancellers are the rules that do things until they are told to stop.
-	Cancellers []rule.Canceller
-	observers  []rule.Observer
-	tickers    []rule.Ticker
-	markers    []rule.Marker
-	forgetters []rule.Forgetter
-	vouchers   map[string]rule.Voucher
+	Cancellers []rules.Canceller
+	observers  []rules.Observer
+	tickers    []rules.Ticker
+	markers    []rules.Marker
+	forgetters []rules.Forgetter
+	vouchers   map[string]rules.Voucher
 }
 
 func newRules(set *record.Set) Rules {
-	r := Rules{Line: line.New(set), Orders: admin.New(set), Watches: watch.New(set), Links: link.New(set)}
+	r := Rules{Line: line.New(set), Orders: admin.New(set), Watches: watch.New(set), Links: iam.New(set)}
 	r.Answers = answer.New(set, r.Line)
 	r.Asks = ask.New(set, r.Line, r.Answers)
-	r.Cloud = cloud.New(set, r.Orders)
-	r.Access, r.Runs = access.New(set), run.New(set, r.Line)
+	r.Cloud = vmcost.New(set, r.Orders)
+	r.Access, r.Runs = auth.New(set), run.New(set, r.Line)
 	// The line comes before asks, which look at whom it has just made an offer to.
 	r.register(r.Links, r.Orders, r.Line, r.Answers, r.Asks, r.Watches, r.Cloud, r.Access, r.Runs,
 		nudge.New(set, r.Line, r.Answers, r.Orders, r.Asks.Asked), alert.New(set))
@@ -50,11 +50,11 @@ func newRules(set *record.Set) Rules {
 }
 
 // register files each rule under the interfaces that it implements, in order.
-func (r *Rules) register(rules ...any) {
-	r.Cancellers, r.observers, r.tickers = only[rule.Canceller](rules), only[rule.Observer](rules), only[rule.Ticker](rules)
-	r.markers, r.forgetters = only[rule.Marker](rules), only[rule.Forgetter](rules)
-	r.vouchers = map[string]rule.Voucher{}
-	for _, v := range only[rule.Voucher](rules) {
+func (r *Rules) register(all ...any) {
+	r.Cancellers, r.observers, r.tickers = only[rules.Canceller](all), only[rules.Observer](all), only[rules.Ticker](all)
+	r.markers, r.forgetters = only[rules.Marker](all), only[rules.Forgetter](all)
+	r.vouchers = map[string]rules.Voucher{}
+	for _, v := range only[rules.Voucher](all) {
 		for _, kind := range v.Kinds() {
 			r.vouchers[kind] = v
 		}

@@ -7,13 +7,13 @@ import (
 	"gpubot/internal/button"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
-// world is one turn's rule.World.
+// world is one turn's rules.World.
 type world struct {
 	e       *Engine
-	turn    *rule.Turn
+	turn    *rules.Turn
 	hosts   []*fleet.Host
 	touched []string
 	// effects reach beyond the engine, and so wait until the turn is settled.
@@ -22,7 +22,7 @@ type world struct {
 
 func (e *Engine) begin() *world {
 	w := &world{e: e}
-	w.turn = &rule.Turn{World: w, Now: e.Now(), Config: e.cfg, People: e.people}
+	w.turn = &rules.Turn{World: w, Now: e.Now(), Config: e.cfg, People: e.people}
 	return w
 }
 
@@ -59,7 +59,7 @@ func (w *world) NextID() int64 {
 func (w *world) Post(item message.Item) {
 	item.ID, item.Created = w.NextID(), w.turn.Now
 	if item.Expires.IsZero() {
-		item.Expires = item.Created.Add(rule.DefaultLife)
+		item.Expires = item.Created.Add(rules.DefaultLife)
 	}
 	w.e.outbox.items.Put(item.ID, &item)
 	w.later(w.e.signal)

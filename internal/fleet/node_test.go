@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"gpubot/internal/fleet"
-	bed "gpubot/internal/testbed/cluster"
+	bed "gpubot/test/testbed/cluster"
 )
 
 var nodeNoon = time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)

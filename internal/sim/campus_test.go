@@ -15,7 +15,7 @@ import (
 
 	"gpubot/collectors/nvidia"
 	"gpubot/internal/sim"
-	"gpubot/internal/testbed"
+	"gpubot/test/testbed"
 )
 
 // sweep polls all the hosts at once, and counts the cards that were read and the empty ones.

@@ -18,7 +18,7 @@ import (
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
 	"gpubot/internal/sim"
-	"gpubot/internal/testbed"
+	"gpubot/test/testbed"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"gpubot/internal/testbed"
+	"gpubot/test/testbed"
 )
 
 // smallDisk mounts a file system of 2 MB.

@@ -11,8 +11,8 @@ import (
 	"gpubot/internal/api"
 	"gpubot/internal/fleet"
 	"gpubot/internal/people"
-	"gpubot/notify/rule"
-	"gpubot/notify/run"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/run"
 )
 
 // hostsFor returns the hosts as a visitor may see them.
@@ -47,7 +47,7 @@ func (s *Server) joinRun(w http.ResponseWriter, r *http.Request, v visitor) {
 	if !ok {
 		return
 	}
-	s.runTurn(w, r, v, func(t *rule.Turn, p *people.Person, id string) (run.State, error) {
+	s.runTurn(w, r, v, func(t *rules.Turn, p *people.Person, id string) (run.State, error) {
 		return s.engine.Runs.Join(t, p, id, run.Wish{Host: request.Host, UUIDs: request.UUIDs, Selector: request.Selector, Name: request.Name})
 	})
 }
@@ -67,11 +67,11 @@ func (s *Server) runEvent(w http.ResponseWriter, r *http.Request, v visitor) {
 	case api.EventCancel:
 		s.runTurn(w, r, v, runs.Cancel)
 	case api.EventRunning:
-		s.runTurn(w, r, v, func(t *rule.Turn, p *people.Person, id string) (run.State, error) {
+		s.runTurn(w, r, v, func(t *rules.Turn, p *people.Person, id string) (run.State, error) {
 			return runs.Running(t, p, id, took)
 		})
 	case api.EventFinished:
-		s.runTurn(w, r, v, func(t *rule.Turn, p *people.Person, id string) (run.State, error) {
+		s.runTurn(w, r, v, func(t *rules.Turn, p *people.Person, id string) (run.State, error) {
 			if event.ExitCode == nil {
 				return run.State{}, errors.New("a run that has finished needs its exit_code")
 			}
@@ -83,7 +83,7 @@ func (s *Server) runEvent(w http.ResponseWriter, r *http.Request, v visitor) {
 }
 
 // runTurn answers only once what act did is stored.
-func (s *Server) runTurn(w http.ResponseWriter, r *http.Request, v visitor, act func(*rule.Turn, *people.Person, string) (run.State, error)) {
+func (s *Server) runTurn(w http.ResponseWriter, r *http.Request, v visitor, act func(*rules.Turn, *people.Person, string) (run.State, error)) {
 	id := r.PathValue("id")
 	if !runID.MatchString(id) {
 		fail(w, r, http.StatusBadRequest, "a run's id is up to 64 letters, digits, dashes and underscores")
@@ -91,7 +91,7 @@ func (s *Server) runTurn(w http.ResponseWriter, r *http.Request, v visitor, act 
 	}
 	var state run.State
 	refusal := run.ErrEnded
-	err := s.engine.Do(func(t *rule.Turn) {
+	err := s.engine.Do(func(t *rules.Turn) {
 		if p := t.People.Person(v.person); p != nil {
 			state, refusal = act(t, p, id)
 		}

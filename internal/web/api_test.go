@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"gpubot/internal/api"
-	"gpubot/internal/testbed/stage"
+	"gpubot/test/testbed/stage"
 )
 
 func TestReadyOnceEveryHostHasBeenTried(t *testing.T) {

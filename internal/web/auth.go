@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
 const sessionCookie = "gpubot_session"
@@ -39,7 +39,7 @@ func (v visitor) trusted() bool { return v.credential >= readOnlyToken }
 func (s *Server) identify(r *http.Request) (v visitor) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	token = strings.TrimSpace(token)
-	s.engine.Look(func(t *rule.Turn) {
+	s.engine.Look(func(t *rules.Turn) {
 		if strings.EqualFold(scheme, "Bearer") && token != "" {
 			v.credential = wrongToken
 			if p := s.engine.Access.Bearer(t, token); p != nil {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"gpubot/internal/testbed/stage"
+	"gpubot/test/testbed/stage"
 )
 
 func TestWhoMayDoWhat(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
-	"gpubot/internal/testbed"
+	"gpubot/test/testbed"
 )
 
 // tab is headless Chromium with an empty profile.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"gpubot/internal/fleet"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
 // frame is the live content of a page at one instant, as parts that can be
@@ -38,7 +38,7 @@ type place struct {
 func (s *Server) draw(ctx context.Context, v view) *frame {
 	f := &frame{}
 	var line waitingLine
-	s.engine.Look(func(t *rule.Turn) {
+	s.engine.Look(func(t *rules.Turn) {
 		f.Now, f.zone, line = t.Now, t.People.Zone(nil), s.waitingLine(t, v.Host)
 	})
 	if v.Host == "" {
@@ -93,7 +93,7 @@ type waitingLine struct {
 type waiter struct{ Name, Wants, Standing string }
 
 // waitingLine lists everyone, or those whom one host could serve.
-func (s *Server) waitingLine(t *rule.Turn, host string) (line waitingLine) {
+func (s *Server) waitingLine(t *rules.Turn, host string) (line waitingLine) {
 	const shown = 8
 	h := t.Host(host)
 	line.OneHost = h != nil

@@ -10,8 +10,8 @@ import (
 
 	"gpubot/internal/api"
 	"gpubot/internal/fleet"
+	"gpubot/internal/rules/line"
 	wording "gpubot/internal/view"
-	"gpubot/notify/line"
 )
 
 const (

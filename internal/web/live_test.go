@@ -15,10 +15,10 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"gpubot/internal/sim"
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/binary"
-	"gpubot/internal/testbed/chat"
-	"gpubot/internal/testbed/stage"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/binary"
+	"gpubot/test/testbed/chat"
+	"gpubot/test/testbed/stage"
 )
 
 const lost = "Lost contact with gpubot."

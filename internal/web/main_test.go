@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"gpubot/internal/testbed/binary"
-	"gpubot/internal/testbed/stage"
+	"gpubot/test/testbed/binary"
+	"gpubot/test/testbed/stage"
 )
 
 func TestMain(m *testing.M) { binary.Main(m) }

@@ -11,7 +11,7 @@ import (
 
 	"gpubot/internal/engine"
 	"gpubot/internal/fleet"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
 )
 
 // pollMetrics count by kind of source, so that a campus adds no series.
@@ -116,7 +116,7 @@ func (m labMetrics) Collect(out chan<- prometheus.Metric) {
 
 func (s *Server) metrics(w http.ResponseWriter, r *http.Request, v visitor) {
 	m := labMetrics{hosts: s.hostsFor(v), health: s.engine.Health()}
-	s.engine.Look(func(t *rule.Turn) {
+	s.engine.Look(func(t *rules.Turn) {
 		for _, request := range s.engine.Line.Requests() {
 			m.longestWait = max(m.longestWait, t.Now.Sub(request.Made))
 		}

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/stage"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/stage"
 )
 
 const rules = "../../configs/alerts.yaml"

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"gpubot/internal/testbed/stage"
+	"gpubot/test/testbed/stage"
 )
 
 func TestPageAnswersEachKindOfWish(t *testing.T) {

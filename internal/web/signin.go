@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"gpubot/notify/access"
-	"gpubot/notify/rule"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/auth"
 )
 
 func (s *Server) refusePage(w http.ResponseWriter, r *http.Request, _ visitor) {
@@ -20,8 +20,8 @@ func (s *Server) fromOwnPage(next http.HandlerFunc) http.HandlerFunc {
 	protection := http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) {
 		var own bool
-		s.engine.Look(func(t *rule.Turn) {
-			base, err := url.Parse(access.BaseURL(t.Config))
+		s.engine.Look(func(t *rules.Turn) {
+			base, err := url.Parse(auth.BaseURL(t.Config))
 			own = err == nil && strings.EqualFold(r.Header.Get("Origin"), base.Scheme+"://"+base.Host)
 		})
 		if !own && protection.Check(r) != nil {
@@ -36,7 +36,7 @@ func (s *Server) fromOwnPage(next http.HandlerFunc) http.HandlerFunc {
 // every link for its preview.
 func (s *Server) invitation(w http.ResponseWriter, r *http.Request) {
 	d := document{Title: "Sign in", Code: r.URL.Query().Get("code")}
-	s.engine.Look(func(t *rule.Turn) {
+	s.engine.Look(func(t *rules.Turn) {
 		if p := s.engine.Access.Invited(t, d.Code); p != nil {
 			d.Invited = p.Name
 		} else {
@@ -58,8 +58,8 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	code := r.PostFormValue("code")
 	var secret string
 	var https bool
-	err := s.engine.Do(func(t *rule.Turn) {
-		secret, https = s.engine.Access.Redeem(t, code), strings.HasPrefix(access.BaseURL(t.Config), "https:")
+	err := s.engine.Do(func(t *rules.Turn) {
+		secret, https = s.engine.Access.Redeem(t, code), strings.HasPrefix(auth.BaseURL(t.Config), "https:")
 	})
 	switch {
 	case err != nil:
@@ -69,7 +69,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	default:
 		// With no Path, the cookie covers whatever path a proxy serves the bot under.
 		http.SetCookie(w, &http.Cookie{
-			Name: sessionCookie, Value: secret, MaxAge: int(access.SessionLife / time.Second),
+			Name: sessionCookie, Value: secret, MaxAge: int(auth.SessionLife / time.Second),
 			HttpOnly: true, Secure: https, SameSite: http.SameSiteLaxMode,
 		})
 		home(w)
@@ -78,7 +78,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
 	if cookie, err := r.Cookie(sessionCookie); err == nil {
-		if s.engine.Do(func(t *rule.Turn) { s.engine.Access.SignOut(t, cookie.Value) }) != nil {
+		if s.engine.Do(func(t *rules.Turn) { s.engine.Access.SignOut(t, cookie.Value) }) != nil {
 			cantStore(w)
 			return
 		}

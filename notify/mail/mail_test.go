@@ -15,7 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"gpubot/internal/message"
-	"gpubot/internal/testbed/smtp"
+	"gpubot/test/testbed/smtp"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

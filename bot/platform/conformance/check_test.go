@@ -8,7 +8,7 @@ import (
 
 	"gpubot/bot/platform"
 	"gpubot/internal/config"
-	"gpubot/internal/testbed/chat"
+	"gpubot/test/testbed/chat"
 )
 
 func TestCheckPassesAGoodSetUpAndPostsNothing(t *testing.T) {

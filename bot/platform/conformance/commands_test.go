@@ -10,8 +10,8 @@ import (
 	"gpubot/bot/platform"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/chat"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/chat"
 )
 
 func TestACommandReachesTheBotWithItsSenderAndIsAnsweredInPrivate(t *testing.T) {

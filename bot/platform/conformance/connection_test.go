@@ -7,8 +7,8 @@ import (
 
 	"gpubot/bot/platform"
 	"gpubot/internal/message"
-	"gpubot/internal/testbed"
-	"gpubot/internal/testbed/chat"
+	"gpubot/test/testbed"
+	"gpubot/test/testbed/chat"
 )
 
 func TestTheSocketComesBackHoweverItWasLost(t *testing.T) {

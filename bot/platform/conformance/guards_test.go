@@ -9,7 +9,7 @@ import (
 
 	"gpubot/internal/config"
 	"gpubot/internal/message"
-	"gpubot/internal/testbed/chat"
+	"gpubot/test/testbed/chat"
 )
 
 func TestAForgedRequestGets401AndReachesNoHandler(t *testing.T) {

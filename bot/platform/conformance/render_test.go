@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"gpubot/internal/message"
-	"gpubot/internal/testbed/chat"
+	"gpubot/test/testbed/chat"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")

@@ -24,7 +24,7 @@ import (
 	"gpubot/bot/slack"
 	"gpubot/internal/config"
 	"gpubot/internal/message"
-	"gpubot/internal/testbed/chat"
+	"gpubot/test/testbed/chat"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

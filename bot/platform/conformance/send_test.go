@@ -8,7 +8,7 @@ import (
 
 	"gpubot/internal/message"
 	"gpubot/internal/people"
-	"gpubot/internal/testbed/chat"
+	"gpubot/test/testbed/chat"
 )
 
 func is(t *testing.T, what string, err, want error) {

@@ -8,7 +8,7 @@ import (
 	"gpubot/bot/mattermost"
 	"gpubot/internal/config"
 	"gpubot/internal/message"
-	"gpubot/internal/testbed/chat"
+	"gpubot/test/testbed/chat"
 )
 
 var withCommand = []chat.Mode{chat.MattermostHTTP}

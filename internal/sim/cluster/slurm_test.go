@@ -7,7 +7,7 @@ import (
 	"gpubot/collectors/gridengine"
 	"gpubot/collectors/slurm"
 	"gpubot/internal/fleet"
-	bed "gpubot/internal/testbed/cluster"
+	bed "gpubot/test/testbed/cluster"
 )
 
 var noon = time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)

@@ -1,0 +1,134 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gpubot/collectors/remote"
+	"gpubot/internal/app"
+	"gpubot/internal/cli/doctor"
+	"gpubot/internal/config"
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+)
+
+// mostOffered is how many hosts are listed to choose from.
+const mostOffered = 60
+
+// hosts asks what to poll, settles the keys on both sides, and tries each host.
+func (w *wizard) hosts(ctx context.Context) error {
+	w.heading("Hosts")
+	return w.untilItWorks(ctx, func(again bool) (bool, error) {
+		for ask := again; ask || !w.hasSource(); ask = false {
+			if err := w.askHosts(ctx); err != nil {
+				return false, err
+			}
+		}
+		cfg, err := w.trial()
+		if err != nil {
+			return false, err
+		}
+		pool, err := app.NewPool(cfg.SSH)
+		if err != nil {
+			return false, fleet.ProblemOf(err)
+		}
+		defer pool.Close()
+		addresses := addressesOf(&cfg)
+		w.sayf("Connecting to %s…", fleet.List(addresses, "and", 5))
+		if err := w.trustHosts(ctx, pool, addresses); err != nil {
+			return false, err
+		}
+		if err := w.ensureKey(ctx, pool, addresses); err != nil || !w.interactive() {
+			return true, err // the doctor tries each host at the end
+		}
+		_, findings := doctor.Sources(ctx, &cfg)
+		if ctx.Err() == nil {
+			w.show(findings...)
+		}
+		if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return strings.Contains(f.Fix, "authorized_keys") }) {
+			w.showKey(ctx, pool, addresses[0])
+		}
+		return doctor.Report(findings).Passed(), nil
+	})
+}
+
+func addressesOf(cfg *config.Config) (addresses []string) {
+	for _, h := range cfg.Hosts {
+		addresses = append(addresses, h.Address)
+	}
+	for _, c := range cfg.Slurm {
+		addresses = append(addresses, c.Login)
+	}
+	for _, c := range cfg.GridEngine {
+		addresses = append(addresses, c.Login)
+	}
+	return addresses
+}
+
+func (w *wizard) askHosts(ctx context.Context) error {
+	offered := remote.ConfiguredHosts(w.SSHConfig)
+	if len(offered) > 0 && !w.hasSource() {
+		w.sayf("Your ssh config has these. Give their numbers, or all, if you like.")
+		var rows [][]string
+		for i, host := range offered[:min(len(offered), mostOffered)] {
+			if i%4 == 0 {
+				rows = append(rows, nil)
+			}
+			rows[i/4] = append(rows[i/4], strconv.Itoa(i+1)+" "+host)
+		}
+		w.paste(message.Align(rows)...)
+		if len(offered) > mostOffered {
+			w.sayf("  and %d more", len(offered)-mostOffered)
+		}
+	}
+	if w.Slurm+w.GridEngine == "" {
+		w.sayf("Write hosts like rarity, node[01-08], user@host:port or localhost. For a cluster, write slurm or gridengine.")
+	}
+	for {
+		typed, err := w.ask(ctx, "GPU hosts", cmp.Or(w.Hosts, w.formerHosts))
+		if err != nil {
+			return err
+		}
+		before, logins := w.Hosts, map[string]*string{"slurm": &w.Slurm, "gridengine": &w.GridEngine}
+		var hosts []string
+		words := items(typed)
+		for _, word := range words {
+			if logins[word] == nil && word != none {
+				hosts = append(hosts, pick(word, offered)...)
+			}
+		}
+		w.Hosts = strings.Join(hosts, ", ")
+		if _, err := w.trial(); err != nil {
+			w.complain(err)
+			w.Hosts = before
+			continue
+		}
+		for _, kind := range []string{"slurm", "gridengine"} {
+			if login := logins[kind]; *login != "" || slices.Contains(words, kind) {
+				if err := w.fill(ctx, login, "The host that runs "+kind+"'s commands", cmp.Or(*login, "localhost")); err != nil {
+					return err
+				}
+			}
+		}
+		if w.hasSource() {
+			return nil
+		}
+	}
+}
+
+// pick reads "all", "2" and "2-4" as hosts on offer, and any other word as itself.
+func pick(word string, offered []string) []string {
+	from, to, _ := strings.Cut(word, "-")
+	first, _ := strconv.Atoi(from)
+	last, _ := strconv.Atoi(cmp.Or(to, from))
+	switch {
+	case word == "all" && len(offered) > 0:
+		return offered
+	case 1 <= first && first <= last && last <= len(offered):
+		return offered[first-1 : last]
+	}
+	return []string{word}
+}

@@ -1,0 +1,185 @@
+// Package alert tells admins once when a host goes silent or a card breaks, and
+// once when it recovers. Faults that begin or end together make one message.
+package alert
+
+import (
+	"slices"
+	"time"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+	"gpubot/internal/record"
+	"gpubot/internal/rules"
+)
+
+// fault is a host or a card that isn't working. Its JSON form is stored.
+type fault struct {
+	Host string `json:"host"`
+	// GPU is a card's key. It is empty for the whole host.
+	GPU string `json:"gpu,omitempty"`
+	// Name is "mistmane" or "mistmane:1".
+	Name  string    `json:"name"`
+	Since time.Time `json:"since"`
+	// Batch is the message that reports it, and Told whether that reached anyone.
+	Batch int64 `json:"batch,omitempty"`
+	Told  bool  `json:"told,omitempty"`
+	// Mended is when it was first seen working again.
+	Mended time.Time `json:"mended,omitzero"`
+}
+
+func (f *fault) key() string { return f.Host + "/" + f.GPU }
+
+// Alerts is the rule.
+type Alerts struct {
+	faults *record.Table[string, fault]
+}
+
+// New opens the rule's table.
+func New(set *record.Set) *Alerts { return &Alerts{faults: record.Open[string, fault](set, "fault")} }
+
+const alertKind = "alert"
+
+// Observe implements rules.Observer.
+func (a *Alerts) Observe(t *rules.Turn, h *fleet.Host) {
+	if h.Pending {
+		return
+	}
+	a.note(t, fault{Host: h.Name, Name: h.Name}, h.Problem != nil)
+	for _, g := range h.Physical() {
+		if g.State != fleet.Unknown && (g.Broken() || a.faults.Len() > 0) {
+			a.note(t, fault{Host: h.Name, GPU: g.Key, Name: g.ID()}, g.Broken())
+		}
+	}
+}
+
+func (a *Alerts) note(t *rules.Turn, seen fault, broken bool) {
+	switch f := a.faults.Get(seen.key()); {
+	case f == nil && broken:
+		fresh := seen
+		fresh.Since = t.Now
+		a.faults.Put(fresh.key(), &fresh)
+	case f == nil:
+	case !broken && !f.Told:
+		a.faults.Delete(f.key())
+		// A report that is still waiting to go has become untrue, and is written anew.
+		for other := range a.faults.All() {
+			if f.Batch != 0 && other.Batch == f.Batch {
+				other.Batch = 0
+				a.faults.Put(other.key(), other)
+			}
+		}
+	case broken != f.Mended.IsZero():
+		if f.Mended = t.Now; broken {
+			f.Mended = time.Time{}
+		}
+		a.faults.Put(f.key(), f)
+	}
+}
+
+// Tick implements rules.Ticker.
+func (a *Alerts) Tick(t *rules.Turn) {
+	a.faults.DeleteFunc(func(f *fault) bool {
+		h := t.Host(f.Host)
+		return h == nil || f.GPU != "" && h.Problem == nil && len(h.Physical()) > 0 && card(h, f.GPU) == nil
+	})
+	if broken := a.ripe(t, func(f *fault) (time.Time, bool) { return f.Since, f.Batch == 0 && !t.Host(f.Host).Pending }); broken != nil {
+		batch := t.NextID()
+		for _, f := range broken {
+			f.Batch = batch
+			a.faults.Put(f.key(), f)
+		}
+		m := report(t, broken)
+		t.Log(m.Plain())
+		for _, admin := range t.People.Admins() {
+			t.Tell(admin, message.Item{Reason: alertKind, Message: m, Courteous: true, If: message.Condition{Kind: alertKind, ID: batch}})
+		}
+	}
+	if mended := a.ripe(t, func(f *fault) (time.Time, bool) { return f.Mended, !f.Mended.IsZero() }); mended != nil {
+		m := message.Newf("Working again: %s.", names(mended))
+		m.Subject = "Working again: " + names(mended)
+		t.TellAdmins("recovery", m)
+		for _, f := range mended {
+			a.faults.Delete(f.key())
+		}
+	}
+}
+
+// ripe returns the faults that have been so for long enough. The hosts of one
+// outage are polled at different moments, so the first waits for the rest.
+func (a *Alerts) ripe(t *rules.Turn, since func(*fault) (time.Time, bool)) []*fault {
+	lasted := func(d time.Duration) []*fault {
+		return a.faults.Where(func(f *fault) bool {
+			at, ok := since(f)
+			return ok && t.Now.Sub(at) >= d
+		})
+	}
+	if len(lasted(t.Config.Alerts.After+2*t.Config.Poll)) == 0 {
+		return nil
+	}
+	return lasted(t.Config.Alerts.After / 2)
+}
+
+func card(h *fleet.Host, key string) *fleet.GPU {
+	cards := h.Physical()
+	if i := slices.IndexFunc(cards, func(g fleet.GPU) bool { return g.Key == key }); i >= 0 {
+		return &cards[i]
+	}
+	return nil
+}
+
+func names(faults []*fault) string {
+	var list []string
+	for _, f := range faults {
+		list = append(list, f.Name)
+	}
+	return fleet.List(list, "and", 10)
+}
+
+// report groups faults by cause.
+func report(t *rules.Turn, faults []*fault) message.Message {
+	const most = 8
+	var causes []string
+	groups := map[string][]*fault{}
+	for _, f := range faults {
+		h, cause := t.Host(f.Host), "it is down"
+		if g := card(h, f.GPU); g != nil && g.Broken() {
+			cause = g.Reason + ". I won't offer it meanwhile; a reset or a reboot usually helps."
+		} else if h.Problem != nil {
+			cause = h.Problem.Error()
+		}
+		if groups[cause] == nil {
+			causes = append(causes, cause)
+		}
+		groups[cause] = append(groups[cause], f)
+	}
+	m := message.Newf("Not working: %s.", names(faults))
+	m.Subject = "Not working: " + names(faults)
+	for _, cause := range causes[:min(len(causes), most)] {
+		m.Sayf("%s: %s", names(groups[cause]), cause)
+	}
+	if len(causes) > most {
+		m.Sayf("`/gpus status` has the rest.")
+	}
+	return m
+}
+
+// Kinds implements rules.Voucher.
+func (a *Alerts) Kinds() []string { return []string{alertKind} }
+
+// Check implements rules.Voucher.
+func (a *Alerts) Check(_ *rules.Turn, c message.Condition) rules.Verdict {
+	if len(a.faults.Where(func(f *fault) bool { return f.Batch == c.ID && f.Mended.IsZero() })) == 0 {
+		return rules.Drop
+	}
+	return rules.Send
+}
+
+// Settled implements rules.Voucher.
+func (a *Alerts) Settled(_ *rules.Turn, c message.Condition, outcome message.Outcome) {
+	for f := range a.faults.All() {
+		if f.Batch == c.ID && outcome == message.Delivered {
+			f.Told = true
+			a.faults.Put(f.key(), f)
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package answer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+	"gpubot/internal/people"
+	"gpubot/internal/rules"
+)
+
+// Reply is what an owner typed or pressed.
+type Reply struct {
+	Kind Kind
+	// Ref is the question's, if a button was pressed. Otherwise Place, PID and
+	// All say which processes are meant; with none, there had better be only one.
+	Ref   string
+	Place fleet.Selector
+	PID   int
+	All   bool
+	// Length is 0 for the usual one.
+	Length time.Duration
+	Reason string
+}
+
+// donePolls is how many polls a `done` has to come true: people press the
+// button first and then go to their terminal.
+const donePolls = 8
+
+// Give takes an owner's reply.
+func (a *Answers) Give(t *rules.Turn, p *people.Person, r Reply) message.Message {
+	subjects := a.meant(t, p, r)
+	if len(subjects) == 0 {
+		if r.Ref != "" {
+			return message.Newf("That has been settled since, so there's nothing to answer.")
+		}
+		if r.Kind == Done && r.PID == 0 && len(r.Place.Places) == 0 {
+			return message.Newf("I haven't asked you about anything, so there's nothing to answer. To give a claim back, say `/gpus release`.")
+		}
+		m := message.Newf("I haven't asked you about anything like that, and see no such process of yours. `/gpus mine` shows what I see.")
+		if len(t.People.Logins(p)) == 0 {
+			m.Sayf("I don't know your Unix login yet: `/gpus iam LOGIN` tells me.")
+		}
+		return m
+	}
+	oneGPU := !slices.ContainsFunc(subjects, func(s Subject) bool { return s.Where != subjects[0].Where })
+	if !oneGPU && r.Ref == "" && !r.All && len(r.Place.Places) == 0 {
+		return which(r, subjects)
+	}
+
+	var m message.Message
+	var given []*Answer
+	for _, s := range subjects {
+		k := &Answer{Subject: s, ID: t.NextID(), Kind: r.Kind, Person: p.ID, Reason: r.Reason}
+		m.Say(a.grant(t, p, k, r.Length))
+		a.answers.Put(k.Key, k)
+		t.Touch(k.Host)
+		given = append(given, k)
+	}
+	for _, asker := range a.askers {
+		asker.Answered(t, given, &m)
+	}
+	return m
+}
+
+// grant sets how long an answer stands, and says so.
+func (a *Answers) grant(t *rules.Turn, p *people.Person, k *Answer, length time.Duration) message.Text {
+	limits := t.Config.Idle
+	switch k.Kind {
+	case Done:
+		k.Until = t.Now.Add(donePolls * t.Config.Poll)
+		return message.Textf("Thank you. I'll look out for ").Add(k.Title()).Addf(" leaving %s.", k.Where)
+	case Service:
+		k.Until = t.Now.Add(limits.Service)
+		return message.Textf("Noted: `%s` on %s is a service. I won't ask about it before %s.", k.Name, k.Where, t.Clock(p, k.Until))
+	}
+	most, why := limits.Keep, ""
+	h := t.Host(k.Host)
+	if use, gpus, _ := rules.Process(h, k.Key); use != nil && a.line.Waiting(t, h, gpus, k.Login) > 0 {
+		most, why = min(most, limits.KeepWaiting), " while someone is waiting"
+	}
+	k.Until = t.Now.Add(min(cmp.Or(length, limits.KeepWaiting), most))
+	text := message.Textf("Noted: you're keeping `%s` on %s until %s.", k.Name, k.Where, t.Clock(p, k.Until))
+	if length > most {
+		text = text.Addf(" That is the longest%s (%s).", why, fleet.Duration(most))
+	}
+	return text
+}
+
+// meant finds the processes that a reply could mean: those that the person was
+// asked about, or failing that any of their own.
+func (a *Answers) meant(t *rules.Turn, p *people.Person, r Reply) []Subject {
+	var subjects []Subject
+	add := func(from []Subject) {
+		for _, s := range from {
+			if r.means(t, s) && !slices.ContainsFunc(subjects, func(o Subject) bool { return o.Key == s.Key }) {
+				subjects = append(subjects, s)
+			}
+		}
+	}
+	for _, asker := range a.askers {
+		for _, q := range asker.Questions(t, p) {
+			if r.Ref == "" || r.Ref == q.Ref {
+				add(q.Subjects)
+			}
+		}
+	}
+	// A bare `done` answers a question. It isn't taken to be about a job in progress.
+	named := r.PID != 0 || len(r.Place.Places) > 0
+	if len(subjects) == 0 && r.Ref == "" && (named || r.Kind != Done) {
+		add(Running(t, p))
+	}
+	return subjects
+}
+
+func (r Reply) means(t *rules.Turn, s Subject) bool {
+	if r.Ref != "" {
+		return true
+	}
+	h := t.Host(s.Host)
+	_, gpus, known := rules.Process(h, s.Key)
+	return (r.PID == 0 || s.Numbered(r.PID)) && (len(r.Place.Places) == 0 || !known && r.Place.Covers(h) ||
+		slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return r.Place.Fits(h, g) }))
+}
+
+func which(r Reply, subjects []Subject) message.Message {
+	var rest string
+	if r.Length > 0 {
+		rest = " " + strings.ReplaceAll(fleet.Duration(r.Length), " ", "")
+	}
+	if r.Reason != "" {
+		rest += " " + r.Reason
+	}
+	const most = 5
+	m := message.Newf("Which do you mean?")
+	var rows [][]string
+	for _, s := range subjects {
+		pid := fmt.Sprint("PID ", s.PID)
+		if fleet.IsJobKey(s.Key) {
+			pid = ""
+		}
+		rows = append(rows, []string{s.Where, pid, s.Name})
+		command := string(r.Kind) + " " + s.Where + rest
+		if len(m.Buttons) < most && !slices.ContainsFunc(m.Buttons, func(b message.Button) bool { return b.Command == command }) {
+			m.Button(s.Where, command, "")
+		}
+	}
+	m.Table(rows)
+	m.Button("All of them", string(r.Kind)+" all"+rest, "")
+	return m
+}
+
+// Buttons adds the answers to a question. Each names its target, so that its
+// typed twin means the same.
+func Buttons(m *message.Message, q Question, done, waiting bool) {
+	target := q.Subjects[0].Where
+	if slices.ContainsFunc(q.Subjects, func(s Subject) bool { return s.Where != target }) {
+		target = "all"
+	}
+	if done {
+		m.Button("Done", "done "+target, q.Ref)
+	}
+	if waiting {
+		m.Button("Keep 2 more hours", "keep "+target+" 2h", q.Ref)
+	}
+	m.Button("Keep for a day", "keep "+target+" 24h", q.Ref)
+	m.Button("It's a service", "service "+target, q.Ref)
+}

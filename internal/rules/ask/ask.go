@@ -1,0 +1,275 @@
+// Package ask carries a colleague's request for a GPU to its owner, and the
+// owner's answer back.
+package ask
+
+import (
+	"slices"
+	"time"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+	"gpubot/internal/people"
+	"gpubot/internal/record"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/answer"
+	"gpubot/internal/rules/line"
+)
+
+// Ask is an open request to one owner for one GPU. Its JSON form is stored.
+type Ask struct {
+	ID   int64  `json:"id"`
+	Host string `json:"host"`
+	// GPU is the key, and Name what people were told: "thunderlane:2".
+	GPU   string `json:"gpu"`
+	Name  string `json:"name"`
+	Login string `json:"login"`
+	// Owner is a person's id, and OwnerName what to call them.
+	Owner     string           `json:"owner"`
+	OwnerName string           `json:"owner_name"`
+	Subjects  []answer.Subject `json:"subjects"`
+	Askers    []Asker          `json:"askers"`
+	Made      time.Time        `json:"made"`
+
+	// Queued is set while the message is in the outbox, and Sent once it has left.
+	Queued bool      `json:"queued,omitempty"`
+	Sent   time.Time `json:"sent,omitzero"`
+	// Idle is set while the message calls the work idle and shows how to end it.
+	Idle bool `json:"idle,omitempty"`
+	// Heard is set once the askers have had word: an answer, or news of silence.
+	Heard bool `json:"heard,omitempty"`
+	// Left is when the owner was first seen to be off the GPU.
+	Left time.Time `json:"left,omitzero"`
+}
+
+// Asker is one person's part in an Ask.
+type Asker struct {
+	Person string `json:"person"`
+	// Request is their place in line.
+	Request int64  `json:"request"`
+	Note    string `json:"note,omitempty"`
+}
+
+// attempt counts towards the daily limits.
+type attempt struct {
+	Person string    `json:"person"`
+	Login  string    `json:"login"`
+	At     time.Time `json:"at"`
+}
+
+// Asks is the rule.
+type Asks struct {
+	line     *line.Line
+	answers  *answer.Answers
+	asks     *record.Table[int64, Ask]
+	attempts *record.Table[int64, attempt]
+}
+
+// New opens the rule's tables.
+func New(set *record.Set, l *line.Line, answers *answer.Answers) *Asks {
+	a := &Asks{
+		line: l, answers: answers,
+		asks:     record.Open[int64, Ask](set, "ask"),
+		attempts: record.Open[int64, attempt](set, "ask_attempt"),
+	}
+	answers.Register(a)
+	return a
+}
+
+const (
+	askKind = "ask"
+	day     = 24 * time.Hour
+	// fresh is how long a request is tried for, before it is worded anew.
+	fresh = 10 * time.Minute
+)
+
+func (k *Ask) ref() string { return rules.Ref(askKind, k.ID) }
+
+// Open returns the open requests. The values must not be changed.
+func (a *Asks) Open() []*Ask { return slices.Collect(a.asks.All()) }
+
+// Asked reports whether someone is asking for a process's GPU.
+func (a *Asks) Asked(_ *rules.Turn, use *fleet.Use) bool {
+	for k := range a.asks.All() {
+		if slices.ContainsFunc(k.Subjects, func(s answer.Subject) bool { return s.Key == use.Key }) {
+			return true
+		}
+	}
+	return false
+}
+
+// uses returns the owner's work on the GPU, which may be nil.
+func (k *Ask) uses(g *fleet.GPU) []fleet.Use {
+	if g == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(g.Work()), func(u fleet.Use) bool { return u.Owner.Login != k.Login })
+}
+
+func (k *Ask) subjects(g *fleet.GPU) []answer.Subject {
+	var subjects []answer.Subject
+	for _, use := range k.uses(g) {
+		subjects = append(subjects, answer.SubjectOf(&use, []*fleet.GPU{g}))
+	}
+	return subjects
+}
+
+func allIdle(uses []fleet.Use) bool {
+	return len(uses) > 0 && !slices.ContainsFunc(uses, func(u fleet.Use) bool { return !u.Idle })
+}
+
+// Observe implements rules.Observer.
+func (a *Asks) Observe(t *rules.Turn, h *fleet.Host) {
+	for k := range a.asks.All() {
+		g := h.GPU(k.GPU)
+		if k.Host != h.Name || h.StandIn || g == nil || !g.InUse() && !g.Vacant() {
+			continue
+		}
+		subjects := k.subjects(g)
+		// Work whose owner can't be told just now may still be theirs.
+		unclear := g.InUse() && (len(g.Work()) == 0 || slices.ContainsFunc(g.Work(), func(u fleet.Use) bool { return u.Owner.Login == "" }))
+		switch {
+		case len(subjects) > 0:
+			a.follow(t, k, g, subjects)
+		case unclear:
+		case k.Left.IsZero():
+			k.Left = h.At
+			a.asks.Put(k.ID, k)
+		case h.At.Sub(k.Left) >= t.Config.Notify.Settle:
+			a.thank(t, k)
+		}
+	}
+}
+
+// follow keeps a request true while its owner is still on the GPU.
+func (a *Asks) follow(t *rules.Turn, k *Ask, g *fleet.GPU, subjects []answer.Subject) {
+	changed := !slices.Equal(subjects, k.Subjects) || k.Idle && !allIdle(k.uses(g))
+	if changed && !k.Queued {
+		k.Subjects = subjects
+		a.revise(t, k)
+	}
+	if changed && !k.Queued || !k.Left.IsZero() {
+		k.Left = time.Time{}
+		a.asks.Put(k.ID, k)
+	}
+}
+
+// revise edits the owner's message, if it has gone out, to say what is true now.
+func (a *Asks) revise(t *rules.Turn, k *Ask) {
+	if k.Sent.IsZero() && !k.Queued {
+		return
+	}
+	g := t.Host(k.Host).GPU(k.GPU)
+	k.Idle = k.Idle && allIdle(k.uses(g))
+	t.Tell(k.owner(t), message.Item{Reason: "ask revised", Message: k.message(t), Replaces: k.ref(), Tidy: true})
+}
+
+func (k *Ask) owner(t *rules.Turn) *people.Person { return t.People.Person(k.Owner) }
+
+func (a *Asks) thank(t *rules.Turn, k *Ask) {
+	thanks := message.Newf("Thank you for freeing %s for %s.", k.Name, k.names(t))
+	thanks.Subject = "Thank you for freeing " + k.Name
+	if !k.Sent.IsZero() {
+		t.Tell(k.owner(t), message.Item{Reason: "thanks", Message: thanks, Courteous: true, Expires: t.Now.Add(day)})
+	}
+	for _, asker := range k.Askers {
+		// A GPU that is still settling is about to be offered to the request that it is held for.
+		g := t.Host(k.Host).GPU(k.GPU)
+		if r := a.line.Request(asker.Request); r != nil && r.Offer == 0 && (g == nil || g.Hold == nil || g.Hold.Request != r.ID) {
+			asker.stillWaits(t, "ask granted", message.Newf("%s has left %s, but it isn't your turn yet. You keep your place in line.", k.OwnerName, k.Name))
+		}
+	}
+	a.end(t, k, message.Newf("%s asked for %s, and you've freed it.", k.names(t), k.Name))
+}
+
+// end closes a request, and puts how it ended in place of the owner's message.
+func (a *Asks) end(t *rules.Turn, k *Ask, how message.Message) {
+	a.asks.Delete(k.ID)
+	t.Close(k.ref(), how.Plain())
+	if k.Queued || !k.Sent.IsZero() {
+		t.Tell(k.owner(t), message.Item{Reason: "ask ended", Message: how, Replaces: k.ref(), Tidy: true})
+	}
+}
+
+// stillWaits sends news that is true only while the asker is waiting in line.
+func (asker Asker) stillWaits(t *rules.Turn, reason string, m message.Message) {
+	t.Tell(t.People.Person(asker.Person), message.Item{Reason: reason, Message: m, Courteous: true, If: message.Condition{Kind: waitingKind, ID: asker.Request}})
+}
+
+func (k *Ask) tellAskers(t *rules.Turn, item message.Item) {
+	for _, asker := range k.Askers {
+		t.Tell(t.People.Person(asker.Person), item)
+	}
+}
+
+// Tick implements rules.Ticker.
+func (a *Asks) Tick(t *rules.Turn) {
+	a.attempts.DeleteFunc(func(at *attempt) bool { return t.Now.Sub(at.At) >= day })
+	for k := range a.asks.All() {
+		waiting := slices.ContainsFunc(k.Askers, func(asker Asker) bool { return a.line.Has(asker.Request) })
+		switch {
+		case !waiting && !k.Left.IsZero():
+			a.thank(t, k)
+		case !waiting || t.Host(k.Host) == nil || k.owner(t) == nil:
+			a.end(t, k, message.Newf("%s asked for %s, and no longer needs it. There's nothing to do.", k.names(t), k.Name))
+		case t.Now.Sub(k.Made) >= t.Config.Ask.Expire:
+			for _, asker := range k.Askers {
+				asker.stillWaits(t, "ask expired", message.Newf("%s is still in use, so I've closed your request to %s. You keep your place in line.", k.Name, k.OwnerName))
+			}
+			a.end(t, k, message.Newf("%s asked for %s. That request has run out, so there's nothing to do.", k.names(t), k.Name))
+		case k.Sent.IsZero():
+			a.send(t, k)
+		case !k.Heard && k.Left.IsZero() && t.Now.Sub(k.Sent) >= t.Config.Ask.Silence:
+			k.Heard = true
+			a.asks.Put(k.ID, k)
+			k.tellAskers(t, message.Item{
+				Reason: "ask unanswered", Message: k.silence(t), Courteous: true, If: message.Condition{Kind: silenceKind, ID: k.ID},
+			})
+		}
+	}
+}
+
+// Questions implements answer.Asker.
+func (a *Asks) Questions(t *rules.Turn, p *people.Person) []answer.Question {
+	var questions []answer.Question
+	for k := range a.asks.All() {
+		if k.Owner == p.ID || t.People.Owns(p, k.Login) {
+			questions = append(questions, answer.Question{Ref: k.ref(), Subjects: k.Subjects})
+		}
+	}
+	return questions
+}
+
+// Answered implements answer.Asker.
+func (a *Asks) Answered(t *rules.Turn, answers []*answer.Answer, reply *message.Message) {
+	for k := range a.asks.All() {
+		i := slices.IndexFunc(answers, func(given *answer.Answer) bool {
+			return slices.ContainsFunc(k.Subjects, func(s answer.Subject) bool { return s.Key == given.Key })
+		})
+		if i < 0 {
+			continue
+		}
+		for _, asker := range k.Askers {
+			p := t.People.Person(asker.Person)
+			item := message.Item{Reason: "ask answered", Message: k.relay(t, p, answers[i]), Expires: t.Now.Add(t.Config.Ask.Expire)}
+			t.Tell(p, item)
+		}
+		reply.Sayf("I've told %s.", k.names(t))
+		k.Heard = true
+		a.asks.Put(k.ID, k)
+		if answers[i].Kind != answer.Done {
+			a.end(t, k, message.Newf("%s asked for %s, and you're keeping it until %s.", k.names(t), k.Name, t.Clock(k.owner(t), answers[i].Until)))
+		}
+	}
+}
+
+// Forget implements rules.Forgetter.
+func (a *Asks) Forget(t *rules.Turn, p *people.Person) {
+	for k := range a.asks.All() {
+		k.Askers = slices.DeleteFunc(k.Askers, func(asker Asker) bool { return asker.Person == p.ID })
+		if a.asks.Put(k.ID, k); len(k.Askers) == 0 || k.Owner == p.ID {
+			a.asks.Delete(k.ID)
+			t.Close(k.ref(), "That request has ended.")
+		}
+	}
+	a.attempts.DeleteFunc(func(at *attempt) bool { return at.Person == p.ID || t.People.Owns(p, at.Login) })
+}

@@ -1,0 +1,212 @@
+// Package auth hands out sign-in links, browser sessions and personal tokens.
+//
+// A secret travels only by DM. Once that is delivered, only its hash is kept.
+package auth
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"gpubot/internal/config"
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+	"gpubot/internal/people"
+	"gpubot/internal/record"
+	"gpubot/internal/rules"
+)
+
+// How long secrets work. A token works until the next one is made.
+const (
+	LinkLife    = 15 * time.Minute
+	SessionLife = 90 * 24 * time.Hour
+)
+
+type kind string
+
+const (
+	link    kind = "link"
+	session kind = "session"
+	token   kind = "token"
+)
+
+// most is how many of each kind one person may have. A new one ends the oldest.
+var most = map[kind]int{link: 3, session: 20, token: 1}
+
+// pass is a secret that was handed out. Its JSON form is stored, under the secret's hash.
+type pass struct {
+	ID     int64  `json:"id"`
+	Kind   kind   `json:"kind"`
+	Person string `json:"person"`
+	Hash   string `json:"hash"`
+	// Until is zero for a token.
+	Until time.Time `json:"until,omitzero"`
+}
+
+func (p *pass) expired(now time.Time) bool { return !p.Until.IsZero() && !now.Before(p.Until) }
+
+// Access is the rule.
+type Access struct {
+	passes *record.Table[string, pass]
+}
+
+// New opens the rule's table.
+func New(set *record.Set) *Access {
+	return &Access{passes: record.Open[string, pass](set, "pass")}
+}
+
+// BaseURL is where browsers reach the bot, with no slash at its end.
+func BaseURL(c *config.Config) string {
+	if c.PublicURL != "" {
+		return strings.TrimRight(c.PublicURL, "/")
+	}
+	if host, port, err := net.SplitHostPort(c.Listen); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		return "http://localhost:" + port
+	}
+	return "http://" + c.Listen
+}
+
+// SignIn sends a one-time link to the person's account at an address, and returns the reply.
+func (a *Access) SignIn(t *rules.Turn, p *people.Person, to message.Address) message.Message {
+	var m message.Message
+	if t.Config.Web.Open {
+		m.Say(message.Textf("The page needs no sign-in: ").Add(linkTo(BaseURL(t.Config) + "/")))
+		return m
+	}
+	code, issued := a.issue(t, link, p.ID, t.Now.Add(LinkLife))
+	m.Say(message.Textf("Sign in to the GPU page: ").Add(linkTo(BaseURL(t.Config) + "/signin?code=" + code)))
+	m.Sayf("The link works once, within %s. If you didn't ask for it, ignore it.", fleet.Duration(LinkLife))
+	if t.Config.PublicURL == "" {
+		m.Sayf("That address is as the bot's own machine sees it. If it doesn't open, ask an admin to set `public_url`.")
+	}
+	send(t, to, issued, m)
+	return message.Newf("I've sent you a sign-in link by DM.")
+}
+
+// Token sends a new personal token to the person's account at an address, and
+// returns the reply. Their earlier token stops working.
+func (a *Access) Token(t *rules.Turn, p *people.Person, to message.Address) message.Message {
+	reply := message.Newf("I've sent you your token by DM.")
+	if len(a.held(token, p.ID)) > 0 {
+		reply = message.Newf("I've sent you a new token by DM. Your old one no longer works.")
+	}
+	secret, issued := a.issue(t, token, p.ID, time.Time{})
+	m := message.Newf("Here is your token. It acts as you, so keep it out of files that others can read.")
+	m.Paste("export GPUBOT_TOKEN="+secret, "gpubot free --server "+fleet.ShellQuote(BaseURL(t.Config)))
+	m.Sayf("I can't show it again. `/gpus token` makes a new one, and ends this one.")
+	send(t, to, issued, m)
+	return reply
+}
+
+func linkTo(url string) message.Text { return message.Text{{Text: url, Link: true}} }
+
+func send(t *rules.Turn, to message.Address, p *pass, m message.Message) {
+	t.Post(message.Item{
+		Reason: "access " + string(p.Kind), To: to, Person: p.Person, Message: m,
+		Expires: p.Until, If: message.Condition{Kind: condition, ID: p.ID},
+	})
+}
+
+func (a *Access) issue(t *rules.Turn, k kind, person string, until time.Time) (string, *pass) {
+	held := a.held(k, person)
+	for _, old := range held[:max(len(held)+1-most[k], 0)] {
+		a.passes.Delete(old.Hash)
+	}
+	secret := strings.ToLower(rand.Text())
+	if k == token {
+		secret = "gpubot_" + secret
+	}
+	p := &pass{ID: t.NextID(), Kind: k, Person: person, Hash: hash(secret), Until: until}
+	a.passes.Put(p.Hash, p)
+	return secret, p
+}
+
+// held returns a person's passes of one kind, oldest first.
+func (a *Access) held(k kind, person string) []*pass {
+	held := a.passes.Where(func(p *pass) bool { return p.Kind == k && p.Person == person })
+	slices.SortFunc(held, func(a, b *pass) int { return int(a.ID - b.ID) })
+	return held
+}
+
+func hash(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+func (a *Access) holder(t *rules.Turn, k kind, secret string) *people.Person {
+	held := a.passes.Get(hash(secret))
+	if held == nil || held.Kind != k || held.expired(t.Now) {
+		return nil
+	}
+	p := t.People.Person(held.Person)
+	if p == nil || p.Gone() {
+		return nil
+	}
+	t.People.Follow(p)
+	return p
+}
+
+// Invited returns whose link a code is from, or nil. It doesn't use the link up.
+func (a *Access) Invited(t *rules.Turn, code string) *people.Person { return a.holder(t, link, code) }
+
+// Redeem uses a link up, and returns a new session's secret, or "".
+func (a *Access) Redeem(t *rules.Turn, code string) string {
+	p := a.Invited(t, code)
+	if p == nil {
+		return ""
+	}
+	a.passes.Delete(hash(code))
+	secret, _ := a.issue(t, session, p.ID, t.Now.Add(SessionLife))
+	return secret
+}
+
+// SignedIn returns whose session it is, or nil.
+func (a *Access) SignedIn(t *rules.Turn, secret string) *people.Person {
+	return a.holder(t, session, secret)
+}
+
+// SignOut ends a session, if it is one.
+func (a *Access) SignOut(t *rules.Turn, secret string) {
+	if a.SignedIn(t, secret) != nil {
+		a.passes.Delete(hash(secret))
+	}
+}
+
+// Bearer returns whose personal token it is, or nil.
+func (a *Access) Bearer(t *rules.Turn, secret string) *people.Person {
+	return a.holder(t, token, secret)
+}
+
+// Tick implements rules.Ticker.
+func (a *Access) Tick(t *rules.Turn) {
+	a.passes.DeleteFunc(func(p *pass) bool { return p.expired(t.Now) })
+}
+
+// Forget implements rules.Forgetter.
+func (a *Access) Forget(_ *rules.Turn, p *people.Person) {
+	a.passes.DeleteFunc(func(held *pass) bool { return held.Person == p.ID })
+}
+
+const condition = "pass"
+
+// Kinds implements rules.Voucher.
+func (a *Access) Kinds() []string { return []string{condition} }
+
+// Check implements rules.Voucher. A secret that no longer works isn't sent.
+func (a *Access) Check(_ *rules.Turn, c message.Condition) rules.Verdict {
+	if len(a.passes.Where(func(p *pass) bool { return p.ID == c.ID })) == 0 {
+		return rules.Drop
+	}
+	return rules.Send
+}
+
+// Settled implements rules.Voucher. A secret that never arrived stops working.
+func (a *Access) Settled(_ *rules.Turn, c message.Condition, o message.Outcome) {
+	if o != message.Delivered {
+		a.passes.DeleteFunc(func(p *pass) bool { return p.ID == c.ID })
+	}
+}

@@ -1,0 +1,89 @@
+package nudge
+
+import (
+	"slices"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+	"gpubot/internal/people"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/answer"
+)
+
+// Observe implements rules.Observer. It takes back what a sent nudge says once
+// that has stopped being true, above all a `kill` line for a process at work.
+func (n *Nudges) Observe(t *rules.Turn, h *fleet.Host) {
+	n.revise(t, func(c *Case) message.Text {
+		first := c.Subjects[0]
+		if !slices.ContainsFunc(c.Subjects, func(s answer.Subject) bool { return s.Host == h.Name }) {
+			return nil
+		}
+		for _, s := range c.Subjects {
+			switch use, _, known := rules.Process(t.Host(s.Host), s.Key); {
+			case known && use == nil:
+				return s.Title().Addf(" has left %s. Thank you.", s.Where)
+			case use != nil && c.Kind.idle() && use.Quiet < t.Config.Idle.After/4:
+				return first.Title().Addf(" on %s is active again, so there's nothing to do.", first.Where)
+			}
+		}
+		return nil
+	})
+}
+
+// revise ends the cases for which ending returns a line, and edits their messages.
+func (n *Nudges) revise(t *rules.Turn, ending func(*Case) message.Text) {
+	for nudge := range n.nudges.All() {
+		var changed bool
+		for i := range nudge.Cases {
+			if c := &nudge.Cases[i]; !c.Over && !nudge.Sent.IsZero() {
+				if text := ending(c); text != nil {
+					c.Over, c.Blocks, changed = true, []message.Block{{Text: text}}, true
+				}
+			}
+		}
+		if !changed {
+			continue
+		}
+		n.nudges.Put(nudge.ID, nudge)
+		owner := t.People.Person(nudge.Person)
+		m := nudge.message(owner)
+		t.Tell(owner, message.Item{Reason: "nudge revised", Message: m, Replaces: nudge.ref(), Tidy: true})
+		if len(nudge.question().Subjects) == 0 {
+			n.close(t, nudge, m.Plain())
+		}
+	}
+}
+
+func (nudge *Nudge) question() answer.Question {
+	q := answer.Question{Ref: nudge.ref()}
+	for _, c := range nudge.Cases {
+		if !c.Over {
+			q.Subjects = append(q.Subjects, c.Subjects...)
+		}
+	}
+	return q
+}
+
+// Questions implements answer.Asker.
+func (n *Nudges) Questions(_ *rules.Turn, p *people.Person) []answer.Question {
+	var questions []answer.Question
+	for nudge := range n.nudges.All() {
+		if nudge.Person == p.ID {
+			questions = append(questions, nudge.question())
+		}
+	}
+	return questions
+}
+
+// Answered implements answer.Asker. A case that is `done` stays open, with its
+// line to paste, until the process has really gone.
+func (n *Nudges) Answered(t *rules.Turn, answers []*answer.Answer, _ *message.Message) {
+	n.revise(t, func(c *Case) message.Text {
+		for _, a := range answers {
+			if a.Kind != answer.Done && slices.Contains(c.Subjects, a.Subject) {
+				return message.Textf("You're keeping `%s` on %s until %s.", a.Name, a.Where, t.Clock(t.People.Person(a.Person), a.Until))
+			}
+		}
+		return nil
+	})
+}

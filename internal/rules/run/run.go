@@ -1,0 +1,285 @@
+// Package run keeps a place in line for `gpubot run --server`, and tells its
+// owner when the command starts and ends.
+//
+// A run's turn is an ordinary offer, which becomes a claim only once its command
+// starts. So a client that can't use the GPUs, or never hears of them, keeps its place.
+package run
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+	"gpubot/internal/people"
+	"gpubot/internal/record"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/line"
+)
+
+// ErrEnded is the answer to a client whose run the rule no longer has.
+var ErrEnded = errors.New("this run is no longer in line: it was cancelled in chat, or its place ran out. Start it again to rejoin")
+
+// run is one command. Its JSON form is stored.
+type run struct {
+	Key    string `json:"key"`
+	Person string `json:"person"`
+	Name   string `json:"name"`
+	Host   string `json:"host"`
+	// Selector covers only Host.
+	Selector fleet.Selector `json:"selector"`
+	// ByUUID is set when the client sees only some cards, and so numbers them its own way.
+	ByUUID bool      `json:"by_uuid,omitempty"`
+	Made   time.Time `json:"made"`
+
+	Request int64 `json:"request,omitempty"`
+	// Avoid are the keys of the GPUs that Request leaves out, as they were locked.
+	Avoid []string `json:"avoid,omitempty"`
+	// Granted names the GPUs that the client was last told of.
+	Granted string    `json:"granted,omitempty"`
+	Claim   int64     `json:"claim,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	// Lost is when the client was given up on. It then holds nothing. Loss is
+	// the condition of the message that says so.
+	Lost time.Time `json:"lost,omitzero"`
+	Loss int64     `json:"loss,omitempty"`
+}
+
+// State is where a run stands.
+type State struct {
+	Host     string
+	Selector fleet.Selector
+	// Position is 0 once the run is out of the line.
+	Position int
+	// GPUs are held for it, if there are any. Devices is their
+	// CUDA_VISIBLE_DEVICES, and Setup the line for the toolkit, if one was wanted.
+	GPUs           []*fleet.GPU
+	Devices, Setup string
+}
+
+// Runs is the rule. A run is named by its person and an id of its client's choosing.
+type Runs struct {
+	line *line.Line
+	runs *record.Table[string, run]
+	// heard is when each client last spoke. It isn't stored, since time in which
+	// the bot wasn't listening is not the client's silence.
+	heard  map[string]time.Time
+	ticked time.Time
+}
+
+// New opens the rule's table.
+func New(set *record.Set, l *line.Line) *Runs {
+	return &Runs{line: l, runs: record.Open[string, run](set, "run"), heard: map[string]time.Time{}}
+}
+
+func key(p *people.Person, id string) string { return p.ID + "/" + id }
+
+// hear finds a run whose client has just spoken, or returns nil.
+func (rs *Runs) hear(t *rules.Turn, p *people.Person, id string) *run {
+	r := rs.runs.Get(key(p, id))
+	if r != nil {
+		rs.heard[r.Key] = t.Now
+	}
+	return r
+}
+
+// Join puts a run in line. Asking again with the same id changes nothing. Errors
+// are sentences for the person who typed the command.
+func (rs *Runs) Join(t *rules.Turn, p *people.Person, id string, w Wish) (State, error) {
+	if rs.runs.Get(key(p, id)) == nil {
+		r, err := w.resolve(t)
+		if err != nil {
+			return State{}, err
+		}
+		r.Key, r.Person, r.Made = key(p, id), p.ID, t.Now
+		if err := rs.enlist(t, p, r, r.Selector, nil); err != nil {
+			return State{}, err
+		}
+	}
+	return rs.Waiting(t, p, id)
+}
+
+// enlist gives a run a new place, at the back, in exchange for any that it has.
+func (rs *Runs) enlist(t *rules.Turn, p *people.Person, r *run, s fleet.Selector, avoid []string) error {
+	rs.line.Leave(t, r.Request)
+	request := rs.line.JoinUnattended(t, p, s)
+	if request == nil {
+		return errors.New("you have as many runs waiting as one person may. Let some start, or end some with `/gpus cancel`")
+	}
+	r.Request, r.Avoid, r.Granted, r.Lost = request.ID, avoid, "", time.Time{}
+	rs.runs.Put(r.Key, r)
+	return nil
+}
+
+// Waiting says where a run stands, with its GPUs once it is its turn.
+func (rs *Runs) Waiting(t *rules.Turn, p *people.Person, id string) (State, error) {
+	r := rs.hear(t, p, id)
+	if r == nil {
+		return State{}, ErrEnded
+	}
+	state := State{Host: r.Host, Selector: r.Selector}
+	if !r.Started.IsZero() {
+		return state, nil
+	}
+	h, request := t.Host(r.Host), rs.line.Request(r.Request)
+	switch {
+	case h == nil:
+		rs.end(t, r)
+		return state, fmt.Errorf("%s is no longer one of the bot's hosts", r.Host)
+	case request == nil && r.Lost.IsZero():
+		rs.end(t, r)
+		return state, ErrEnded
+	case request == nil || stuck(r, request, h):
+		if err := rs.enlist(t, p, r, r.Selector, nil); err != nil {
+			return state, err
+		}
+		request = rs.line.Request(r.Request)
+	}
+	state.Position = rs.line.Position(t, request)
+	if state.GPUs = rs.offered(t, r, h); state.GPUs != nil {
+		state.Devices, state.Setup = r.environment(h, state.GPUs)
+		if name := fleet.Name(state.GPUs); name != r.Granted {
+			r.Granted = name
+			rs.runs.Put(r.Key, r)
+		}
+	}
+	return state, nil
+}
+
+// stuck reports whether a place has become worse than a new one: it let an offer
+// lapse, after which the line leaves its person in peace until morning, or it
+// gave up some GPUs for others that have since been taken.
+func stuck(r *run, request *line.Request, h *fleet.Host) bool {
+	return request.Offer == 0 && (len(request.Declined) > 0 || len(r.Avoid) > 0 && request.Selector.Pick(h, (*fleet.GPU).Vacant) == nil)
+}
+
+func (rs *Runs) offer(r *run) *line.Offer {
+	offers := rs.line.Offers()
+	if i := slices.IndexFunc(offers, func(o *line.Offer) bool { return o.Request == r.Request && o.Host == r.Host && !o.Open }); i >= 0 {
+		return offers[i]
+	}
+	return nil
+}
+
+// offered returns the GPUs on offer to a run, if they are seen vacant and will
+// be held for long enough to start on them.
+func (rs *Runs) offered(t *rules.Turn, r *run, h *fleet.Host) (gpus []*fleet.GPU) {
+	o := rs.offer(r)
+	if o == nil || o.Until.Sub(t.Now) < t.Config.Notify.Hold/10 {
+		return nil
+	}
+	for _, key := range o.GPUs {
+		g := h.GPU(key)
+		if g == nil || !g.Vacant() {
+			return nil
+		}
+		gpus = append(gpus, g)
+	}
+	return gpus
+}
+
+// HandBack hears that a run's GPUs are locked on their host. If others are free,
+// which nobody in line wants, the run moves to those. If not, it keeps its offer
+// until the lock goes or its holder's job shows up, and with that its place.
+func (rs *Runs) HandBack(t *rules.Turn, p *people.Person, id string) (State, error) {
+	if r := rs.hear(t, p, id); r != nil && rs.offer(r) != nil && t.Host(r.Host) != nil {
+		h, avoid := t.Host(r.Host), slices.Concat(r.Avoid, rs.offer(r).GPUs)
+		others := r.Selector.Pick(h, func(g *fleet.GPU) bool { return r.Selector.Usable(g) && !slices.Contains(avoid, g.Key) })
+		if others != nil {
+			if err := rs.enlist(t, p, r, onlyOn(r.Selector, others), avoid); err != nil {
+				return State{}, err
+			}
+		}
+	}
+	return rs.Waiting(t, p, id)
+}
+
+// Running hears that a run's command has been going for some time. The first
+// time, it claims the GPUs and tells the owner.
+func (rs *Runs) Running(t *rules.Turn, p *people.Person, id string, took time.Duration) (State, error) {
+	r, err := rs.granted(t, p, id)
+	if err != nil {
+		return State{}, err
+	}
+	if !r.Lost.IsZero() {
+		r.Lost = time.Time{}
+		rs.runs.Put(r.Key, r)
+	}
+	if r.Started.IsZero() {
+		// If this news is late, the offer may be for other GPUs by now.
+		if o := rs.offer(r); o != nil && o.Name == r.Granted {
+			if c := rs.line.Collect(t, r.Request, t.Config.Claim.Max); c != nil {
+				r.Claim = c.ID
+			}
+		}
+		rs.line.Leave(t, r.Request)
+		r.Request, r.Started = 0, t.Now.Add(-took)
+		rs.runs.Put(r.Key, r)
+		text := message.Textf("Your `%s` has started on %s", r.Name, r.Granted)
+		if waited := r.Started.Sub(r.Made); waited >= time.Minute {
+			text = text.Addf(", after %s in line", fleet.Duration(waited))
+		}
+		m := message.Of(text.Addf(". I'll message you when it ends."))
+		t.Tell(p, message.Item{Reason: "run started", Message: m})
+	}
+	return State{Host: r.Host, Selector: r.Selector}, nil
+}
+
+// Finished gives a run's GPUs back, and tells the owner how it ended.
+func (rs *Runs) Finished(t *rules.Turn, p *people.Person, id string, exitCode int, took time.Duration) (State, error) {
+	r, err := rs.granted(t, p, id)
+	if err != nil {
+		return State{}, err
+	}
+	rs.end(t, r)
+	t.PollAt(r.Host, t.Now)
+	verb := "finished"
+	if exitCode != 0 {
+		verb = "failed"
+	}
+	m := message.Newf("Your `%s` on %s %s after %s, with exit status %d.", r.Name, r.Granted, verb, fleet.Duration(took), exitCode)
+	t.Tell(p, message.Item{Reason: "run ended", Message: m})
+	return State{Host: r.Host, Selector: r.Selector}, nil
+}
+
+func (rs *Runs) granted(t *rules.Turn, p *people.Person, id string) (*run, error) {
+	r := rs.hear(t, p, id)
+	switch {
+	case r == nil:
+		return nil, ErrEnded
+	case r.Granted == "":
+		return nil, errors.New("this run hasn't been given any GPUs yet; wait for its grant first")
+	}
+	return r, nil
+}
+
+// Cancel ends a run, and tells nobody.
+func (rs *Runs) Cancel(t *rules.Turn, p *people.Person, id string) (State, error) {
+	r := rs.hear(t, p, id)
+	if r == nil {
+		return State{}, ErrEnded
+	}
+	rs.end(t, r)
+	return State{Host: r.Host, Selector: r.Selector}, nil
+}
+
+func (rs *Runs) end(t *rules.Turn, r *run) {
+	rs.letGo(t, r)
+	rs.runs.Delete(r.Key)
+	delete(rs.heard, r.Key)
+}
+
+func (rs *Runs) letGo(t *rules.Turn, r *run) {
+	rs.line.Leave(t, r.Request)
+	rs.line.EndClaim(t, r.Claim)
+	r.Request, r.Claim = 0, 0
+}
+
+// Forget implements rules.Forgetter.
+func (rs *Runs) Forget(t *rules.Turn, p *people.Person) {
+	for _, r := range rs.runs.Where(func(r *run) bool { return r.Person == p.ID }) {
+		rs.end(t, r)
+	}
+}

@@ -1,0 +1,132 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/rules"
+)
+
+// Wish is what a client asks for.
+type Wish struct {
+	// Host is the machine's own name, and UUIDs are those of the cards that it sees.
+	Host  string
+	UUIDs []string
+	// Selector is as it was typed, and Name is the program and its script.
+	Selector, Name string
+}
+
+// resolve finds the client's host, and narrows the selector to it.
+func (w Wish) resolve(t *rules.Turn) (*run, error) {
+	h, err := w.host(t.Hosts())
+	switch {
+	case err != nil:
+		return nil, err
+	case h.Scheduled():
+		return nil, fmt.Errorf("%s belongs to a scheduler, so submit a job instead: `gpubot free %s` gives the line", h.Name, h.Name)
+	case len(h.GPUs) == 0 && h.Problem != nil:
+		return nil, fmt.Errorf("the bot doesn't know the GPUs of %s yet: %s", h.Name, h.Problem.Cause)
+	}
+	s, err := fleet.ParseSelector(w.Selector, t.Hosts())
+	switch {
+	case err != nil:
+		return nil, err
+	case s.Shared:
+		return nil, errors.New("a shared GPU can't be held for you. Leave out `shared`, or leave out --server")
+	case !s.Covers(h):
+		return nil, fmt.Errorf("you asked for %s, but this machine is %s. Run the command there, or leave the place out", s, h.Name)
+	}
+	hidden := func(g fleet.GPU) bool { return len(w.UUIDs) > 0 && g.UUID != "" && !g.Broken() && !w.sees(&g) }
+	r := &run{Name: printable(cmp.Or(w.Name, "command")), Host: h.Name, Selector: s, ByUUID: slices.ContainsFunc(h.GPUs, hidden)}
+	r.Selector.Places = []fleet.Place{{Name: h.Name}}
+	gpus := s.Pick(h, func(g *fleet.GPU) bool { return !hidden(*g) })
+	if gpus == nil {
+		return nil, fmt.Errorf("you asked for %s, and %s can never give this command that. `gpubot status %s` shows what it has", s, h.Name, h.Name)
+	}
+	if r.ByUUID || slices.ContainsFunc(s.Places, func(p fleet.Place) bool { return p.GPU != "" }) {
+		r.Selector = onlyOn(s, gpus)
+	}
+	if slices.ContainsFunc(t.Hosts(), func(other *fleet.Host) bool { return other.Name != h.Name && r.Selector.Covers(other) }) {
+		return nil, fmt.Errorf("%s is also the name of a tag or a partition, so the line can't tell this host from others. Ask an admin to rename one", h.Name)
+	}
+	return r, nil
+}
+
+func (w Wish) sees(g *fleet.GPU) bool {
+	return g.UUID != "" && slices.Contains(w.UUIDs, g.UUID) || g.Slice != nil && g.Slice.Parent != "" && slices.Contains(w.UUIDs, g.Slice.Parent)
+}
+
+// host goes by the cards where it can, since the config may call a machine
+// anything, and two machines may call themselves the same.
+func (w Wish) host(hosts []*fleet.Host) (*fleet.Host, error) {
+	var byCard, byName []*fleet.Host
+	for _, h := range hosts {
+		if slices.ContainsFunc(h.Physical(), func(g fleet.GPU) bool { return w.sees(&g) }) {
+			byCard = append(byCard, h)
+		}
+		if w.Host != "" && (fleet.SameHost(h.Name, w.Host) || h.Alias != "" && fleet.SameHost(h.Alias, w.Host)) {
+			byName = append(byName, h)
+		}
+	}
+	if i := slices.IndexFunc(byCard, func(h *fleet.Host) bool { return slices.Contains(byName, h) }); i >= 0 {
+		return byCard[i], nil
+	}
+	if len(byCard) > 0 {
+		// A card that was moved is still listed, as lost, by its old host.
+		return byCard[max(slices.IndexFunc(byCard, func(h *fleet.Host) bool {
+			return slices.ContainsFunc(h.Physical(), func(g fleet.GPU) bool { return w.sees(&g) && !g.Broken() && h.Problem == nil })
+		}), 0)], nil
+	}
+	name := printable(w.Host)
+	switch {
+	case len(byName) == 0:
+		return nil, fmt.Errorf("this machine (%s) is not one of the bot's hosts. Run the command on one of them, or leave out --server", name)
+	case len(byName) > 1:
+		return nil, fmt.Errorf("several of the bot's hosts are called %s, and none has this machine's GPUs. Check that nvidia-smi works here", name)
+	case len(w.UUIDs) > 0 && slices.ContainsFunc(byName[0].GPUs, func(g fleet.GPU) bool { return g.UUID != "" }):
+		return nil, fmt.Errorf("the bot's %s has other GPUs than this machine, so it is another one. Run the command there, or leave out --server", byName[0].Name)
+	}
+	return byName[0], nil
+}
+
+// onlyOn narrows a selector to some GPUs of one host.
+func onlyOn(s fleet.Selector, gpus []*fleet.GPU) fleet.Selector {
+	s.Places = nil
+	for _, label := range fleet.Labels(gpus) {
+		s.Places = append(s.Places, fleet.Place{Name: gpus[0].Host, GPU: label})
+	}
+	return s
+}
+
+// environment returns CUDA_VISIBLE_DEVICES, and the line that sets the toolkit up.
+func (r *run) environment(h *fleet.Host, gpus []*fleet.GPU) (devices, setup string) {
+	if devices = h.Devices(gpus); r.ByUUID {
+		devices = strings.Join(fleet.Keys(gpus), ",")
+	}
+	local := *h
+	local.Login = ""
+	if lines := r.Selector.Paste(&local, gpus); len(lines) > 1 {
+		setup = lines[0]
+	}
+	return devices, setup
+}
+
+// printable makes a client's text fit for one line of a message.
+func printable(text string) string {
+	const most = 100
+	runes := []rune(strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text))
+	if len(runes) > most {
+		return string(runes[:most]) + "…"
+	}
+	return string(runes)
+}

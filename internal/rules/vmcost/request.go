@@ -1,0 +1,135 @@
+package vmcost
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+	"gpubot/internal/people"
+	"gpubot/internal/rules"
+)
+
+// confirmWithin is how long a question can be answered.
+const confirmWithin = 5 * time.Minute
+
+// request is one account's wish to have one VM deallocated.
+type request struct {
+	ID      int64           `json:"id"`
+	Person  string          `json:"person"`
+	Address message.Address `json:"address"`
+	Host    string          `json:"host"`
+	VM      string          `json:"vm"`
+}
+
+// tell writes to the account that asked. The person's others may not have its rights.
+func (r *request) tell(t *rules.Turn, item message.Item) {
+	item.To, item.Person = r.Address, r.Person
+	t.Post(item)
+}
+
+// confirmation is a request whose question is open. Its JSON form is stored.
+type confirmation struct {
+	request
+	Expires time.Time `json:"expires"`
+}
+
+func (q *confirmation) ref() string { return rules.Ref(confirmationKind, q.ID) }
+
+// Request answers `deallocate VM`, and with confirm `deallocate VM confirm`. The
+// address is the account that spoke. The reply never holds the question, which goes by DM.
+//
+// Pass confirm only for what can't be forged with a slash command's static token:
+// a press of the DM's signed button, or words typed in a DM with the bot.
+func (c *Cloud) Request(t *rules.Turn, p *people.Person, address message.Address, vmName string, confirm bool) message.Message {
+	h, known := findVM(t, vmName)
+	if h == nil {
+		return unknownVM(vmName, known)
+	}
+	var open *confirmation
+	for q := range c.confirmations.All() {
+		if q.Address == address && q.VM == h.VM.ID {
+			open = q
+			c.withdraw(t, q, "That question has been answered, or asked again since.")
+		}
+	}
+	switch {
+	case !h.VM.AllowPower:
+		return byHand(h.VM, "I can't deallocate %s, since `allow_power` is off in my config.", h.Name)
+	case !entitled(t, address, h.VM):
+		return notEntitled(t, p, h)
+	case len(c.orders.Where(func(o *order) bool { return o.VM == h.VM.ID })) > 0:
+		return message.Newf("%s is already about to be deallocated.", h.Name)
+	case released(h):
+		return message.Newf("%s is already %s.", h.Name, h.VM.Power)
+	case confirm && (open == nil || !t.Now.Before(open.Expires)):
+		return message.Newf("There's nothing to confirm: a question works once, for %s. `/gpus deallocate %s` asks again.", fleet.Duration(confirmWithin), h.Name)
+	case confirm:
+		c.orders.Put(open.ID, &order{request: open.request, Confirmed: t.Now})
+		t.PollAt(h.Name, t.Now.Add(time.Millisecond)) // a poll of this very instant wouldn't count
+		t.Log(p.Name + " (" + address.String() + ") confirmed the deallocation of " + h.Name)
+		return message.Newf("I'm checking that nothing runs on %s, and will then deallocate it and tell you.", h.Name)
+	}
+	if why := obstacle(h); why != nil {
+		return refusal(h, why)
+	}
+	q := &confirmation{request{t.NextID(), p.ID, address, h.Name, h.VM.ID}, t.Now.Add(confirmWithin)}
+	c.confirmations.Put(q.ID, q)
+	q.tell(t, message.Item{
+		Reason: confirmationKind, Message: question(t, q, h),
+		If: message.Condition{Kind: confirmationKind, ID: q.ID}, Expires: q.Expires,
+	})
+	return message.Newf("I've sent you a direct message to confirm that %s should be deallocated.", h.Name)
+}
+
+func (c *Cloud) withdraw(t *rules.Turn, q *confirmation, why string) {
+	c.confirmations.Delete(q.ID)
+	t.Close(q.ref(), why)
+}
+
+// findVM matches a whole name in any letter case, and otherwise lists the VMs' names.
+func findVM(t *rules.Turn, name string) (*fleet.Host, []string) {
+	var known []string
+	for _, h := range t.Hosts() {
+		if h.VM == nil {
+			continue
+		}
+		if strings.EqualFold(h.Name, name) {
+			return h.AsOf(t.Now), nil
+		}
+		known = append(known, h.Name)
+	}
+	return nil, known
+}
+
+func released(h *fleet.Host) bool { return power(h) != "" && h.VM.Released() }
+
+// obstacle says why a host's latest report doesn't show that nothing runs on it.
+func obstacle(h *fleet.Host) message.Text {
+	switch p := power(h); {
+	case p == fleet.Stopped:
+		return nil
+	case h.Problem != nil:
+		return message.Textf("I can't see it just now (%s)", h.Problem.Cause)
+	case h.Scheduled():
+		return message.Textf("a scheduler hands out its GPUs")
+	case p != "" && p != fleet.Running:
+		return message.Textf("it is %s", p)
+	case !probed(h) || h.Machine == nil || !h.Machine.Load.Known:
+		return message.Textf("I can't see what runs on it")
+	}
+	for i := range h.GPUs {
+		switch g := &h.GPUs[i]; {
+		case len(g.Work()) > 0:
+			use := g.Work()[0]
+			return message.Textf("`%s` (PID %d, %s) is on %s", cmp.Or(use.Name, use.Program), use.PID, use.Owner, g.ID())
+		case g.State != fleet.Free:
+			return message.Textf("%s is %s (%s)", g.ID(), g.State, g.Reason)
+		}
+	}
+	if load := h.Machine.Load.Value; load >= workingLoad {
+		return message.Textf("its CPUs are at work (load %.1f)", load)
+	}
+	return nil
+}

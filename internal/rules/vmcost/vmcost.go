@@ -1,0 +1,171 @@
+// Package vmcost tells people about VMs that cost money for nothing, and decides
+// when one may be deallocated from chat.
+//
+// A notice goes out only while fresh reports show it to be true, at any hour, and
+// again each day. A VM is deallocated only for its proved owner or an admin, after
+// one confirmation by DM, and only if a later report shows that nothing runs on it.
+package vmcost
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+	"gpubot/internal/people"
+	"gpubot/internal/record"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/admin"
+)
+
+// Cloud is the rule.
+type Cloud struct {
+	admin *admin.Orders
+	// wastes are keyed by host.
+	wastes        *record.Table[string, waste]
+	confirmations *record.Table[int64, confirmation]
+	orders        *record.Table[int64, order]
+
+	// cleared are the orders that have passed their check, and taken those that Due
+	// has handed out. Neither is stored: after a restart an order is checked again.
+	cleared map[int64]*fleet.VM
+	taken   map[int64]bool
+}
+
+// New opens the rule's tables.
+func New(set *record.Set, a *admin.Orders) *Cloud {
+	return &Cloud{
+		admin:         a,
+		wastes:        record.Open[string, waste](set, "vm_waste"),
+		confirmations: record.Open[int64, confirmation](set, "vm_confirmation"),
+		orders:        record.Open[int64, order](set, "vm_order"),
+		cleared:       map[int64]*fleet.VM{},
+		taken:         map[int64]bool{},
+	}
+}
+
+// The kinds of condition.
+const (
+	noticeKind       = "vm notice"
+	confirmationKind = "vm confirmation"
+)
+
+// Observe implements rules.Observer.
+func (c *Cloud) Observe(t *rules.Turn, h *fleet.Host) {
+	c.follow(t, h.AsOf(t.Now))
+	for o := range c.orders.All() {
+		if o.Host == h.Name {
+			c.review(t, o)
+		}
+	}
+}
+
+// Tick implements rules.Ticker.
+func (c *Cloud) Tick(t *rules.Turn) {
+	for w := range c.wastes.All() {
+		c.remind(t, w)
+	}
+	for q := range c.confirmations.All() {
+		if !t.Now.Before(q.Expires) {
+			c.withdraw(t, q, "That question has expired. `/gpus deallocate "+q.Host+"` asks again.")
+		}
+	}
+	for o := range c.orders.All() {
+		c.review(t, o)
+	}
+}
+
+// Kinds implements rules.Voucher.
+func (c *Cloud) Kinds() []string { return []string{noticeKind, confirmationKind} }
+
+// Check implements rules.Voucher.
+func (c *Cloud) Check(t *rules.Turn, condition message.Condition) rules.Verdict {
+	if condition.Kind == noticeKind {
+		return c.checkNotice(t, condition.ID)
+	}
+	if c.confirmations.Get(condition.ID) == nil {
+		return rules.Drop
+	}
+	return rules.Send
+}
+
+// Settled implements rules.Voucher.
+func (c *Cloud) Settled(t *rules.Turn, condition message.Condition, outcome message.Outcome) {
+	if condition.Kind == noticeKind {
+		c.settleNotice(t, condition.ID, outcome)
+	} else if outcome != message.Delivered {
+		c.confirmations.Delete(condition.ID)
+	}
+}
+
+// Forget implements rules.Forgetter.
+func (c *Cloud) Forget(_ *rules.Turn, p *people.Person) {
+	c.confirmations.DeleteFunc(func(q *confirmation) bool { return q.Person == p.ID })
+	c.orders.DeleteFunc(func(o *order) bool { return o.Person == p.ID })
+	for w := range c.wastes.All() {
+		if i := slices.Index(w.Notice.People, p.ID); i >= 0 {
+			w.Notice.People = slices.Delete(w.Notice.People, i, i+1)
+			c.wastes.Put(w.Host, w)
+		}
+	}
+}
+
+// vmHost returns a host as it stands now, or nil unless it is still that VM.
+func vmHost(t *rules.Turn, name, id string) *fleet.Host {
+	if h := t.Host(name); h != nil && h.VM != nil && h.VM.ID == id {
+		return h.AsOf(t.Now)
+	}
+	return nil
+}
+
+// power is the VM's state if the cloud's latest answer decides the host and is
+// fresh, and otherwise empty. Host.VM alone may be from long ago.
+func power(h *fleet.Host) string {
+	if h.Problem != nil || h.Source.Kind != fleet.Azure {
+		return ""
+	}
+	return h.VM.Power
+}
+
+// probed reports whether the host's GPUs are as a fresh look at its cards found them.
+func probed(h *fleet.Host) bool {
+	return h.Problem == nil && len(h.GPUs) > 0 && (h.Source.Kind == fleet.SSH || h.Source.Kind == fleet.Prometheus)
+}
+
+// workingLoad is the load average from which a VM's CPUs are at work.
+const workingLoad = 0.5
+
+var tagValue = regexp.MustCompile(`^\w[\w.+@-]*$`)
+
+// ownerLogin reads a VM's owner tag: a Unix login, or an e-mail address that the
+// config ties to one. It is empty for anything else.
+func ownerLogin(t *rules.Turn, vm *fleet.VM) string {
+	tag, settings := vm.Owner, &t.Config.People
+	name, domain, isAddress := strings.Cut(strings.ToLower(tag), "@")
+	switch {
+	case !tagValue.MatchString(tag):
+		return ""
+	case t.People.Mapped(tag) || len(t.People.Links(tag)) > 0:
+		return tag
+	case !isAddress:
+		return name
+	}
+	for _, login := range slices.Sorted(maps.Keys(settings.Map)) {
+		if strings.EqualFold(settings.Map[login], tag) {
+			return login
+		}
+	}
+	if domain != "" && strings.EqualFold(domain, settings.EmailDomain) {
+		return name
+	}
+	return ""
+}
+
+// entitled reports whether an account may have a VM deallocated. As with admins,
+// a match by name or e-mail address is enough to be told, but not to act.
+func entitled(t *rules.Turn, a message.Address, vm *fleet.VM) bool {
+	login := ownerLogin(t, vm)
+	return t.People.IsAdmin(a) || login != "" && t.People.Proved(a, login)
+}

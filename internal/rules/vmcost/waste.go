@@ -1,0 +1,160 @@
+package vmcost
+
+import (
+	"slices"
+	"time"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/rules"
+)
+
+// state is how a VM is spending money.
+type state string
+
+const (
+	// stopped and idle are the two kinds of waste.
+	stopped state = "stopped"
+	idle    state = "idle"
+	// fine is any state that is known to be neither.
+	fine   state = "fine"
+	unsure state = ""
+)
+
+const (
+	// stoppedFor is how long a VM may be stopped but billed, as it is during a resize.
+	stoppedFor = 15 * time.Minute
+	// coverage is the share of a run that must have been observed.
+	coverage = 0.8
+)
+
+// waste follows a VM from the first report that shows it stopped or idle until
+// one shows otherwise. Its JSON form is stored.
+type waste struct {
+	Host  string `json:"host"`
+	VM    string `json:"vm"`
+	Size  string `json:"size"`
+	Boot  string `json:"boot,omitempty"`
+	State state  `json:"state"`
+
+	// Since starts the run of reports that has no long gap, and Last is its latest.
+	// A report that begins by Expires carries the run on with no gap at all.
+	Since   time.Time `json:"since"`
+	Last    time.Time `json:"last"`
+	Expires time.Time `json:"expires,omitzero"`
+	// Run is the time observed in that run, and Total in all runs.
+	Run   time.Duration `json:"run"`
+	Total time.Duration `json:"total"`
+
+	Notice notice `json:"notice"`
+}
+
+// stateOf judges a VM by its latest reports alone.
+func stateOf(h *fleet.Host) state {
+	switch p := power(h); {
+	case p == fleet.Stopped:
+		return stopped
+	case p != "" && (p != fleet.Running || h.VM.GPUs == 0):
+		return fine
+	case !probed(h):
+		return unsure
+	}
+	s := idle
+	for i := range h.GPUs {
+		switch g := &h.GPUs[i]; {
+		case g.Vacant():
+		case g.InUse() && g.Quiet() == 0:
+			return fine
+		case !g.InUse() || !g.Util.Known:
+			s = unsure
+		}
+	}
+	return s
+}
+
+func bootOf(h *fleet.Host, s state) string {
+	if s != idle || h.Machine == nil {
+		return ""
+	}
+	return h.Machine.Boot
+}
+
+// over reports whether the host is known to have left the waste behind. A VM that
+// has been started is no longer stopped, even before it can be probed.
+func (w *waste) over(h *fleet.Host) bool {
+	if h == nil || h.VM == nil || h.VM.ID != w.VM || h.VM.Size != w.Size {
+		return true
+	}
+	if s := stateOf(h); s != unsure {
+		return s != w.State || bootOf(h, s) != w.Boot
+	}
+	return w.State == stopped && h.VM.Power != "" && h.VM.Power != fleet.Stopped
+}
+
+func (w *waste) threshold(t *rules.Turn) time.Duration {
+	if w.State == stopped {
+		return stoppedFor
+	}
+	return t.Config.Idle.After
+}
+
+// follow takes in a report on a host.
+func (c *Cloud) follow(t *rules.Turn, h *fleet.Host) {
+	w := c.wastes.Get(h.Name)
+	if w != nil && w.over(h) {
+		c.end(t, w)
+		w = nil
+	}
+	if h.VM == nil {
+		return
+	}
+	switch s := stateOf(h); {
+	case s == fine, s == unsure && (w == nil || w.Expires.IsZero()):
+		return
+	case s == unsure:
+		w.Expires = time.Time{}
+	case w == nil:
+		w = &waste{Host: h.Name, VM: h.VM.ID, Size: h.VM.Size, Boot: bootOf(h, s), State: s, Since: h.At, Last: h.At, Expires: h.Expires}
+	case h.At.Equal(w.Last):
+		return // a report from the host's other source
+	default:
+		w.extend(h, w.threshold(t))
+	}
+	c.wastes.Put(w.Host, w)
+}
+
+// extend adds a report. Unobserved time counts for nothing, and after too much
+// of it the VM must be seen to waste the whole threshold again.
+func (w *waste) extend(h *fleet.Host, threshold time.Duration) {
+	switch step := h.At.Sub(w.Last); {
+	case step > 0 && !h.At.After(w.Expires):
+		w.Run, w.Total = w.Run+step, w.Total+step
+	case step < 0, float64(step) > (1-coverage)*float64(threshold), float64(w.Run) < coverage*float64(h.At.Sub(w.Since)):
+		w.Since, w.Run = h.At, 0
+	}
+	w.Last, w.Expires = h.At, h.Expires
+}
+
+// verdict says whether a notice about the waste is true and fair just now.
+func (c *Cloud) verdict(t *rules.Turn, w *waste, h *fleet.Host) rules.Verdict {
+	switch {
+	case w.over(h) || len(c.orders.Where(func(o *order) bool { return o.VM == w.VM })) > 0:
+		return rules.Drop
+	case stateOf(h) == unsure:
+		return rules.Wait
+	case w.Run < w.threshold(t), w.State == idle && c.excused(t, h):
+		return rules.Drop
+	}
+	return rules.Send
+}
+
+// excused reports whether a VM at rest is left alone: some GPU isn't idle yet or is
+// promised to someone, or what spares a process a nudge applies to it.
+func (c *Cloud) excused(t *rules.Turn, h *fleet.Host) bool {
+	if c.admin.Paused(t) || c.admin.Spares(t, h.Name, &fleet.Process{Owner: fleet.Owner{Login: ownerLogin(t, h.VM)}}) {
+		return true
+	}
+	return slices.ContainsFunc(h.GPUs, func(g fleet.GPU) bool {
+		return g.State == fleet.Busy || g.Hold != nil ||
+			slices.ContainsFunc(g.Work(), func(u fleet.Use) bool { return u.Keep != nil || c.admin.Spares(t, h.Name, u.Process) })
+	})
+}

@@ -1,0 +1,241 @@
+// Package watch tells people, at their own request, when a run ends or stalls.
+package watch
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+	"gpubot/internal/people"
+	"gpubot/internal/record"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/answer"
+)
+
+// Watch follows some processes of one host for one person. Its JSON form is stored.
+type Watch struct {
+	ID     int64  `json:"id"`
+	Person string `json:"person"`
+	Host   string `json:"host"`
+	Runs   []Run  `json:"runs"`
+	// Blind is when the host was lost from sight, and BlindTold whether they know.
+	Blind     time.Time `json:"blind,omitzero"`
+	BlindTold bool      `json:"blind_told,omitempty"`
+}
+
+// Run is one watched process.
+type Run struct {
+	answer.Subject
+	// Stalled is set from the news of a stall until the run works again.
+	Stalled bool `json:"stalled,omitempty"`
+}
+
+// Watches is the rule.
+type Watches struct {
+	watches *record.Table[int64, Watch]
+	jobs    *record.Table[int64, JobWatch]
+}
+
+// New opens the rule's tables.
+func New(set *record.Set) *Watches {
+	return &Watches{watches: record.Open[int64, Watch](set, "watch"), jobs: record.Open[int64, JobWatch](set, "job_watch")}
+}
+
+const stallKind = "stall"
+
+// stallAfter is longer, by default, than a pause for a checkpoint or an evaluation.
+func stallAfter(t *rules.Turn) time.Duration { return t.Config.Idle.After / 4 }
+
+// Start watches the person's processes in a place, or with none everywhere.
+func (w *Watches) Start(t *rules.Turn, p *people.Person, s fleet.Selector) message.Message {
+	subjects := slices.DeleteFunc(answer.Running(t, p), func(run answer.Subject) bool {
+		h := t.Host(run.Host)
+		_, gpus, _ := rules.Process(h, run.Key)
+		return h.Scheduled() || !slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return s.Fits(h, g) })
+	})
+	if len(subjects) == 0 {
+		return nothingToWatch(t, p, s)
+	}
+	var m message.Message
+	for len(subjects) > 0 {
+		watch := w.on(t, p, subjects[0].Host)
+		subjects = slices.DeleteFunc(subjects, func(run answer.Subject) bool {
+			if run.Host == watch.Host && !slices.ContainsFunc(watch.Runs, func(r Run) bool { return r.Key == run.Key }) {
+				watch.Runs = append(watch.Runs, Run{Subject: run})
+			}
+			return run.Host == watch.Host
+		})
+		w.watches.Put(watch.ID, watch)
+		m.Say(message.Textf("I'm watching your ").Add(describe(watch.Runs)).Addf("."))
+		m.Button("Stop watching "+watch.Host, fmt.Sprintf("cancel #%d", watch.ID), rules.Ref("watch", watch.ID))
+	}
+	m.Sayf("I'll message you when a run ends, or shows no activity for %s.", fleet.Duration(stallAfter(t)))
+	return m
+}
+
+func (w *Watches) on(t *rules.Turn, p *people.Person, host string) *Watch {
+	if found := w.watches.Where(func(o *Watch) bool { return o.Person == p.ID && o.Host == host }); len(found) > 0 {
+		return found[0]
+	}
+	return &Watch{ID: t.NextID(), Person: p.ID, Host: host}
+}
+
+func nothingToWatch(t *rules.Turn, p *people.Person, s fleet.Selector) message.Message {
+	if len(t.People.Logins(p)) == 0 {
+		return message.Newf("I don't know your Unix login yet, so I can't tell which runs are yours. `/gpus iam LOGIN` tells me.")
+	}
+	if len(s.Places) == 0 {
+		return message.Newf("I see no process of yours on any GPU. If you've just started it, try again in a moment.")
+	}
+	for _, h := range t.Hosts() {
+		if h.Problem != nil && s.Covers(h) {
+			return message.Newf("I can't see %s at the moment: %s. Try again once it answers.", h.Name, h.Problem.Cause)
+		} else if h.Scheduled() && s.Covers(h) {
+			return message.Newf("%s belongs to a scheduler, so name the job: `/gpus watch JOBID`.", h.Name)
+		}
+	}
+	return message.Newf("I see no process of yours on %s. If you've just started it, try again in a moment; to hear when it's free, use `/gpus notify %s`.", s.Places[0], s.Words())
+}
+
+func describe(runs []Run) message.Text {
+	text := message.Textf("`%s` (PID %d) on %s", runs[0].Name, runs[0].PID, runs[0].Where)
+	if len(runs) > 1 {
+		text = text.Addf(" and %d more there", len(runs)-1)
+	}
+	return text
+}
+
+// news begins a sentence about some runs: "Your train.py (PID 7) on rarity:0 has".
+func news(runs []Run) message.Text {
+	verb := "has"
+	if len(runs) > 1 {
+		verb = "have"
+	}
+	return message.Textf("Your ").Add(describe(runs)).Addf(" %s", verb)
+}
+
+// Observe implements rules.Observer.
+func (w *Watches) Observe(t *rules.Turn, h *fleet.Host) {
+	for watch := range w.watches.All() {
+		if watch.Host == h.Name {
+			w.follow(t, watch, h)
+		}
+	}
+	w.followJobs(t, h)
+}
+
+func (w *Watches) follow(t *rules.Turn, watch *Watch, h *fleet.Host) {
+	if w.blind(t, watch, h) {
+		return
+	}
+	var left, ended, stalled []Run
+	for _, run := range watch.Runs {
+		use, _, known := rules.Process(h, run.Key)
+		if use == nil && known {
+			ended = append(ended, run)
+			continue
+		}
+		if use != nil && (use.Quiet >= stallAfter(t)) != run.Stalled {
+			if run.Stalled = !run.Stalled; run.Stalled {
+				stalled = append(stalled, run)
+			}
+		}
+		left = append(left, run)
+	}
+	if slices.Equal(left, watch.Runs) {
+		return
+	}
+	watch.Runs = left
+	w.watches.Put(watch.ID, watch)
+	p := t.People.Person(watch.Person)
+	if len(ended) > 0 {
+		m := message.Of(news(ended).Addf(" ended (seen at %s).", t.Clock(p, h.At)))
+		t.Tell(p, message.Item{Reason: "run ended", Message: m})
+	}
+	if len(stalled) > 0 {
+		m := message.Of(news(stalled).Addf(" shown no GPU or CPU activity for %s, and may have stalled.", fleet.Duration(stallAfter(t))))
+		t.Tell(p, message.Item{Reason: "run stalled", Message: m, If: message.Condition{Kind: stallKind, ID: watch.ID}})
+	}
+	if len(left) == 0 {
+		w.end(t, watch)
+	}
+}
+
+// blind reports whether the host can't be seen, and says so once if that lasts:
+// silence would otherwise read as a run that is going well.
+func (w *Watches) blind(t *rules.Turn, watch *Watch, h *fleet.Host) bool {
+	before, problem := *watch, h.Problem
+	if problem == nil && h.StandIn {
+		problem = &fleet.Problem{Cause: "only Prometheus answers for it"}
+	}
+	switch {
+	case problem == nil:
+		watch.Blind, watch.BlindTold = time.Time{}, false
+	case watch.Blind.IsZero():
+		watch.Blind = t.Now
+	case !watch.BlindTold && t.Now.Sub(watch.Blind) >= stallAfter(t):
+		watch.BlindTold = true
+		p := t.People.Person(watch.Person)
+		t.Tell(p, message.Item{Reason: "run unseen", Expires: t.Now.Add(time.Hour), Message: message.Newf(
+			"I lost sight of %s at %s (%s), so I can't tell how your run is going. I'll go on watching.", h.Name, t.Clock(p, watch.Blind), problem.Cause)})
+	}
+	if !before.Blind.Equal(watch.Blind) || before.BlindTold != watch.BlindTold {
+		w.watches.Put(watch.ID, watch)
+	}
+	return problem != nil
+}
+
+func (w *Watches) end(t *rules.Turn, watch *Watch) {
+	w.watches.Delete(watch.ID)
+	t.Close(rules.Ref("watch", watch.ID), "I've already stopped watching that.")
+}
+
+// Tick implements rules.Ticker.
+func (w *Watches) Tick(t *rules.Turn) {
+	for watch := range w.watches.All() {
+		if t.Host(watch.Host) == nil {
+			w.end(t, watch)
+			t.Tell(t.People.Person(watch.Person), message.Item{Reason: "watch ended", Courteous: true,
+				Message: message.Newf("%s is no longer one of my hosts, so I've stopped watching your run there.", watch.Host)})
+		}
+	}
+	w.expireJobs(t)
+}
+
+// Kinds implements rules.Voucher.
+func (w *Watches) Kinds() []string { return []string{stallKind} }
+
+// Check implements rules.Voucher.
+func (w *Watches) Check(_ *rules.Turn, c message.Condition) rules.Verdict {
+	if watch := w.watches.Get(c.ID); watch != nil && slices.ContainsFunc(watch.Runs, func(r Run) bool { return r.Stalled }) {
+		return rules.Send
+	}
+	return rules.Drop
+}
+
+// Settled implements rules.Voucher.
+func (w *Watches) Settled(*rules.Turn, message.Condition, message.Outcome) {}
+
+// Cancellable implements rules.Canceller.
+func (w *Watches) Cancellable(t *rules.Turn, p *people.Person) []rules.Errand {
+	var errands []rules.Errand
+	for _, watch := range w.watches.Where(func(o *Watch) bool { return o.Person == p.ID }) {
+		errands = append(errands, rules.Errand{
+			ID: watch.ID, Ref: rules.Ref("watch", watch.ID), What: "the watch on " + watch.Host,
+			Selector: fleet.Selector{Places: []fleet.Place{{Name: watch.Host}}},
+			Cancel: func() message.Text {
+				w.end(t, watch)
+				return message.Textf("I've stopped watching your run on %s.", watch.Host)
+			},
+		})
+	}
+	return append(errands, w.cancellableJobs(t, p)...)
+}
+
+// Forget implements rules.Forgetter.
+func (w *Watches) Forget(_ *rules.Turn, p *people.Person) {
+	w.watches.DeleteFunc(func(o *Watch) bool { return o.Person == p.ID })
+	w.jobs.DeleteFunc(func(o *JobWatch) bool { return o.Person == p.ID })
+}

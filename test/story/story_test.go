@@ -1,0 +1,172 @@
+package story
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"gpubot/bot/platform"
+	"gpubot/internal/duration"
+	"gpubot/internal/fleet"
+	"gpubot/internal/rules"
+	"gpubot/internal/sim/cluster"
+)
+
+var update = flag.Bool("update", false, "rewrite what people receive in testdata")
+
+func stories(t testing.TB) map[string]string {
+	texts := map[string]string{}
+	for _, path := range glob(t, "testdata/*.txt") {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		texts[path] = string(text)
+	}
+	return texts
+}
+
+// A file may hold several stories, each under a "## " heading and on a fresh stage.
+func TestStories(t *testing.T) {
+	for path, want := range stories(t) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			var got strings.Builder
+			s := newStage(t, &got)
+			for line := range strings.Lines(want) {
+				if strings.HasPrefix(line, "## ") {
+					s = newStage(t, &got)
+				}
+				if !strings.HasPrefix(line, " ") {
+					got.WriteString(line)
+					s.play(strings.TrimSpace(line))
+				}
+			}
+			if *update {
+				s.must(os.WriteFile(path, []byte(got.String()), 0o644))
+			} else if diff := cmp.Diff(want, got.String()); diff != "" {
+				t.Errorf("people receive something else (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func (s *stage) play(line string) {
+	words := strings.Fields(line)
+	if len(words) == 0 || strings.HasPrefix(line, "#") {
+		return
+	}
+	verb, args, w := words[0], words[1:], s.world
+	rest := strings.TrimSpace(strings.TrimPrefix(line, verb))
+	switch verb {
+	case "config":
+		key, value, _ := strings.Cut(rest, ": ")
+		if s.keys[key] = value; s.engine != nil {
+			s.engine.Configure(s.setup())
+		}
+	case "run":
+		w.run(args)
+	case "load":
+		_, set := options(args)
+		w.processes[number(args[0], 0)].load(set)
+	case "kill":
+		for _, pid := range args {
+			if w.processes[number(pid, 0)] == nil {
+				s.t.Fatalf("there is no process %s", pid)
+			}
+			delete(w.processes, number(pid, 0))
+		}
+	case "break", "mend":
+		for _, name := range args {
+			w.broken[name] = verb == "break"
+		}
+	case "card":
+		_, set := options(args)
+		w.leaked[args[0]] = number(set["used"], 0)
+	case "wait":
+		d, err := duration.Parse(rest)
+		s.must(err)
+		s.wait(d)
+	case "rewind":
+		d, err := duration.Parse(rest)
+		s.must(err)
+		w.now = w.now.Add(-d)
+		clear(s.due)
+	case "file":
+		s.useFile(filepath.Join(s.t.TempDir(), "gpubot.db"))
+	case "upgrade":
+		s.upgrade(rest)
+	case "polled":
+		s.engine.Apply(w.poll(fleet.Source{Kind: fleet.SSH, Name: rest}, s.cfg.Poll))
+	case "terminal":
+		s.offline = true
+	case "restart":
+		s.start()
+	case "offline", "online":
+		s.chat.offline[rest] = verb == "offline"
+	case "block", "unblock":
+		s.chat.blocked[rest] = verb == "block"
+	case "deactivate":
+		s.chat.closed[rest] = true
+	case "disk":
+		s.disk.full, s.failing = rest == "full", rest == "full"
+	case "lose":
+		s.failing = true
+		s.must(s.archive.Close())
+	case "bug":
+		s.failing, s.engine.Line = true, nil
+	case "sbatch":
+		_, err := w.slurm.Submit(cluster.Job{Login: args[0], Name: "train", Partition: args[1], GPUs: number(args[2], 1), Limit: 3 * time.Hour})
+		s.must(err)
+	case "scancel":
+		if !w.slurm.Cancel(rest) {
+			s.t.Fatalf("there is no job %s", rest)
+		}
+	case "vm":
+		w.vm(args)
+	default:
+		s.speak(verb, rest)
+	}
+}
+
+func (s *stage) speak(name, rest string) {
+	if name, typed := strings.CutSuffix(name, ":"); typed {
+		s.request(name, platform.Request{Channel: channel, Text: strings.TrimPrefix(rest, "/gpus")})
+		return
+	}
+	switch act, object, _ := strings.Cut(rest, " "); act {
+	case "says":
+		s.request(name, platform.Request{Direct: true, Text: object})
+	case "queues", "starts", "exits":
+		s.unattended(name, act, object)
+	case "calls":
+		s.engine.Look(func(t *rules.Turn) {
+			fmt.Fprintln(s.chat.transcript, "    accepted:", s.engine.Access.Bearer(t, s.chat.code) != nil)
+		})
+	case "forges":
+		s.request(name, platform.Request{Token: "bm90IGEgcmVhbCBidXR0b24gYXQgYWxs"})
+	case "pastes":
+		s.request(name, platform.Request{Text: strings.Repeat("x", number(object, 0))})
+	case "floods":
+		s.flood(name)
+	case "proves":
+		s.world.proofs = append(s.world.proofs, fleet.Proof{Login: object, Code: s.chat.code})
+	case "presses":
+		label, owner, borrowed := strings.Cut(object, " sent to ")
+		if !borrowed {
+			owner = name
+		}
+		b, ok := s.chat.button(owner, label)
+		if !ok {
+			s.t.Fatalf("%s has no button %q:\n%s", owner, label, s.chat.transcript)
+		}
+		s.request(name, platform.Request{Token: b.Token})
+	default:
+		s.t.Fatalf("can't read %q", name+" "+rest)
+	}
+}

@@ -1,0 +1,76 @@
+// Package gpuhost is a host behind the real OpenSSH server, with real processes
+// of several Unix accounts, and a scripted nvidia-smi that lists them.
+package gpuhost
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"gpubot/internal/sim"
+	"gpubot/test/testbed/sshd"
+)
+
+// Some cards.
+var (
+	T4   = sim.CardSpec{Model: "Tesla T4", Architecture: "Turing", TotalMiB: 15109}
+	V100 = sim.CardSpec{Model: "Tesla V100-PCIE-16GB", Architecture: "Volta", TotalMiB: 16160}
+)
+
+// A host's accounts, besides the bot's.
+var (
+	Alice = sshd.Account{Name: "alice", UID: 61001}
+	Bob   = sshd.Account{Name: "bob", UID: 61002}
+	Carol = sshd.Account{Name: "carol", UID: 61003}
+)
+
+// Host is a running host.
+type Host struct {
+	*sshd.Server
+	t     testing.TB
+	model *sim.Host
+	xml   string
+}
+
+// Start starts a host with no process on its cards.
+func Start(t testing.TB, name string, cards ...sim.CardSpec) *Host {
+	t.Helper()
+	dir := sshd.Dir(t)
+	h := &Host{t: t, xml: filepath.Join(dir, "nvidia-smi.xml"), model: sim.NewLab(time.Now).Add(sim.HostSpec{Name: name, Cards: cards})}
+	h.write()
+	h.Server = sshd.Start(t, sshd.Options{
+		Env:      []string{"TMPDIR=" + dir},
+		Accounts: []sshd.Account{Alice, Bob, Carol},
+		Programs: map[string]string{"nvidia-smi": fmt.Sprintf("#!/bin/sh\n[ \"$*\" = '-q -x' ] || exit 2\nexec cat %s\n", h.xml)},
+	})
+	return h
+}
+
+func (h *Host) write() {
+	h.t.Helper()
+	err := os.WriteFile(h.xml+".new", []byte(h.model.XML()), 0o644)
+	if err == nil {
+		err = os.Rename(h.xml+".new", h.xml)
+	}
+	if err != nil {
+		h.t.Fatal(err)
+	}
+}
+
+// Run starts a real process as p.Login, and lists it on p.GPUs until it is stopped.
+// It uses no CPU, so with no Util it is idle.
+func (h *Host) Run(p sim.Proc) sshd.Process {
+	h.t.Helper()
+	process := h.Spawn(p.Login, strings.Fields(p.Command)...)
+	p.PID = process.PID
+	h.model.Start(p)
+	h.write()
+	return sshd.Process{PID: p.PID, Stop: func() {
+		h.model.Kill(p.PID)
+		h.write()
+		process.Stop()
+	}}
+}
