@@ -29,21 +29,21 @@ func orders() []order {
 		{"link", "LOGIN @USER", 2, (*call).link},
 		{"unlink", "LOGIN", 1, (*call).unlink},
 		{"forget", "@USER|LOGIN", 1, (*call).forget},
-		{"exempt", "user|host|program NAME", 1, func(c *call, w words) message.Message { return c.exempt(w, c.Engine.Orders.Exempt) }},
-		{"unexempt", "user|host|program NAME", 1, func(c *call, w words) message.Message { return c.exempt(w, c.Engine.Orders.Unexempt) }},
+		{"exempt", "user|host|program NAME", 1, func(c *call, w words) message.Message { return c.exempt(w, c.Engine.Admin.Exempt) }},
+		{"unexempt", "user|host|program NAME", 1, func(c *call, w words) message.Message { return c.exempt(w, c.Engine.Admin.Unexempt) }},
 		{"down", "HOST [REASON]", 1, func(c *call, w words) message.Message {
-			return c.eachHost(w[:1], func(host string) message.Text { return c.Engine.Orders.Down(c.t, host, w[1:].note()) })
+			return c.eachHost(w[:1], func(host string) message.Text { return c.Engine.Admin.Down(c.tx, host, w[1:].note()) })
 		}},
 		{"up", "HOST", 1, func(c *call, w words) message.Message {
-			return c.eachHost(w, func(host string) message.Text { return c.Engine.Orders.Up(c.t, host) })
+			return c.eachHost(w, func(host string) message.Text { return c.Engine.Admin.Up(c.tx, host) })
 		}},
 		{"pause", "[DURATION]", 0, (*call).pause},
-		{"resume", "", 0, func(c *call, _ words) message.Message { return c.Engine.Orders.Resume(c.t) }},
+		{"resume", "", 0, func(c *call, _ words) message.Message { return c.Engine.Admin.Resume(c.tx) }},
 		{"services", "", 0, (*call).services},
 	}
 }
 
-func (c *call) isAdmin() bool { return c.t.People.IsAdmin(c.request.From.Address) }
+func (c *call) isAdmin() bool { return c.tx.People.IsAdmin(c.request.From.Address) }
 
 func (c *call) admin() message.Message {
 	if !c.isAdmin() {
@@ -57,7 +57,7 @@ func (c *call) admin() message.Message {
 		if c.args.is(0, o.name) && len(c.args) <= o.words {
 			return message.Newf("That needs more: `/gpus admin %s`.", usage)
 		} else if c.args.is(0, o.name) {
-			c.t.Log("admin " + c.request.From.Address.String() + ": " + c.args.String())
+			c.tx.Log("admin " + c.request.From.Address.String() + ": " + c.args.String())
 			return o.run(c, c.args[1:])
 		}
 		usages = append(usages, []string{usage})
@@ -65,10 +65,10 @@ func (c *call) admin() message.Message {
 	if len(c.args) > 0 && !c.args.is(0, "help", "list") {
 		m.Sayf("There's no admin command `%s`.", c.args[0].plain)
 	}
-	if c.t.Config.DryRun {
+	if c.tx.Config.DryRun {
 		m.Sayf("This is a dry run: nudges go to admins, not to owners.")
 	}
-	c.Engine.Orders.List(c.t, c.person, &m)
+	c.Engine.Admin.List(c.tx, c.person, &m)
 	m.Sayf("After `/gpus admin`:")
 	m.Table(usages)
 	return m
@@ -79,7 +79,7 @@ func (c *call) admin() message.Message {
 func (c *call) findMention() {
 	from := c.request.From.Address
 	var needed bool
-	c.Engine.Look(func(t *rules.Turn) { needed = c.args.is(0, "link") && len(c.args) > 2 && t.People.IsAdmin(from) })
+	c.Engine.UpdateDeferred(func(tx *rules.Tx) { needed = c.args.is(0, "link") && len(c.args) > 2 && tx.People.IsAdmin(from) })
 	finder := c.Adapters[from.Platform]
 	if !needed || finder == nil {
 		return
@@ -105,30 +105,30 @@ func (c *call) link(w words) message.Message {
 	switch {
 	case !iam.IsLogin(login):
 		return message.Newf("`%s` doesn't look like a Unix login. The login comes first: `/gpus admin link LOGIN @USER`.", login)
-	case c.t.People.Mapped(login):
+	case c.tx.People.Mapped(login):
 		return message.Newf("`people.map` in the config decides who `%s` is, so change it there.", login)
 	case c.mention == nil:
 		return unknownUser(w[1])
 	}
-	p := c.t.People.Meet(*c.mention)
-	c.t.People.Link(login, people.Link{Address: c.mention.Address, How: people.ByAdmin})
+	p := c.tx.People.Upsert(*c.mention)
+	c.tx.People.Link(login, people.Link{Address: c.mention.Address, How: people.ByAdmin})
 	return message.Newf("`%s` is now linked to %s.", login, p.Name)
 }
 
 func (c *call) unlink(w words) message.Message {
 	login := w[0].name()
-	if len(c.t.People.Links(login)) == 0 {
+	if len(c.tx.People.Links(login)) == 0 {
 		return message.Newf("`%s` isn't linked to anyone.", login)
 	}
-	c.t.People.Unlink(login)
+	c.tx.People.Unlink(login)
 	return message.Newf("`%s` is no longer linked. If the config matches it to someone, that link will come back.", login)
 }
 
 func (c *call) forget(w words) message.Message {
 	name := w[0].name()
-	found := c.t.People.Named(c.request.From.Address.Platform, name)
-	if links := c.t.People.Links(name); len(links) > 0 {
-		found = []*people.Person{c.t.People.At(links[0].Address)}
+	found := c.tx.People.Named(c.request.From.Address.Platform, name)
+	if links := c.tx.People.Links(name); len(links) > 0 {
+		found = []*people.Person{c.tx.People.At(links[0].Address)}
 	} else if len(found) == 0 && iam.IsLogin(name) {
 		found = []*people.Person{{ID: "login:" + name, Name: name, Former: []string{name}}}
 	}
@@ -142,8 +142,8 @@ func (c *call) forget(w words) message.Message {
 		return m
 	}
 	// A former login that is someone else's by now has their hours too.
-	logins := append(c.t.People.Logins(p), slices.DeleteFunc(slices.Clone(p.Former), func(login string) bool { return len(c.t.People.Links(login)) > 0 })...)
-	c.Engine.Forget(c.t, p)
+	logins := append(c.tx.People.Logins(p), slices.DeleteFunc(slices.Clone(p.Former), func(login string) bool { return len(c.tx.People.Links(login)) > 0 })...)
+	c.Engine.Forget(c.tx, p)
 	c.then = func() message.Message {
 		if err := c.History.Forget(p.ID, logins); err != nil {
 			c.Log.Error("a person's history wasn't erased", "logins", logins, "error", err)
@@ -156,12 +156,12 @@ func (c *call) forget(w words) message.Message {
 
 func (c *call) people(words) message.Message {
 	var rows [][]string
-	linked := c.t.People.Linked()
+	linked := c.tx.People.Linked()
 	var strangers []string
-	for _, h := range c.t.Hosts() {
+	for _, h := range c.tx.Hosts() {
 		for i := range h.GPUs {
 			for _, use := range h.GPUs[i].Work() {
-				if login := use.Owner.Login; use.Owner.Certain() && len(c.t.People.Links(login)) == 0 && !slices.Contains(strangers, login) {
+				if login := use.Owner.Login; use.Owner.Certain() && len(c.tx.People.Links(login)) == 0 && !slices.Contains(strangers, login) {
 					strangers = append(strangers, login)
 				}
 			}
@@ -169,14 +169,14 @@ func (c *call) people(words) message.Message {
 	}
 	for _, login := range strangers {
 		how := "can't be reached"
-		if owner, _ := c.t.People.Owner(login); owner != nil {
+		if owner, _ := c.tx.People.Owner(login); owner != nil {
 			how = "by e-mail to " + owner.Email
 		}
 		rows = append(rows, []string{login, "no chat account", how})
 	}
 	for _, login := range linked {
-		for _, l := range c.t.People.Links(login) {
-			if p := c.t.People.At(l.Address); p != nil {
+		for _, l := range c.tx.People.Links(login) {
+			if p := c.tx.People.At(l.Address); p != nil {
 				rows = append(rows, []string{login, p.Name, "on " + l.Address.Platform + ", by " + string(l.How)})
 			}
 		}
@@ -202,7 +202,7 @@ func (c *call) eachHost(w words, act func(host string) message.Text) message.Mes
 		if len(s.Places) == 0 || s.Places[0].GPU != "" {
 			return message.Newf("Name a whole host, a tag or a glob.")
 		}
-		for _, h := range c.t.Hosts() {
+		for _, h := range c.tx.Hosts() {
 			if s.Covers(h) {
 				m.Say(act(h.Name))
 			}
@@ -222,7 +222,7 @@ func (c *call) pause(w words) message.Message {
 	case n < len(w):
 		return message.Newf("I can't read `%s` as a length of time. Try `2h` or `3 days`.", w)
 	}
-	return c.Engine.Orders.Pause(c.t, c.person, length)
+	return c.Engine.Admin.Pause(c.tx, c.person, length)
 }
 
 func (c *call) services(words) message.Message {
@@ -232,7 +232,7 @@ func (c *call) services(words) message.Message {
 	}
 	var rows [][]string
 	for _, s := range services {
-		rows = append(rows, []string{s.Where, s.Login, s.Name, "until " + c.t.Clock(c.person, s.Until), s.Reason})
+		rows = append(rows, []string{s.Where, s.Login, s.Name, "until " + c.tx.Clock(c.person, s.Until), s.Reason})
 	}
 	m := message.Newf("Their owners have called these services:")
 	m.Table(rows)

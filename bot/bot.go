@@ -45,8 +45,8 @@ func (b *Bot) FirstUse(key string, until time.Time) bool {
 	return b.Engine.FirstUse("request "+key, until)
 }
 
-// Genuine implements platform.Handler.
-func (b *Bot) Genuine(token string) bool {
+// ValidToken implements platform.Handler.
+func (b *Bot) ValidToken(token string) bool {
 	_, ok := b.Engine.Signer().Open(token)
 	return ok
 }
@@ -64,8 +64,8 @@ type call struct {
 	// mention is the account that the command names, if it was looked up and found.
 	mention *people.Account
 
-	// t and person are set during the turn.
-	t      *rules.Turn
+	// tx and person are set during the turn.
+	tx     *rules.Tx
 	person *people.Person
 	// public is what the channel sees too.
 	public *message.Message
@@ -104,9 +104,9 @@ func (c *call) answer() message.Message {
 		return message.Newf("That's %d characters, and a command may have %d. Please shorten it.", len(text), maxCommand)
 	}
 	var refused bool
-	c.Engine.Look(func(t *rules.Turn) {
-		if refused = from.Guest && !t.Config.People.AllowGuests; !refused {
-			t.People.Meet(from)
+	c.Engine.UpdateDeferred(func(tx *rules.Tx) {
+		if refused = from.Guest && !tx.Config.People.AllowGuests; !refused {
+			tx.People.Upsert(from)
 		}
 	})
 	if refused {
@@ -121,9 +121,9 @@ func (c *call) run(cmd command) (reply message.Message) {
 		cmd.prepare(c)
 	}
 	reply = message.Newf("Something went wrong on my side, and I've done nothing. The log has the details.")
-	turn := func(t *rules.Turn) {
-		if c.t, c.person = t, t.People.At(c.request.From.Address); c.person == nil {
-			c.person = t.People.Meet(c.request.From)
+	turn := func(tx *rules.Tx) {
+		if c.tx, c.person = tx, tx.People.At(c.request.From.Address); c.person == nil {
+			c.person = tx.People.Upsert(c.request.From)
 		}
 		if stale := c.stale(); stale != nil {
 			reply = *stale
@@ -136,8 +136,8 @@ func (c *call) run(cmd command) (reply message.Message) {
 		}
 	}
 	if cmd.reads {
-		c.Engine.Look(turn)
-	} else if err := c.Engine.Do(turn); err != nil && c.Engine.Health().Fault != nil {
+		c.Engine.UpdateDeferred(turn)
+	} else if err := c.Engine.Update(turn); err != nil && c.Engine.Health().Fault != nil {
 		c.public = nil
 		return message.Newf("I can't save anything at the moment, so I haven't done that. `/gpus free` still works. Please tell whoever runs me; my log has the cause.")
 	} else if err != nil {

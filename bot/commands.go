@@ -98,7 +98,7 @@ func (c *call) unknown() message.Message {
 
 func (c *call) help() message.Message {
 	m := message.Newf("I find free GPUs, keep a fair line for them, and ask for idle ones back. After `/gpus`:")
-	power := slices.ContainsFunc(c.t.Config.Azure, func(a config.Azure) bool { return a.AllowPower })
+	power := slices.ContainsFunc(c.tx.Config.Azure, func(a config.Azure) bool { return a.AllowPower })
 	var rows [][]string
 	for _, cmd := range commands() {
 		if cmd.example != "" && (cmd.name != "deallocate" || power) && (cmd.name != "admin" || c.isAdmin()) {
@@ -112,7 +112,7 @@ func (c *call) help() message.Message {
 }
 
 func (c *call) selector(w words) (fleet.Selector, error) {
-	return fleet.ParseSelector(w.String(), c.t.Hosts())
+	return fleet.ParseSelector(w.String(), c.tx.Hosts())
 }
 
 // selecting runs a command whose words are a selector.

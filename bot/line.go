@@ -14,10 +14,10 @@ import (
 	"gpubot/internal/rules/line"
 )
 
-func (c *call) localNow() time.Time { return c.t.Now.In(c.t.People.Zone(c.person)) }
+func (c *call) localNow() time.Time { return c.tx.Now.In(c.tx.People.Zone(c.person)) }
 
 func (c *call) notify() message.Message {
-	args, wish := c.args, line.Wish{}
+	args, wish := c.args, line.JoinOptions{}
 	if i := args.index("until", "till", "til"); i >= 0 {
 		var err error
 		if wish.Until, err = until(args[i+1:], c.localNow()); err != nil {
@@ -25,7 +25,7 @@ func (c *call) notify() message.Message {
 		}
 		args = args[:i]
 	} else if rest, length := lastLength(args); length > 0 {
-		args, wish.Until = rest, c.t.Now.Add(min(length, maxUntil))
+		args, wish.Until = rest, c.tx.Now.Add(min(length, maxUntil))
 	}
 	// "notify me when rarity is free"
 	args = slices.DeleteFunc(slices.Clone(args), func(x word) bool {
@@ -36,7 +36,7 @@ func (c *call) notify() message.Message {
 	}
 	return c.selecting(args, func(s fleet.Selector) message.Message {
 		wish.Selector = s
-		m, r := c.Engine.Line.Join(c.t, c.person, wish)
+		m, r := c.Engine.Line.Join(c.tx, c.person, wish)
 		if r == nil || r.Offer != 0 {
 			return m
 		}
@@ -61,14 +61,14 @@ func (c *call) claim() message.Message {
 		if err != nil {
 			return refuse(err)
 		}
-		args, length = args[:i], at.Sub(c.t.Now)
+		args, length = args[:i], at.Sub(c.tx.Now)
 	}
 	// One named GPU can't be several, so a number after it lacks its unit.
 	if last := len(args) - 1; last > 0 && length == 0 && isNumber(args[last].plain) && (args.is(last-1, "for") || strings.Contains(args[last-1].plain, ":")) {
 		gpu := slices.DeleteFunc(slices.Clone(args[:last]), func(x word) bool { return x.plain == "for" })
 		return whichUnit(strings.TrimSpace("claim "+gpu.String()), args[last].plain, "")
 	}
-	return c.selecting(args, func(s fleet.Selector) message.Message { return c.Engine.Line.Claim(c.t, c.person, s, length) })
+	return c.selecting(args, func(s fleet.Selector) message.Message { return c.Engine.Line.Claim(c.tx, c.person, s, length) })
 }
 
 var number = regexp.MustCompile(`^\d{1,9}(\.\d+)?$`)
@@ -85,20 +85,20 @@ func whichUnit(command, n, rest string) message.Message {
 }
 
 func (c *call) pass() message.Message {
-	return c.selecting(c.args, func(s fleet.Selector) message.Message { return c.Engine.Line.Pass(c.t, c.person, s) })
+	return c.selecting(c.args, func(s fleet.Selector) message.Message { return c.Engine.Line.Pass(c.tx, c.person, s) })
 }
 
 func (c *call) release() message.Message {
 	if c.args.is(0, "all") {
-		return c.Engine.Line.Release(c.t, c.person, fleet.Selector{}, true)
+		return c.Engine.Line.Release(c.tx, c.person, fleet.Selector{}, true)
 	}
-	return c.selecting(c.args, func(s fleet.Selector) message.Message { return c.Engine.Line.Release(c.t, c.person, s, false) })
+	return c.selecting(c.args, func(s fleet.Selector) message.Message { return c.Engine.Line.Release(c.tx, c.person, s, false) })
 }
 
 func (c *call) cancel() message.Message {
-	var errands []rules.Errand
+	var errands []rules.Cancellable
 	for _, r := range c.Engine.Cancellers {
-		errands = append(errands, r.Cancellable(c.t, c.person)...)
+		errands = append(errands, r.Cancellable(c.tx, c.person)...)
 	}
 	if len(errands) == 0 {
 		return message.Newf("You aren't in line or watching anything, so there's nothing to cancel.")
@@ -129,26 +129,26 @@ func (c *call) cancel() message.Message {
 }
 
 // meant picks the errands that the words of a `cancel` could mean.
-func (c *call) meant(errands []rules.Errand) ([]rules.Errand, error) {
-	keep := func(test func(rules.Errand) bool) []rules.Errand {
-		return slices.DeleteFunc(slices.Clone(errands), func(e rules.Errand) bool { return !test(e) })
+func (c *call) meant(errands []rules.Cancellable) ([]rules.Cancellable, error) {
+	keep := func(test func(rules.Cancellable) bool) []rules.Cancellable {
+		return slices.DeleteFunc(slices.Clone(errands), func(e rules.Cancellable) bool { return !test(e) })
 	}
 	if len(c.args) == 0 || c.args.is(0, "all") {
 		return errands, nil
 	}
 	if id, ok := strings.CutPrefix(c.args[0].plain, "#"); ok {
-		return keep(func(e rules.Errand) bool { return strconv.FormatInt(e.ID, 10) == id }), nil
+		return keep(func(e rules.Cancellable) bool { return strconv.FormatInt(e.ID, 10) == id }), nil
 	}
 	s, err := c.selector(c.args)
 	if err != nil {
 		return nil, err
 	}
-	if same := keep(func(e rules.Errand) bool { return e.Selector.Words() == s.Words() }); len(same) > 0 {
+	if same := keep(func(e rules.Cancellable) bool { return e.Selector.Words() == s.Words() }); len(same) > 0 {
 		return same, nil
 	}
 	// "cancel rarity" covers a request for rarity:0, but not one for any GPU.
-	return keep(func(e rules.Errand) bool {
-		fitting := e.Selector.Find(c.t.Hosts(), fleet.AnyState)
+	return keep(func(e rules.Cancellable) bool {
+		fitting := e.Selector.Find(c.tx.Hosts(), fleet.AnyState)
 		return len(fitting) > 0 && !slices.ContainsFunc(fitting, func(m fleet.Match) bool { return !s.Fits(m.Host, m.GPUs[0]) })
 	}), nil
 }

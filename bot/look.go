@@ -17,16 +17,16 @@ const (
 	statusRows = 40
 )
 
-func (c *call) look(s fleet.Selector, rows int) view.Look {
-	return view.Look{
-		Hosts: c.t.Hosts(), Selector: s, Now: c.t.Now, Rows: rows, Logins: c.t.People.Logins(c.person),
-		Clock: func(at time.Time) string { return c.t.Clock(c.person, at) },
+func (c *call) look(s fleet.Selector, rows int) view.Query {
+	return view.Query{
+		Hosts: c.tx.Hosts(), Selector: s, Now: c.tx.Now, Rows: rows, Logins: c.tx.People.Logins(c.person),
+		Clock: func(at time.Time) string { return c.tx.Clock(c.person, at) },
 	}
 }
 
 // showing answers with a view and its troubles, and shares its public form.
-func (c *call) showing(l view.Look, show func(view.Look) message.Message) message.Message {
-	both := func(l view.Look) message.Message {
+func (c *call) showing(l view.Query, show func(view.Query) message.Message) message.Message {
+	both := func(l view.Query) message.Message {
 		m := show(l)
 		l.Warn(&m)
 		return m
@@ -35,7 +35,7 @@ func (c *call) showing(l view.Look, show func(view.Look) message.Message) messag
 }
 
 func (c *call) glance() message.Message {
-	m := c.showing(c.look(fleet.Selector{}, freeRows), view.Look.Glance)
+	m := c.showing(c.look(fleet.Selector{}, freeRows), view.Query.Glance)
 	if n := len(c.Engine.Line.Requests()); n > 0 {
 		m.Sayf("%s in line.", fleet.Count(n, "request"))
 	}
@@ -44,7 +44,7 @@ func (c *call) glance() message.Message {
 }
 
 func (c *call) status() message.Message {
-	return c.selecting(c.args, func(s fleet.Selector) message.Message { return c.showing(c.look(s, statusRows), view.Look.Status) })
+	return c.selecting(c.args, func(s fleet.Selector) message.Message { return c.showing(c.look(s, statusRows), view.Query.Status) })
 }
 
 func (c *call) free() message.Message {
@@ -52,7 +52,7 @@ func (c *call) free() message.Message {
 		l := c.look(s, freeRows)
 		m, matches := l.Free()
 		var own message.Message
-		if len(matches) == 0 && c.Engine.Line.Promised(c.t, c.person, s, &own) {
+		if len(matches) == 0 && c.Engine.Line.Promised(c.tx, c.person, s, &own) {
 			m = own
 		} else if len(matches) == 0 {
 			c.otherwise(&m, s)
@@ -72,13 +72,13 @@ func (c *call) free() message.Message {
 
 // otherwise adds what someone can do when nothing is free.
 func (c *call) otherwise(m *message.Message, s fleet.Selector) {
-	if !line.Possible(s, c.t.Hosts()) {
+	if !line.Possible(s, c.tx.Hosts()) {
 		return
 	}
 	m.Button("Notify me", line.JoinCommand(s), "")
-	idle := c.Engine.Asks.Candidates(c.t, c.person, s, func(g *fleet.GPU) bool { return g.State == fleet.Idle })
+	idle := c.Engine.Asks.Candidates(c.tx, c.person, s, func(g *fleet.GPU) bool { return g.State == fleet.Idle })
 	for _, g := range idle[:min(len(idle), 3)] {
-		m.Sayf("Worth asking for: %s (%s), where %s's job has shown no activity for %s.", g.ID(), g.Title(), fleet.List(g.Owners(), "and", 3), fleet.Duration(g.Quiet()))
+		m.Sayf("Worth asking for: %s (%s), where %s's job has shown no activity for %s.", g.ID(), g.Title(), fleet.List(g.Owners(), "and", 3), fleet.Duration(g.IdleFor()))
 		m.Button("Ask for "+g.ID(), "ask "+g.ID(), "")
 	}
 }
@@ -93,7 +93,7 @@ func (c *call) mine() message.Message {
 				continue
 			}
 			own.Hold = nil
-			own.Uses = slices.DeleteFunc(slices.Clone(own.Uses), func(u fleet.Use) bool { return !slices.Contains(l.Logins, u.Owner.Login) })
+			own.Uses = slices.DeleteFunc(slices.Clone(own.Uses), func(u fleet.ProcessUse) bool { return !slices.Contains(l.Logins, u.Owner.Login) })
 			for _, detail := range l.Details(&own) {
 				rows = append(rows, []string{own.ID(), detail})
 			}
@@ -109,9 +109,9 @@ func (c *call) mine() message.Message {
 		m.Sayf("You're running:")
 		m.Table(rows)
 	}
-	c.Engine.Line.Claimed(c.t, c.person, &m)
-	c.Engine.Line.Places(c.t, c.person, &m)
-	for _, watch := range c.Engine.Watches.Cancellable(c.t, c.person) {
+	c.Engine.Line.Claimed(c.tx, c.person, &m)
+	c.Engine.Line.Places(c.tx, c.person, &m)
+	for _, watch := range c.Engine.Watches.Cancellable(c.tx, c.person) {
 		m.Sayf("You have %s.", strings.Replace(watch.What, "the ", "a ", 1))
 	}
 	l.Warn(&m)
@@ -119,5 +119,5 @@ func (c *call) mine() message.Message {
 }
 
 func (c *call) queue() message.Message {
-	return c.share(c.Engine.Line.Queue(c.t, c.person), func() message.Message { return c.Engine.Line.Queue(c.t, nil) })
+	return c.share(c.Engine.Line.Queue(c.tx, c.person), func() message.Message { return c.Engine.Line.Queue(c.tx, nil) })
 }

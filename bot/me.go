@@ -11,16 +11,16 @@ import (
 
 func (c *call) iam() message.Message {
 	if len(c.args) == 1 {
-		return c.Engine.Links.Claim(c.t, c.request.From.Address, c.args[0].name())
+		return c.Engine.IAM.Claim(c.tx, c.request.From.Address, c.args[0].name())
 	}
-	if logins := c.t.People.Logins(c.person); len(logins) > 0 && len(c.args) == 0 {
+	if logins := c.tx.People.Logins(c.person); len(logins) > 0 && len(c.args) == 0 {
 		return message.Newf("I know you as `%s`. To add a login, say `/gpus iam LOGIN`.", strings.Join(logins, ", "))
 	}
 	return message.Newf("Which Unix login is yours? Say `/gpus iam LOGIN`, with the name that `whoami` prints on a GPU host.")
 }
 
 func (c *call) quiet() message.Message {
-	directory := c.t.People
+	directory := c.tx.People
 	switch {
 	case len(c.args) == 0:
 	case c.args.is(0, "default", "reset"):
@@ -40,12 +40,12 @@ func (c *call) quiet() message.Message {
 		hours, c.localNow().Format("MST"))
 }
 
-func (c *call) web() message.Message   { return c.granting(c.Engine.Access.SignIn) }
-func (c *call) token() message.Message { return c.granting(c.Engine.Access.Token) }
+func (c *call) web() message.Message   { return c.granting(c.Engine.Auth.SignIn) }
+func (c *call) token() message.Message { return c.granting(c.Engine.Auth.Token) }
 
-func (c *call) granting(grant func(*rules.Turn, *people.Person, message.Address) message.Message) message.Message {
+func (c *call) granting(grant func(*rules.Tx, *people.Person, message.Address) message.Message) message.Message {
 	if c.Offline {
 		return message.Newf("There's no page or API here. `gpubot serve` has both.")
 	}
-	return grant(c.t, c.person, c.request.From.Address)
+	return grant(c.tx, c.person, c.request.From.Address)
 }

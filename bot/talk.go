@@ -17,17 +17,17 @@ func (c *call) ask() message.Message {
 		args = args[1:]
 	}
 	if len(args) == 0 {
-		return c.Engine.Asks.Request(c.t, c.person, fleet.Selector{}, "")
+		return c.Engine.Asks.Request(c.tx, c.person, fleet.Selector{}, "")
 	}
 	s, err := c.selector(args)
 	// After a place, what isn't a selector is a note; after one GPU, all of it is.
 	if place, placeErr := c.selector(args[:1]); placeErr == nil && len(place.Places) > 0 && (err != nil || place.Places[0].GPU != "") {
-		return c.Engine.Asks.Request(c.t, c.person, place, args[1:].note())
+		return c.Engine.Asks.Request(c.tx, c.person, place, args[1:].note())
 	}
 	if err != nil {
 		return refuse(err)
 	}
-	return c.Engine.Asks.Request(c.t, c.person, s, "")
+	return c.Engine.Asks.Request(c.tx, c.person, s, "")
 }
 
 // answering reads "[all | HOST[:GPU] | PID] [DURATION] [REASON]".
@@ -49,7 +49,7 @@ func answering(kind answer.Kind) func(*call) message.Message {
 				for n = min(len(rest), 4); n > 1; n-- {
 					at, untilErr := until(rest[1:n], c.localNow())
 					if err = untilErr; err == nil {
-						r.Length = at.Sub(c.t.Now)
+						r.Length = at.Sub(c.tx.Now)
 						break
 					}
 				}
@@ -68,7 +68,7 @@ func answering(kind answer.Kind) func(*call) message.Message {
 			rest = rest[n:]
 		}
 		r.Reason = rest.note()
-		return c.Engine.Answers.Give(c.t, c.person, r)
+		return c.Engine.Answers.Give(c.tx, c.person, r)
 	}
 }
 
@@ -88,9 +88,9 @@ func (c *call) target(r *answer.Reply) (rest words, err error) {
 	switch {
 	case first == "all":
 		r.All = true
-	case pid > 0 && timed == 0 && (r.Kind != answer.Keep || slices.ContainsFunc(answer.Running(c.t, c.person), func(s answer.Subject) bool { return s.Numbered(pid) })):
+	case pid > 0 && timed == 0 && (r.Kind != answer.Keep || slices.ContainsFunc(answer.Running(c.tx, c.person), func(s answer.Subject) bool { return s.Numbered(pid) })):
 		r.PID = pid
-	case isGPU && gpuName.MatchString(first) || slices.ContainsFunc(c.t.Hosts(), func(h *fleet.Host) bool { return fleet.SameHost(h.Name, host) }):
+	case isGPU && gpuName.MatchString(first) || slices.ContainsFunc(c.tx.Hosts(), func(h *fleet.Host) bool { return fleet.SameHost(h.Name, host) }):
 		r.Place, err = c.selector(args[:1])
 	default:
 		return args, nil
@@ -110,10 +110,10 @@ func (c *call) watch() message.Message {
 	}
 	if len(args) > 0 && jobID.MatchString(args[0].plain) {
 		return c.selecting(args[1:], func(s fleet.Selector) message.Message {
-			return c.Engine.Watches.StartJob(c.t, c.person, args[0].plain, s)
+			return c.Engine.Watches.StartJob(c.tx, c.person, args[0].plain, s)
 		})
 	}
-	return c.selecting(args, func(s fleet.Selector) message.Message { return c.Engine.Watches.Start(c.t, c.person, s) })
+	return c.selecting(args, func(s fleet.Selector) message.Message { return c.Engine.Watches.Start(c.tx, c.person, s) })
 }
 
 func (c *call) deallocate() message.Message {
@@ -122,5 +122,5 @@ func (c *call) deallocate() message.Message {
 	}
 	// A slash command's token can be static, so its word is no confirmation.
 	confirm := c.args.is(1, "confirm") && (c.press != nil || c.request.Direct)
-	return c.Engine.Cloud.Request(c.t, c.person, c.request.From.Address, c.args[0].plain, confirm)
+	return c.Engine.VMCost.Request(c.tx, c.person, c.request.From.Address, c.args[0].plain, confirm)
 }

@@ -9,11 +9,11 @@ import (
 )
 
 func (c *call) usage() message.Message {
-	period, err := history.ParsePeriod(c.args.String(), c.t.Now.In(c.t.People.Zone(nil)))
+	period, err := history.ParsePeriod(c.args.String(), c.tx.Now.In(c.tx.People.Zone(nil)))
 	if err != nil {
 		return refuse(err)
 	}
-	id, logins, admin := c.person.ID, c.t.People.Logins(c.person), c.isAdmin()
+	id, logins, admin := c.person.ID, c.tx.People.Logins(c.person), c.isAdmin()
 	c.then = func() message.Message {
 		report, err := c.History.Report(c.ctx, period)
 		if err != nil {

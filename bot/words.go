@@ -95,7 +95,7 @@ func (w words) length() (time.Duration, int) {
 				parts = append(parts, x.plain)
 			}
 		}
-		if d, err := duration.Parse(strings.Join(parts, " ")); err == nil && d > 0 {
+		if d, err := duration.ParseDuration(strings.Join(parts, " ")); err == nil && d > 0 {
 			return d, n
 		}
 	}

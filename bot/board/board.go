@@ -58,8 +58,8 @@ func (b *Board) Update(ctx context.Context, channel message.Address) error {
 	}
 	var m message.Message
 	note := "board " + channel.String()
-	b.Engine.Look(func(t *rules.Turn) {
-		m = render(t, len(b.Engine.Line.Requests()))
+	b.Engine.UpdateDeferred(func(tx *rules.Tx) {
+		m = render(tx, len(b.Engine.Line.Requests()))
 		if b.posted[channel] == nil {
 			b.posted = map[message.Address]*posted{channel: {Key: rand.Text()}}
 			_ = json.Unmarshal([]byte(b.Engine.Note(note)), b.posted[channel]) // with no note, it is a new board
@@ -77,7 +77,7 @@ func (b *Board) Update(ctx context.Context, channel message.Address) error {
 	}
 	if *p != before {
 		text, _ := json.Marshal(p) // strings and a bool
-		b.Engine.Look(func(*rules.Turn) { b.Engine.SetNote(note, string(text)) })
+		b.Engine.UpdateDeferred(func(*rules.Tx) { b.Engine.SetNote(note, string(text)) })
 	}
 	return err
 }
@@ -106,8 +106,8 @@ func (b *Board) sync(ctx context.Context, channel message.Address, p *posted, m 
 }
 
 // render leaves out whatever changes with time alone, such as ages and loads.
-func render(t *rules.Turn, waiting int) message.Message {
-	l := view.Look{Hosts: t.Hosts(), Rows: rows}.InPublic()
+func render(tx *rules.Tx, waiting int) message.Message {
+	l := view.Query{Hosts: tx.Hosts(), Rows: rows}.InPublic()
 	m := l.Glance()
 	var unseen view.Trouble
 	for _, trouble := range l.Troubles() {

@@ -82,7 +82,7 @@ type press struct {
 
 func (a *Adapter) servePress(w http.ResponseWriter, r *http.Request, h platform.Handler, body []byte) {
 	var p press
-	if json.Unmarshal(body, &p) != nil || p.Context.Token == "" || !h.Genuine(p.Context.Token) {
+	if json.Unmarshal(body, &p) != nil || p.Context.Token == "" || !h.ValidToken(p.Context.Token) {
 		a.log.Warn("refused a button press: this bot didn't sign it")
 		platform.Refuse(w, http.StatusUnauthorized)
 		return

@@ -39,7 +39,7 @@ type Adapter struct {
 	commandTokens []string
 	actionURL     string // empty when buttons can't work
 	log           *slog.Logger
-	askers        platform.Askers
+	askers        platform.AccountCache
 	tasks         platform.Tasks
 	known         atomic.Pointer[server]
 }

@@ -49,7 +49,7 @@ func actionID(i int, b message.Button) string {
 // buttons, or they can't reach the bot, it shows what to type instead.
 func (a *Adapter) render(m message.Message, limit int, carriesButtons bool) content {
 	lay := func(m message.Message) (string, []message.Button) {
-		m = platform.WithTwins(m, carriesButtons && a.actionURL != "")
+		m = platform.WithTypedFallbacks(m, carriesButtons && a.actionURL != "")
 		if len(a.commandTokens) == 0 {
 			m = withoutSlashes(m)
 		}

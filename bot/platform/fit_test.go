@@ -15,7 +15,7 @@ import (
 
 func within(limit int) func(message.Message) bool {
 	return func(m message.Message) bool {
-		return utf8.RuneCountInString(WithTwins(m, false).Plain()) <= limit
+		return utf8.RuneCountInString(WithTypedFallbacks(m, false).Plain()) <= limit
 	}
 }
 

@@ -40,9 +40,9 @@ type Handler interface {
 	// FirstUse records key until the given time, across restarts, and reports
 	// whether it was new. Adapters refuse replays and redeliveries with it.
 	FirstUse(key string, until time.Time) bool
-	// Genuine reports whether the bot signed this button token. Adapters whose
+	// ValidToken reports whether the bot signed this button token. Adapters whose
 	// presses carry no other proof answer 401 to one that it didn't.
-	Genuine(token string) bool
+	ValidToken(token string) bool
 }
 
 // Adapter connects the bot to one chat platform.

@@ -50,10 +50,10 @@ func Label(b message.Button) string {
 	return "…"
 }
 
-// WithTwins replaces each button that can't be pressed with a line that says
+// WithTypedFallbacks replaces each button that can't be pressed with a line that says
 // what to type instead. A button with no token can never be pressed. A message
 // left with nothing to read, which both platforms refuse, becomes "…".
-func WithTwins(m message.Message, pressable bool) message.Message {
+func WithTypedFallbacks(m message.Message, pressable bool) message.Message {
 	out := message.Message{Blocks: m.Blocks[:len(m.Blocks):len(m.Blocks)]}
 	for _, b := range m.Buttons {
 		if pressable && b.Token != "" {

@@ -94,7 +94,7 @@ func (o *oneAccount) Handle(_ context.Context, r Request) Reply {
 func TestBecomingAGuestIsSeenWithinTenMinutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := &oneAccount{}
-		askers := Askers{Finder: o}
+		askers := AccountCache{Finder: o}
 		askers.Ask(t.Context(), o, "U1", Request{})
 		o.guest = true
 		time.Sleep(10 * time.Minute)

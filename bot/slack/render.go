@@ -69,7 +69,7 @@ type layout struct {
 
 func layOut(m message.Message) layout {
 	var l layout
-	m = platform.WithTwins(m, true)
+	m = platform.WithTypedFallbacks(m, true)
 	for _, b := range m.Blocks {
 		l.addProse(b.Text)
 		l.addFixed(platform.FixedWidth(b))

@@ -38,7 +38,7 @@ type Adapter struct {
 	socketMode    bool
 	signingSecret string
 	log           *slog.Logger
-	askers        platform.Askers
+	askers        platform.AccountCache
 	tasks         platform.Tasks
 	self          atomic.Pointer[slack.AuthTestResponse]
 }

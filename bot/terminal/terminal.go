@@ -70,7 +70,7 @@ func (a *Adapter) Mount(*http.ServeMux, platform.Handler) {}
 
 // Send implements message.Sender. A terminal can't edit, so news comes as a new message.
 func (a *Adapter) Send(_ context.Context, e message.Envelope) (message.Ref, error) {
-	if e.Tidy {
+	if e.EditOnly {
 		return e.Replaces, nil
 	}
 	kind := "dm"

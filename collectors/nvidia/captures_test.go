@@ -108,8 +108,8 @@ func checkCards(t *testing.T, m *fleet.Machine, want wantDocument, file string) 
 			t.Errorf("got %+v, want %+v", c, w)
 		}
 		lost, unsupported := strings.Contains(file, "lost") && i == 1, strings.Contains(file, "unsupported")
-		if (c.Fault != "") != lost || (c.Blind != "") != unsupported {
-			t.Errorf("GPU %d has the fault %q, and is blind because %q", i, c.Fault, c.Blind)
+		if (c.Fault != "") != lost || (c.UnreliableReason != "") != unsupported {
+			t.Errorf("GPU %d has the fault %q, and is blind because %q", i, c.Fault, c.UnreliableReason)
 		}
 	}
 	if len(cards) > 0 {

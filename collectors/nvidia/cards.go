@@ -40,14 +40,14 @@ func (inv *inventory) cards(f *facts, table *processTable) []fleet.Card {
 	seen := make(map[string]int, len(cards))
 	for i := range cards {
 		c := &cards[i]
-		c.Unsure = inv.inOrder
+		c.IndexUnreliable = inv.inOrder
 		switch {
 		case c.Fault != "":
-			c.Blind = "" // The fault explains the missing readings.
+			c.UnreliableReason = "" // The fault explains the missing readings.
 		case c.UUID == "":
-			c.Blind = cmp.Or(c.Blind, blindNoUUID)
+			c.UnreliableReason = cmp.Or(c.UnreliableReason, blindNoUUID)
 		case !c.UsedMiB.Known && !c.Unified:
-			c.Blind = cmp.Or(c.Blind, blindMemory)
+			c.UnreliableReason = cmp.Or(c.UnreliableReason, blindMemory)
 		}
 		// Some virtual GPUs share one UUID. No real one holds a "#".
 		if seen[c.UUID]++; seen[c.UUID] > 1 && c.UUID != "" {
@@ -80,15 +80,15 @@ func (s *slot) card(f *facts) fleet.Card {
 	}
 	switch {
 	case !s.read:
-		c.Blind = blindUnread
+		c.UnreliableReason = blindUnread
 	case s.damaged:
-		c.Blind = blindDamaged
+		c.UnreliableReason = blindDamaged
 	case jetson:
-		c.Blind, c.Listed = blindJetson, false
+		c.UnreliableReason, c.Listed = blindJetson, false
 	case s.erring:
-		c.Blind = blindErring
+		c.UnreliableReason = blindErring
 	case c.Unified && !c.Listed:
-		c.Blind = blindUnlisted
+		c.UnreliableReason = blindUnlisted
 	}
 	return c
 }
@@ -112,11 +112,11 @@ func (s *slot) slices(parent fleet.Card, table *processTable) []fleet.Card {
 			Index: parent.Index, Slice: &fleet.Slice{Index: index, Parent: s.uuid}, UUID: name.uuid,
 			Model: strings.TrimSpace(s.model + " MIG " + name.profile), Architecture: s.architecture,
 			TotalMiB: d.total, UsedMiB: d.used,
-			Mode: parent.Mode, Fault: parent.Fault, Blind: parent.Blind, Listed: parent.Listed,
+			Mode: parent.Mode, Fault: parent.Fault, UnreliableReason: parent.UnreliableReason, Listed: parent.Listed,
 		}
 		c.Processes = table.describe(slices.DeleteFunc(slices.Clone(s.processes), func(p listedProcess) bool { return !d.runs(p) }))
 		if unplaced && len(c.Processes) == 0 {
-			c.Blind = cmp.Or(c.Blind, blindUnplaced)
+			c.UnreliableReason = cmp.Or(c.UnreliableReason, blindUnplaced)
 		}
 		cards[i] = c
 	}

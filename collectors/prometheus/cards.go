@@ -200,10 +200,10 @@ func (b *board) cards() []fleet.Card {
 	}
 	c := b.card(cmp.Or(b.parts[whole], &part{}))
 	if b.mig {
-		c.Blind = cmp.Or(c.Blind, blindMIG)
+		c.UnreliableReason = cmp.Or(c.UnreliableReason, blindMIG)
 	} else if !c.Util.Known || b.model == "" {
 		// From dcgm-exporter, no load is also the only sign of MIG with no slices.
-		c.Blind = cmp.Or(c.Blind, blindPartial)
+		c.UnreliableReason = cmp.Or(c.UnreliableReason, blindPartial)
 	}
 	return []fleet.Card{c}
 }
@@ -220,9 +220,9 @@ func (b *board) card(p *part) fleet.Card {
 	}
 	switch {
 	case b.problem != nil:
-		c.Blind, c.UsedMiB, c.Util, c.Processes = b.problem.Cause, fleet.Maybe[int]{}, fleet.Maybe[int]{}, nil
+		c.UnreliableReason, c.UsedMiB, c.Util, c.Processes = b.problem.Cause, fleet.Maybe[int]{}, fleet.Maybe[int]{}, nil
 	case !c.UsedMiB.Known || c.TotalMiB.Value == 0:
-		c.Blind = blindPartial
+		c.UnreliableReason = blindPartial
 	}
 	return c
 }

@@ -17,7 +17,7 @@ import (
 // site follows a source as the engine does.
 type site struct {
 	*prometheus.Collector
-	tracks map[string]*fleet.Track
+	tracks map[string]*fleet.HostState
 	hosts  map[string]*fleet.Host
 }
 
@@ -27,7 +27,7 @@ func follow(t testing.TB, o prometheus.Options) *site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &site{c, map[string]*fleet.Track{}, map[string]*fleet.Host{}}
+	return &site{c, map[string]*fleet.HostState{}, map[string]*fleet.Host{}}
 }
 
 // poll describes every host, on a line of its own.
@@ -40,7 +40,7 @@ func (s *site) poll(t *testing.T) string {
 	var lines []string
 	for _, r := range reports {
 		if s.tracks[r.Host] == nil {
-			s.tracks[r.Host] = fleet.NewTrack(r.Host)
+			s.tracks[r.Host] = fleet.NewHostState(r.Host)
 		}
 		s.tracks[r.Host].Apply(poll, r, &policy)
 		h := s.tracks[r.Host].Judge(fleet.Info{}, poll.At, &policy)

@@ -45,7 +45,7 @@ func readRules(answer *batch.Answer, flags []string) (*rules, error) {
 		if firstKey(line) != "ReservationName" || f["State"] == "INACTIVE" {
 			continue
 		}
-		nodes, err := hostlist.Expand(f.text("Nodes"))
+		nodes, err := hostlist.ExpandHosts(f.text("Nodes"))
 		if _, listed := f["Nodes"]; err != nil || !listed {
 			nodes = []string{"ALL"}
 		}

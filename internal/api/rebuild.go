@@ -88,9 +88,9 @@ func (g *GPU) gpu(host string) fleet.GPU {
 		out.Job = new(g.Job.job())
 	}
 	for i, p := range g.Processes {
-		use := fleet.Use{
+		use := fleet.ProcessUse{
 			Process: &out.Processes[i], Key: host + "/" + strconv.Itoa(value(p.PID)),
-			Background: p.Background, Quiet: time.Duration(value(p.QuietSeconds)) * time.Second, Idle: p.Idle,
+			Background: p.Background, IdleFor: time.Duration(value(p.QuietSeconds)) * time.Second, Idle: p.Idle,
 		}
 		if k := p.Keep; k != nil {
 			use.Keep = &fleet.Keep{Process: use.Key, Until: k.Until, Reason: value(k.Reason), Service: k.Service}

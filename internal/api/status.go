@@ -100,7 +100,7 @@ func gpuOf(g *fleet.GPU) GPU {
 		Architecture: known(g.Architecture), ComputeMode: known(g.Mode), Unified: g.Unified, Fault: known(g.Fault),
 		FreeSince: instant(g.FreeSince), BusyAt: instant(g.BusyAt),
 	}
-	if g.Index != fleet.NoIndex && !g.Unsure {
+	if g.Index != fleet.NoIndex && !g.IndexUnreliable {
 		out.Index = new(g.Index)
 	}
 	if g.Slice != nil {
@@ -113,7 +113,7 @@ func gpuOf(g *fleet.GPU) GPU {
 		out.Hold = new(g.Hold.Reason)
 	}
 	if g.State == fleet.Idle {
-		out.IdleSeconds = new(seconds(g.Quiet()))
+		out.IdleSeconds = new(seconds(g.IdleFor()))
 	}
 	if g.Job != nil {
 		out.Job = new(jobOf(g.Job))
@@ -121,11 +121,11 @@ func gpuOf(g *fleet.GPU) GPU {
 	return out
 }
 
-func processOf(u *fleet.Use) Process {
+func processOf(u *fleet.ProcessUse) Process {
 	out := Process{
 		PID: known(u.PID), User: known(u.Owner.Login), Name: u.Name, MemoryMiB: u.MemoryMiB,
 		System: u.Owner.System, Background: u.Background, AgeSeconds: known(seconds(u.Age)),
-		Container: known(u.Container), Job: known(u.Job), QuietSeconds: known(seconds(u.Quiet)), Idle: u.Idle,
+		Container: known(u.Container), Job: known(u.Job), QuietSeconds: known(seconds(u.IdleFor)), Idle: u.Idle,
 	}
 	if u.Owner.Guess {
 		out.User, out.ProbableUser = nil, out.User

@@ -150,7 +150,7 @@ func TestServerGivesTheSameAnswersAsLocal(t *testing.T) {
 		if err != nil {
 			return []string{err.Error()}
 		}
-		l := view.Look{Hosts: hosts, Selector: selector, Now: s.Now(), Logins: []string{"alice"}, Clock: func(at time.Time) string { return at.UTC().String() }}
+		l := view.Query{Hosts: hosts, Selector: selector, Now: s.Now(), Logins: []string{"alice"}, Clock: func(at time.Time) string { return at.UTC().String() }}
 		free, matches := l.Free()
 		l.Warn(&free)
 		return []string{free.Plain(), l.Status().Plain(), l.Glance().Plain(), encode(t, api.FreeOf(matches)), encode(t, api.StatusFor(hosts, selector))}
@@ -180,7 +180,7 @@ func FuzzSnapshots(f *testing.F) {
 		if json.Unmarshal([]byte(text), &status) != nil {
 			return
 		}
-		l := view.Look{Hosts: status.Snapshots(), Clock: time.Time.String}
+		l := view.Query{Hosts: status.Snapshots(), Clock: time.Time.String}
 		l.Free()
 		l.Status()
 		if got := statusOf(l.Hosts); len(got.Hosts) != len(status.Hosts) {

@@ -83,13 +83,13 @@ func channelOn(name, slack, mattermost string) (message.Address, bool) {
 }
 
 func (a *App) deallocateDue(ctx context.Context, workers *sync.WaitGroup) {
-	var due []vmcost.Order
-	a.Engine.Look(func(*rules.Turn) { due = a.Engine.Cloud.Due() })
+	var due []vmcost.Deallocation
+	a.Engine.UpdateDeferred(func(*rules.Tx) { due = a.Engine.VMCost.Due() })
 	for _, order := range due {
 		workers.Go(func() {
 			// An order that a shutdown interrupts is taken up again after the restart.
 			if err := a.deallocate(ctx, order.VM); ctx.Err() == nil {
-				a.Engine.Look(func(t *rules.Turn) { a.Engine.Cloud.Finished(t, order.ID, err) })
+				a.Engine.UpdateDeferred(func(tx *rules.Tx) { a.Engine.VMCost.Finished(tx, order.ID, err) })
 			}
 		})
 	}
@@ -104,7 +104,7 @@ func (a *App) digest(ctx context.Context) error {
 	for name := range a.platforms.Chats {
 		channel, ok := channelOn(name, cfg.Digest.Slack, cfg.Digest.Mattermost)
 		key := "digest " + channel.String() + " " + week.From.Format(time.DateOnly)
-		a.Engine.Look(func(*rules.Turn) { ok = ok && !a.Engine.Used(key) })
+		a.Engine.UpdateDeferred(func(*rules.Tx) { ok = ok && !a.Engine.Used(key) })
 		if !ok || now.Before(from) || now.After(until) {
 			continue
 		}
@@ -112,9 +112,9 @@ func (a *App) digest(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := a.Engine.Do(func(t *rules.Turn) {
+		if err := a.Engine.Update(func(tx *rules.Tx) {
 			if a.Engine.Use(key, until); report.Total.Available > 0 {
-				t.Post(message.Item{Reason: "digest", To: channel, Message: report.Digest(), Expires: until})
+				tx.Post(message.Item{Reason: "digest", To: channel, Message: report.Digest(), Expires: until})
 			}
 		}); err != nil {
 			return err

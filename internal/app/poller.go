@@ -37,8 +37,8 @@ type Poller struct {
 	closed bool
 }
 
-// Look returns a poller for a command that only looks: it stores and says nothing.
-func Look(ctx context.Context, cfg *config.Config, standIns StandIns) (*Poller, error) {
+// NewOneShot returns a poller for a command that only looks: it stores and says nothing.
+func NewOneShot(ctx context.Context, cfg *config.Config, standIns StandIns) (*Poller, error) {
 	o := engine.Options{Store: &store.Memory{}, Log: slog.New(slog.DiscardHandler)}
 	p, err := newPoller(ctx, cfg, standIns, collectors.RealClock, o, nil)
 	if err != nil {

@@ -14,8 +14,8 @@ import (
 	"gpubot/internal/message"
 )
 
-// Life is how long a button can be pressed for.
-const Life = 8 * 24 * time.Hour
+// ButtonLife is how long a button can be pressed for.
+const ButtonLife = 8 * 24 * time.Hour
 
 // maxToken is what every platform will carry back.
 const maxToken = 600
@@ -41,7 +41,7 @@ func (s Signer) Seal(m message.Message, to message.Address, id string, now time.
 	m.Buttons = slices.Clone(m.Buttons)
 	for i := range m.Buttons {
 		b := &m.Buttons[i]
-		fields := []string{to.String(), id + "." + strconv.Itoa(i), strconv.FormatInt(now.Add(Life).Unix(), 36), b.Ref, b.Command}
+		fields := []string{to.String(), id + "." + strconv.Itoa(i), strconv.FormatInt(now.Add(ButtonLife).Unix(), 36), b.Ref, b.Command}
 		payload := []byte(strings.Join(fields, "\n"))
 		b.Token = base64.RawURLEncoding.EncodeToString(append(s.mac(payload), payload...))
 	}

@@ -25,8 +25,8 @@ func seal(commands ...string) []message.Button {
 func TestATokenCarriesItsButtonAndRecipient(t *testing.T) {
 	buttons := seal("claim rarity:0", "keep 2h one line\nand another")
 	for i, want := range []Press{
-		{To: "slack:UALICE", Command: "claim rarity:0", Ref: "offer/7", Nonce: "12.0", Expires: now.Add(Life)},
-		{To: "slack:UALICE", Command: "keep 2h one line\nand another", Ref: "offer/7", Nonce: "12.1", Expires: now.Add(Life)},
+		{To: "slack:UALICE", Command: "claim rarity:0", Ref: "offer/7", Nonce: "12.0", Expires: now.Add(ButtonLife)},
+		{To: "slack:UALICE", Command: "keep 2h one line\nand another", Ref: "offer/7", Nonce: "12.1", Expires: now.Add(ButtonLife)},
 	} {
 		if got, ok := signer.Open(buttons[i].Token); !ok || got != want {
 			t.Errorf("got %+v, %v; want %+v", got, ok, want)

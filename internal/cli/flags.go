@@ -24,15 +24,15 @@ func (s *span) String() string {
 	if !s.given {
 		return ""
 	}
-	return duration.Format(s.value)
+	return duration.ShortDuration(s.value)
 }
 
 func (s *span) Set(text string) (err error) {
-	if s.value, err = duration.Parse(text); errors.Is(err, duration.ErrNoUnit) {
-		s.value, err = duration.Parse(text + "s")
+	if s.value, err = duration.ParseDuration(text); errors.Is(err, duration.ErrNoUnit) {
+		s.value, err = duration.ParseDuration(text + "s")
 	}
 	if err == nil && s.value < s.least {
-		err = fmt.Errorf("the least is %s", duration.Format(s.least))
+		err = fmt.Errorf("the least is %s", duration.ShortDuration(s.least))
 	}
 	s.given = true
 	return err

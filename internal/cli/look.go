@@ -26,14 +26,14 @@ import (
 )
 
 // look polls once, or asks the server, and reads a selector against what it finds.
-func (c *cli) look(ctx context.Context, words []string, t *timing) (view.Look, error) {
+func (c *cli) look(ctx context.Context, words []string, t *timing) (view.Query, error) {
 	selector, err := selectorText(words)
 	if err != nil {
-		return view.Look{}, err
+		return view.Query{}, err
 	}
 	hosts, err := c.fetch(ctx, selector, t)
 	if err != nil {
-		return view.Look{}, err
+		return view.Query{}, err
 	}
 	s, err := fleet.ParseSelector(selector, hosts)
 	if err != nil && silent(hosts) { // with no answer, its words can't be judged
@@ -51,9 +51,9 @@ func selectorText(words []string) (selector string, err error) {
 }
 
 // lookAt covers every host if the selector is nil.
-func lookAt(hosts []*fleet.Host, s *fleet.Selector) view.Look {
+func lookAt(hosts []*fleet.Host, s *fleet.Selector) view.Query {
 	now := time.Now()
-	l := view.Look{Hosts: hosts, Now: now, Logins: []string{os.Getenv("USER")}, Clock: func(at time.Time) string { return people.Clock(at, now) }}
+	l := view.Query{Hosts: hosts, Now: now, Logins: []string{os.Getenv("USER")}, Clock: func(at time.Time) string { return people.Clock(at, now) }}
 	if s != nil {
 		l.Selector = *s
 	}
@@ -86,7 +86,7 @@ func (c *cli) fetch(ctx context.Context, selector string, t *timing) ([]*fleet.H
 		return nil, err
 	}
 	t.apply(&cfg)
-	poller, err := app.Look(ctx, &cfg, app.StandIns{})
+	poller, err := app.NewOneShot(ctx, &cfg, app.StandIns{})
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +156,7 @@ func answered(hosts []*fleet.Host, s fleet.Selector) bool {
 }
 
 // troubles says what is wrong with each host that can't be seen, and what to do.
-func troubles(l view.Look, s terminal.Style) string {
+func troubles(l view.Query, s terminal.Style) string {
 	var b strings.Builder
 	for _, t := range l.Troubles() {
 		fmt.Fprintf(&b, "%s %s.\n", s.Paint(message.Clean(t.Names(20))+":", text.FgRed), message.Clean(t.Cause))
@@ -168,7 +168,7 @@ func troubles(l view.Look, s terminal.Style) string {
 }
 
 // answer writes a command's result, with the troubles beside it.
-func answer[T any](c *cli, l view.Look, asJSON T, asText string) error {
+func answer[T any](c *cli, l view.Query, asJSON T, asText string) error {
 	var err error
 	if c.json {
 		fmt.Fprint(c.errOut, troubles(l, style(c.errOut)))

@@ -46,7 +46,7 @@ func (c *cli) status() *cobra.Command {
 }
 
 // statusText is a table with bars for a terminal, and plain text for a pipe.
-func (c *cli) statusText(l view.Look) string {
+func (c *cli) statusText(l view.Query) string {
 	if width, _ := size(c.out); width > 0 {
 		return statusTable(l, style(c.out), width)
 	}

@@ -47,7 +47,7 @@ const (
 
 // statusTable lists GPUs within a width. As that narrows it gives up the figures,
 // then the model, then the bar; it always says who has a GPU.
-func statusTable(l view.Look, s terminal.Style, width int) string {
+func statusTable(l view.Query, s terminal.Style, width int) string {
 	listed := l.Listed()
 	var gpus []*fleet.GPU
 	for _, m := range listed {

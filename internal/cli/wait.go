@@ -119,7 +119,7 @@ func (w *waiter) consider(hosts []*fleet.Host, early bool) (done bool, err error
 }
 
 // settled returns the look without the GPUs that may only be between two runs.
-func (w *waiter) settled(l view.Look) view.Look {
+func (w *waiter) settled(l view.Query) view.Query {
 	hosts := make([]*fleet.Host, len(l.Hosts))
 	for i, h := range l.Hosts {
 		var marks fleet.Marks
@@ -139,7 +139,7 @@ func (w *waiter) settled(l view.Look) view.Look {
 }
 
 // hopeless reports whether every host that could matter has answered, and none has what is wanted.
-func hopeless(l view.Look) bool {
+func hopeless(l view.Query) bool {
 	return !pending(l.Hosts) && len(l.Troubles()) == 0 && len(l.Selector.Find(l.Hosts, fleet.AnyState)) == 0
 }
 

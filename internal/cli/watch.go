@@ -53,7 +53,7 @@ func (c *cli) watch(ctx context.Context, words []string, t *timing) error {
 
 // display is where a watch goes.
 type display interface {
-	show(l view.Look) error
+	show(l view.Query) error
 	// lost says that the bot doesn't answer, so what was shown may no longer hold.
 	lost(why error) error
 	close()
@@ -67,7 +67,7 @@ type stream struct {
 	last  string
 }
 
-func (s *stream) show(l view.Look) error {
+func (s *stream) show(l view.Query) error {
 	if pending(l.Hosts) && time.Since(s.start) < firstLook {
 		return nil
 	}
@@ -112,7 +112,7 @@ func (c *cli) openScreen() *screen {
 
 func (s *screen) close() { fmt.Fprint(s.out, leaveScreen) }
 
-func (s *screen) show(l view.Look) error {
+func (s *screen) show(l view.Query) error {
 	width, height := size(s.out)
 	wrong := wrap(troubles(l, style(s.out)), width)
 	body := statusTable(l, style(s.out), width)

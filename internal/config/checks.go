@@ -41,7 +41,7 @@ func (c *Claim) check(s section) {
 	if !s.has("default") {
 		c.Default = min(c.Default, c.Max)
 	} else if c.Default > c.Max && !s.failed["max"] {
-		s.badf("default", "%s is longer than claim.max, %s; shorten it, or raise claim.max", duration.Format(c.Default), duration.Format(c.Max))
+		s.badf("default", "%s is longer than claim.max, %s; shorten it, or raise claim.max", duration.ShortDuration(c.Default), duration.ShortDuration(c.Max))
 	}
 }
 
@@ -70,15 +70,15 @@ func (e *Exempt) check(s section) {
 func globs(s section, key string, entries []string) []string {
 	var all []string
 	for _, entry := range entries {
-		expanded, err := hostlist.Expand(entry)
-		if err != nil && !errors.Is(err, hostlist.ErrTooMany) {
+		expanded, err := hostlist.ExpandHosts(entry)
+		if err != nil && !errors.Is(err, hostlist.ErrTooManyHosts) {
 			expanded = []string{entry}
 			if _, err := path.Match(entry, ""); err != nil {
 				s.badEntryf(key, entry, "%s is not a valid glob; check its brackets", quote(entry))
 			}
 		}
-		if all = append(all, expanded...); len(all) > hostlist.Max || errors.Is(err, hostlist.ErrTooMany) {
-			s.badf(key, "%v", hostlist.ErrTooMany)
+		if all = append(all, expanded...); len(all) > hostlist.MaxHosts || errors.Is(err, hostlist.ErrTooManyHosts) {
+			s.badf(key, "%v", hostlist.ErrTooManyHosts)
 			return nil
 		}
 	}

@@ -84,7 +84,7 @@ func (d *decoder) entries(n *node, at place) []*node {
 	case mapping:
 		d.failf(n.line, at, `needs a list; start each entry with "- "`)
 	case scalar:
-		for _, text := range hostlist.Split(n.text) {
+		for _, text := range hostlist.SplitHosts(n.text) {
 			items = append(items, &node{kind: scalar, line: n.line, text: text})
 		}
 	case list:

@@ -55,8 +55,8 @@ func (d *decoder) hosts(n *node, at place) []Host {
 		if err != nil {
 			d.failf(item.line, at, "%s", withoutSecret(err, h.Name+" "+h.Address))
 		}
-		if entries = append(entries, more...); len(entries) > hostlist.Max {
-			d.failf(item.line, at, "%v", hostlist.ErrTooMany)
+		if entries = append(entries, more...); len(entries) > hostlist.MaxHosts {
+			d.failf(item.line, at, "%v", hostlist.ErrTooManyHosts)
 			return nil
 		}
 	}
@@ -73,11 +73,11 @@ func expandHost(h Host, line int) ([]hostEntry, error) {
 	if h.Address == "" {
 		h.Name, h.Address = "", h.Name
 	}
-	names, err := hostlist.Expand(h.Name)
+	names, err := hostlist.ExpandHosts(h.Name)
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := hostlist.Expand(h.Address)
+	addresses, err := hostlist.ExpandHosts(h.Address)
 	switch {
 	case err != nil:
 		return nil, err

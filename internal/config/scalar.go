@@ -42,7 +42,7 @@ func (d *decoder) scalar(text string, v reflect.Value, tag reflect.StructTag) (e
 	case *bool:
 		*p, err = parseBool(text)
 	case *time.Duration:
-		*p, err = bounded(text, duration.Parse, cmp.Or(tag.Get("min"), "0s"), cmp.Or(tag.Get("max"), longest))
+		*p, err = bounded(text, duration.ParseDuration, cmp.Or(tag.Get("min"), "0s"), cmp.Or(tag.Get("max"), longest))
 	case *int:
 		*p, err = bounded(text, parseInt, cmp.Or(tag.Get("min"), "0"), cmp.Or(tag.Get("max"), largest))
 	case *float64:

@@ -120,7 +120,7 @@ func defaultOf(v reflect.Value) json.RawMessage {
 		return nil
 	}
 	if d, ok := v.Interface().(time.Duration); ok {
-		return fmt.Appendf(nil, "%q", duration.Format(d))
+		return fmt.Appendf(nil, "%q", duration.ShortDuration(d))
 	}
 	data, _ := json.Marshal(v.Interface())
 	return data

@@ -19,7 +19,7 @@ func TestLengthsAreReadAsPeopleWriteThem(t *testing.T) {
 		math.MaxInt64:          {"9223372036854775807ns"},
 	} {
 		for _, text := range texts {
-			if got, err := Parse(text); got != want || err != nil {
+			if got, err := ParseDuration(text); got != want || err != nil {
 				t.Errorf("%q gave %v, %v; want %v", text, got, err, want)
 			}
 		}
@@ -36,7 +36,7 @@ func TestABadLengthNamesItsCause(t *testing.T) {
 		"too long":             {"9223372036854775808ns", "99999999w", strings.Repeat("1", 200) + "s"},
 	} {
 		for _, text := range texts {
-			_, err := Parse(text)
+			_, err := ParseDuration(text)
 			if err == nil || !strings.Contains(err.Error(), cause) || errors.Is(err, ErrNoUnit) != (cause == "has no unit") {
 				t.Errorf("%q gave %v, want %q", text, err, cause)
 			}
@@ -46,7 +46,7 @@ func TestABadLengthNamesItsCause(t *testing.T) {
 
 func TestFormatIsBrief(t *testing.T) {
 	for d, want := range map[time.Duration]string{-1: "0s", 0: "0s", 90 * time.Minute: "1h30m", 7 * day: "7d", 1500 * time.Millisecond: "1s500ms"} {
-		if got := Format(d); got != want {
+		if got := ShortDuration(d); got != want {
 			t.Errorf("%v gave %q, want %q", d, got, want)
 		}
 	}
@@ -57,11 +57,11 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		d, err := Parse(text)
+		d, err := ParseDuration(text)
 		if err != nil {
 			return
 		}
-		if again, err := Parse(Format(d)); again != d || err != nil {
+		if again, err := ParseDuration(ShortDuration(d)); again != d || err != nil {
 			t.Errorf("%q gave %v, which reads back as %v, %v", text, d, again, err)
 		}
 		// Package time rounds each term by itself.

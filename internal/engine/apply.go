@@ -11,17 +11,17 @@ import (
 // Apply takes in a poll. One from a source that is no longer configured is ignored.
 func (e *Engine) Apply(poll *fleet.Poll) {
 	for _, step := range e.route(poll) {
-		e.inLine(func() {
-			if e.fleet.hosts[step.host.track.Name] == step.host && e.expects(step.host, poll.Source) {
+		e.withHostLock(func() {
+			if e.fleet.hosts[step.host.state.Name] == step.host && e.expects(step.host, poll.Source) {
 				e.observe(step.host, poll, step.report)
 			}
 		})
 	}
 }
 
-// inLine does one host's work under the lock. However many hosts have news at
+// withHostLock does one host's work under the lock. However many hosts have news at
 // once, each with a commit to wait for, a command waits for only one of them.
-func (e *Engine) inLine(work func()) {
+func (e *Engine) withHostLock(work func()) {
 	e.observing.Lock()
 	defer e.observing.Unlock()
 	e.mu.Lock()
@@ -57,7 +57,7 @@ func (e *Engine) route(poll *fleet.Poll) []step {
 	var steps []step
 	if poll.Problem != nil {
 		if len(known) == 0 {
-			known = append(known, e.standIn(poll.Source))
+			known = append(known, e.addPlaceholder(poll.Source))
 		}
 		for _, h := range known {
 			steps = append(steps, step{h, failure})
@@ -66,23 +66,23 @@ func (e *Engine) route(poll *fleet.Poll) []step {
 	listed := map[*host]bool{}
 	for _, report := range poll.Reports {
 		h := e.hostFor(poll.Source, report.Host)
-		h.track.Expect(poll.Source)
+		h.state.Expect(poll.Source)
 		listed[h], steps = true, append(steps, step{h, report})
 	}
 	changed := len(e.fleet.hosts) != before
 	for _, h := range known {
 		if poll.Problem == nil && !listed[h] {
-			h.track.Drop(poll.Source)
+			h.state.Drop(poll.Source)
 			e.prune(h)
 			h.judged, changed = nil, true
 		}
 	}
 	if changed {
-		e.look(func(t *rules.Turn) {
+		e.updateDeferred(func(tx *rules.Tx) {
 			for _, h := range e.fleet.hosts {
 				if h.judged == nil {
-					e.judge(h, t.Now)
-					t.Touch(h.track.Name)
+					e.judge(h, tx.Now)
+					tx.MarksChanged(h.state.Name)
 				}
 			}
 			e.publish()
@@ -110,7 +110,7 @@ func (e *Engine) hostFor(source fleet.Source, name string) *host {
 		return h
 	}
 	alike := slices.DeleteFunc(slices.Clone(e.fleet.short[shortName(name)]), func(h *host) bool {
-		same := fleet.SameHost(h.track.Name, name) || strings.EqualFold(h.info.Alias, name)
+		same := fleet.SameHost(h.state.Name, name) || strings.EqualFold(h.info.Alias, name)
 		onlyOwn := !h.has(func(s fleet.Source) bool { return !own(s) })
 		return !same || h.has(rival) || onlyOwn
 	})
@@ -123,7 +123,7 @@ func (e *Engine) hostFor(source fleet.Source, name string) *host {
 // observe applies one report, and shows the result to the rules.
 func (e *Engine) observe(h *host, poll *fleet.Poll, report fleet.Report) {
 	before := h.judged
-	change := h.track.Apply(poll, report, &e.policy)
+	change := h.state.Apply(poll, report, &e.policy)
 	e.judge(h, e.Now())
 	e.logChange(before, h.judged)
 	e.show(h)
@@ -147,16 +147,16 @@ func (e *Engine) observe(h *host, poll *fleet.Poll, report fleet.Report) {
 
 // show marks a newly judged host, and runs the rules on it.
 func (e *Engine) show(h *host) {
-	e.background(func(t *rules.Turn) {
-		e.mark(t, h)
-		seen := t.Host(h.track.Name)
+	e.background(func(tx *rules.Tx) {
+		e.mark(tx, h)
+		seen := tx.Host(h.state.Name)
 		for _, r := range e.observers {
-			r.Observe(t, seen)
+			r.Observe(tx, seen)
 		}
 		for i := range seen.GPUs {
 			for _, use := range seen.GPUs[i].Uses {
 				if use.Owner.Certain() {
-					t.People.Want(use.Owner.Login)
+					tx.People.QueueLookup(use.Owner.Login)
 				}
 			}
 		}
@@ -166,12 +166,12 @@ func (e *Engine) show(h *host) {
 // noticeStale shows the rules each host whose last answer has grown too old.
 func (e *Engine) noticeStale() {
 	now := e.Now()
-	stale := func(h *host) bool { return e.fleet.hosts[h.track.Name] == h && h.judged.AsOf(now) != h.judged }
+	stale := func(h *host) bool { return e.fleet.hosts[h.state.Name] == h && h.judged.AsOf(now) != h.judged }
 	for _, h := range *e.view.Load() {
 		if marked := h.marked.Load(); marked.AsOf(now) == marked {
 			continue
 		}
-		e.inLine(func() {
+		e.withHostLock(func() {
 			if stale(h) {
 				before := h.judged
 				e.judge(h, now)
@@ -198,7 +198,7 @@ func (e *Engine) Unprobe(name string) {
 	defer e.mu.Unlock()
 	source := fleet.Source{Kind: fleet.SSH, Name: name}
 	if h := e.fleet.hosts[name]; h != nil && !e.fleet.sources[source] && h.has(func(s fleet.Source) bool { return s == source }) {
-		h.track.Drop(source)
+		h.state.Drop(source)
 		e.judge(h, e.Now())
 		e.show(h)
 	}

@@ -124,24 +124,24 @@ func (e *Engine) Now() time.Time { return e.options.Now().Round(0) }
 // Signer signs and reads this bot's buttons.
 func (e *Engine) Signer() button.Signer { return e.signer }
 
-// Do runs a turn whose effects someone will be told of. After an error nothing has changed.
-func (e *Engine) Do(act func(t *rules.Turn)) error {
+// Update runs a turn whose effects someone will be told of. After an error nothing has changed.
+func (e *Engine) Update(act func(tx *rules.Tx)) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.keepSeen()
-	return e.turn(act, e.commit)
+	return e.transact(act, e.commit)
 }
 
-// Look runs a turn that promises nothing, and so works without the store. What
+// UpdateDeferred runs a turn that promises nothing, and so works without the store. What
 // it does change is stored with the next turn that can be.
-func (e *Engine) Look(act func(t *rules.Turn)) {
+func (e *Engine) UpdateDeferred(act func(tx *rules.Tx)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.look(act)
+	e.updateDeferred(act)
 }
 
-func (e *Engine) look(act func(t *rules.Turn)) {
-	_ = e.turn(act, func() error { e.set.Keep(); return nil }) // fails only by a panic, which is logged
+func (e *Engine) updateDeferred(act func(tx *rules.Tx)) {
+	_ = e.transact(act, func() error { e.set.Keep(); return nil }) // fails only by a panic, which is logged
 }
 
 func (e *Engine) commit() error { return e.set.Commit(e.save) }
@@ -150,12 +150,12 @@ var errBug = errors.New("gpubot has a bug")
 
 // background runs a turn that nobody waits for. If it can't be stored, the next
 // report or tick will come to the same decisions.
-func (e *Engine) background(act func(t *rules.Turn)) {
-	_ = e.turn(act, e.commit) // the cause is logged
+func (e *Engine) background(act func(tx *rules.Tx)) {
+	_ = e.transact(act, e.commit) // the cause is logged
 }
 
-// turn runs act, settles its changes with finish, and only then lets its effects out.
-func (e *Engine) turn(act func(t *rules.Turn), finish func() error) (err error) {
+// transact runs act, settles its changes with finish, and only then lets its effects out.
+func (e *Engine) transact(act func(tx *rules.Tx), finish func() error) (err error) {
 	w := e.begin()
 	func() {
 		defer func() {
@@ -228,33 +228,33 @@ func (e *Engine) tickRules() {
 
 // sweep forgets what the engine's own tables no longer need: requests each
 // minute, and each hour what lasts for days.
-func (e *Engine) sweep(t *rules.Turn) {
+func (e *Engine) sweep(tx *rules.Tx) {
 	last := e.swept
-	turned := func(d time.Duration) bool { return !t.Now.Truncate(d).Equal(last.Truncate(d)) }
-	if e.swept = t.Now; turned(time.Minute) {
-		e.seen.expire(t.Now)
+	turned := func(d time.Duration) bool { return !tx.Now.Truncate(d).Equal(last.Truncate(d)) }
+	if e.swept = tx.Now; turned(time.Minute) {
+		e.seen.expire(tx.Now)
 	}
 	if !turned(time.Hour) {
 		return
 	}
 	for _, table := range []*record.Table[string, expiring]{e.closed, e.used} {
-		table.DeleteFunc(func(x *expiring) bool { return t.Now.After(x.Until) })
+		table.DeleteFunc(func(x *expiring) bool { return tx.Now.After(x.Until) })
 	}
-	e.outbox.sent.DeleteFunc(func(s *sent) bool { return t.Now.Sub(s.At) > button.Life })
+	e.outbox.sent.DeleteFunc(func(s *sent) bool { return tx.Now.Sub(s.At) > button.ButtonLife })
 }
 
 // Flush stores everything that isn't yet, as before a shutdown.
 func (e *Engine) Flush() error {
-	if err := e.Do(func(*rules.Turn) {}); err != nil {
+	if err := e.Update(func(*rules.Tx) {}); err != nil {
 		return err
 	}
 	return e.saveTracks(true)
 }
 
 // Forget erases a person, inside a turn.
-func (e *Engine) Forget(t *rules.Turn, p *people.Person) {
+func (e *Engine) Forget(tx *rules.Tx, p *people.Person) {
 	for _, r := range e.forgetters {
-		r.Forget(t, p)
+		r.Forget(tx, p)
 	}
 	e.outbox.items.DeleteFunc(func(item *message.Item) bool { return item.Person == p.ID })
 	e.outbox.sent.DeleteFunc(func(s *sent) bool { return slices.Contains(p.Addresses, s.To) })
@@ -265,11 +265,11 @@ func (e *Engine) Forget(t *rules.Turn, p *people.Person) {
 // the lock meanwhile. It returns the first failure.
 func (e *Engine) Search(ctx context.Context, finders map[string]people.Finder) error {
 	var due []*people.Search
-	e.Look(func(t *rules.Turn) { due = t.People.Due(t.Now) })
+	e.UpdateDeferred(func(tx *rules.Tx) { due = tx.People.Due(tx.Now) })
 	var failed error
 	for _, s := range due {
 		s.Run(ctx, finders)
-		e.Look(func(t *rules.Turn) { t.People.Record(s, t.Now) })
+		e.UpdateDeferred(func(tx *rules.Tx) { tx.People.Record(s, tx.Now) })
 		failed = cmp.Or(failed, s.Err)
 	}
 	return failed
@@ -289,11 +289,11 @@ type Health struct {
 
 // Health returns the figures.
 func (e *Engine) Health() (h Health) {
-	e.Look(func(t *rules.Turn) {
+	e.UpdateDeferred(func(tx *rules.Tx) {
 		h = Health{Fault: e.fault, Outbox: e.outbox.items.Len(), Requests: len(e.Line.Requests()), Offers: len(e.Line.Offers()), Claims: len(e.Line.Claims())}
 		for id, at := range e.outbox.tried {
-			if item := e.outbox.items.Get(id); item != nil && !held(t, item) {
-				h.Oldest = max(h.Oldest, t.Now.Sub(at))
+			if item := e.outbox.items.Get(id); item != nil && !held(tx, item) {
+				h.Oldest = max(h.Oldest, tx.Now.Sub(at))
 			}
 		}
 	})

@@ -20,7 +20,7 @@ func TestATurnThatCannotBeStoredLeavesNoTrace(t *testing.T) {
 	r.wantHealth(Health{Fault: errFull})
 	r.wantHosts("a:free")
 	r.full = false
-	r.do(func(*rules.Turn) { r.SetNote("k", "v") })
+	r.do(func(*rules.Tx) { r.SetNote("k", "v") })
 	r.restart()
 	r.wantHealth(Health{})
 }
@@ -39,9 +39,9 @@ func TestAnOfferThatCannotBeStoredIsMadeOnceItCan(t *testing.T) {
 
 func TestATurnThatPanicsIsUndone(t *testing.T) {
 	r := waiting(t)
-	err := r.Do(func(t *rules.Turn) {
-		r.Forget(t, t.People.At(address("alice")))
-		t.Post(message.Item{To: address("bob")})
+	err := r.Update(func(tx *rules.Tx) {
+		r.Forget(tx, tx.People.At(address("alice")))
+		tx.Post(message.Item{To: address("bob")})
 		panic("oops")
 	})
 	if !errors.Is(err, errBug) {
@@ -53,10 +53,10 @@ func TestATurnThatPanicsIsUndone(t *testing.T) {
 // buggy is a rule that panics in the methods that it names.
 type buggy struct{ check bool }
 
-func (buggy) Tick(*rules.Turn)                                        { panic("tick") }
-func (buggy) Kinds() []string                                         { return nil }
-func (buggy) Settled(*rules.Turn, message.Condition, message.Outcome) { panic("settled") }
-func (b buggy) Check(*rules.Turn, message.Condition) rules.Verdict {
+func (buggy) Tick(*rules.Tx)                                         { panic("tick") }
+func (buggy) Kinds() []string                                        { return nil }
+func (buggy) Settled(*rules.Tx, message.Condition, message.Delivery) { panic("settled") }
+func (b buggy) Check(*rules.Tx, message.Condition) rules.SendDecision {
 	if b.check {
 		panic("check")
 	}
@@ -67,12 +67,12 @@ func TestARuleThatPanicsStopsNoOther(t *testing.T) {
 	r := waiting(t)
 	r.tickers = append([]rules.Ticker{buggy{}}, r.tickers...)
 	r.vouchers["check"], r.vouchers["settled"] = buggy{check: true}, buggy{}
-	r.post("expires", message.Item{If: message.Condition{Kind: "settled"}})
+	r.post("expires", message.Item{Condition: message.Condition{Kind: "settled"}})
 	r.pass(4 * 24 * time.Hour)
 	r.deliver("has run out")
 
-	r.post("unchecked", message.Item{If: message.Condition{Kind: "check"}})
-	r.post("sent once", message.Item{If: message.Condition{Kind: "settled"}})
+	r.post("unchecked", message.Item{Condition: message.Condition{Kind: "check"}})
+	r.post("sent once", message.Item{Condition: message.Condition{Kind: "settled"}})
 	r.next("")
 	r.deliver("sent once")
 	r.wantHealth(Health{})
@@ -103,7 +103,7 @@ func TestAReplayIsKnownAfterARestartUntilItsTimeIsUp(t *testing.T) {
 	if !first("before a command") || first("before a command") {
 		t.Fatal("the first use and the second look alike")
 	}
-	r.do(func(*rules.Turn) {})
+	r.do(func(*rules.Tx) {})
 	r.restart()
 	first("before a tick")
 	r.Tick()

@@ -27,7 +27,7 @@ type Setup struct {
 
 // host is one machine, from all its sources.
 type host struct {
-	track *fleet.Track
+	state *fleet.HostState
 	info  fleet.Info
 	// rank is its place in the config; hosts that a source found come after, by name.
 	rank int
@@ -83,7 +83,7 @@ func (e *Engine) Configure(s Setup) {
 		source := fleet.Source{Kind: fleet.SSH, Name: info.Name}
 		h := e.host(info.Name)
 		h.info, h.rank, f.sources[source] = info, i, true
-		h.track.Expect(source)
+		h.state.Expect(source)
 	}
 	for _, source := range s.Sources {
 		f.sources[source] = true
@@ -93,14 +93,14 @@ func (e *Engine) Configure(s Setup) {
 	}
 	for _, source := range s.Sources {
 		if len(e.hostsOf(source)) == 0 {
-			e.standIn(source)
+			e.addPlaceholder(source)
 		}
 	}
-	e.look(func(t *rules.Turn) {
+	e.updateDeferred(func(tx *rules.Tx) {
 		e.people.Configure(s.Config, s.Platforms)
 		for _, h := range f.hosts {
-			e.judge(h, t.Now)
-			t.Touch(h.track.Name)
+			e.judge(h, tx.Now)
+			tx.MarksChanged(h.state.Name)
 		}
 		e.publish()
 	})
@@ -118,26 +118,26 @@ func policyOf(c *config.Config) fleet.Policy {
 func (e *Engine) host(name string) *host {
 	h := e.fleet.hosts[name]
 	if h == nil {
-		h = &host{track: fleet.NewTrack(name), rank: math.MaxInt}
+		h = &host{state: fleet.NewHostState(name), rank: math.MaxInt}
 		e.fleet.hosts[name] = h
 	}
 	return h
 }
 
-// standIn adds a host named after a source that hasn't named any yet, so that
+// addPlaceholder adds a host named after a source that hasn't named any yet, so that
 // its silence or its failure shows. The source's first answer removes it.
-func (e *Engine) standIn(source fleet.Source) *host {
+func (e *Engine) addPlaceholder(source fleet.Source) *host {
 	name := source.Name
 	if e.fleet.hosts[name] != nil {
 		name += "-" + string(source.Kind)
 	}
 	h := e.host(name)
-	h.track.Expect(source)
+	h.state.Expect(source)
 	return h
 }
 
 func (h *host) has(test func(fleet.Source) bool) bool {
-	return slices.ContainsFunc(h.track.Readings, func(r *fleet.Reading) bool { return test(r.Source) })
+	return slices.ContainsFunc(h.state.Readings, func(r *fleet.Reading) bool { return test(r.Source) })
 }
 
 func (e *Engine) hostsOf(source fleet.Source) []*host {
@@ -159,34 +159,34 @@ func (e *Engine) expects(h *host, source fleet.Source) bool {
 
 // prune drops the readings that are no longer expected, and a host that has none left.
 func (e *Engine) prune(h *host) {
-	for _, r := range slices.Clone(h.track.Readings) {
+	for _, r := range slices.Clone(h.state.Readings) {
 		if !e.expects(h, r.Source) {
-			h.track.Drop(r.Source)
+			h.state.Drop(r.Source)
 		}
 	}
-	if len(h.track.Readings) == 0 {
-		delete(e.fleet.hosts, h.track.Name)
-		e.fleet.gone = append(e.fleet.gone, h.track.Name)
+	if len(h.state.Readings) == 0 {
+		delete(e.fleet.hosts, h.state.Name)
+		e.fleet.gone = append(e.fleet.gone, h.state.Name)
 	}
 }
 
 func (e *Engine) judge(h *host, now time.Time) {
 	info := h.info
-	for _, r := range h.track.Readings {
+	for _, r := range h.state.Readings {
 		if r.VM != nil && r.VM.Address != "" && info.Login == "" {
 			info.Login = fleet.LoginLine(r.VM.Target())
 		}
 	}
-	h.judged = h.track.Judge(info, now, &e.policy)
+	h.judged = h.state.Judge(info, now, &e.policy)
 	if h.marked.Load() == nil {
 		h.marked.Store(h.judged)
 	}
 }
 
-func (e *Engine) mark(t *rules.Turn, h *host) {
+func (e *Engine) mark(tx *rules.Tx, h *host) {
 	var marks fleet.Marks
 	for _, r := range e.markers {
-		r.Mark(t, h.judged.AsOf(t.Now), &marks)
+		r.Mark(tx, h.judged.AsOf(tx.Now), &marks)
 	}
 	h.marked.Store(h.judged.With(marks))
 	e.version.Add(1)
@@ -195,11 +195,11 @@ func (e *Engine) mark(t *rules.Turn, h *host) {
 // publish shows readers the present set of hosts, which must all have been judged.
 func (e *Engine) publish() {
 	view := slices.SortedFunc(maps.Values(e.fleet.hosts), func(a, b *host) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.track.Name, b.track.Name))
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.state.Name, b.state.Name))
 	})
 	e.fleet.short = map[string][]*host{}
 	for _, h := range view {
-		for _, key := range slices.Compact([]string{shortName(h.track.Name), shortName(cmp.Or(h.info.Alias, h.track.Name))}) {
+		for _, key := range slices.Compact([]string{shortName(h.state.Name), shortName(cmp.Or(h.info.Alias, h.state.Name))}) {
 			e.fleet.short[key] = append(e.fleet.short[key], h)
 		}
 	}

@@ -53,7 +53,7 @@ func (e *Engine) Next(ready func(id int64, to message.Address) bool) (id int64, 
 		return 0, env, false
 	}
 	var current int64
-	err := e.turn(func(t *rules.Turn) {
+	err := e.transact(func(tx *rules.Tx) {
 		// An edit waits for the message that it edits, and for earlier edits.
 		earlier := map[string]bool{}
 		for item := range e.outbox.items.All() {
@@ -61,14 +61,14 @@ func (e *Engine) Next(ready func(id int64, to message.Address) bool) (id int64, 
 			_, flying := e.outbox.flying[item.ID]
 			verdict := rules.Wait
 			if !flying && (item.Replaces == "" || !earlier[item.Replaces]) {
-				env, verdict = e.consider(t, item, ready)
+				env, verdict = e.consider(tx, item, ready)
 			}
 			switch verdict {
 			case rules.Send:
 				id, ok = item.ID, true
 				return
 			case rules.Drop:
-				e.settle(t, item, message.Dropped)
+				e.settle(tx, item, message.Dropped)
 			default:
 				earlier[item.Key], earlier[item.Replaces] = true, true
 			}
@@ -84,21 +84,21 @@ func (e *Engine) Next(ready func(id int64, to message.Address) bool) (id int64, 
 	return id, env, ok
 }
 
-func (e *Engine) consider(t *rules.Turn, item *message.Item, ready func(int64, message.Address) bool) (message.Envelope, rules.Verdict) {
+func (e *Engine) consider(tx *rules.Tx, item *message.Item, ready func(int64, message.Address) bool) (message.Envelope, rules.SendDecision) {
 	env := message.Envelope{To: item.To, ReplyTo: item.ReplyTo}
 	if original := e.outbox.sent.Get(item.Replaces); original != nil {
-		env.To, env.Replaces, env.Tidy = original.To, original.Ref, item.Tidy
+		env.To, env.Replaces, env.EditOnly = original.To, original.Ref, item.EditOnly
 	} else if item.Replaces != "" && !item.OrSend {
 		return env, rules.Drop
 	}
-	if !t.Now.Before(item.Expires) {
+	if !tx.Now.Before(item.Expires) {
 		return env, rules.Drop
 	}
-	if !ready(item.ID, env.To) || held(t, item) {
+	if !ready(item.ID, env.To) || held(tx, item) {
 		return env, rules.Wait
 	}
-	if voucher := e.vouchers[item.If.Kind]; voucher != nil {
-		if verdict := voucher.Check(t, item.If); verdict != rules.Send {
+	if voucher := e.vouchers[item.Condition.Kind]; voucher != nil {
+		if verdict := voucher.Check(tx, item.Condition); verdict != rules.Send {
 			return env, verdict
 		}
 	}
@@ -110,14 +110,14 @@ func (e *Engine) consider(t *rules.Turn, item *message.Item, ready func(int64, m
 
 // Sending reports whether a message to a platform is on its way, and not held for quiet hours.
 func (e *Engine) Sending(platform string) (sending bool) {
-	e.Look(func(t *rules.Turn) {
-		sending = len(e.outbox.items.Where(func(item *message.Item) bool { return item.To.Platform == platform && !held(t, item) })) > 0
+	e.UpdateDeferred(func(tx *rules.Tx) {
+		sending = len(e.outbox.items.Where(func(item *message.Item) bool { return item.To.Platform == platform && !held(tx, item) })) > 0
 	})
 	return sending
 }
 
-func held(t *rules.Turn, item *message.Item) bool {
-	return item.Courteous && t.People.Quiet(t.People.Person(item.Person), t.Now)
+func held(tx *rules.Tx, item *message.Item) bool {
+	return item.HoldInQuietHours && tx.People.InQuietHours(tx.People.Person(item.Person), tx.Now)
 }
 
 // Done implements notify.Queue. What it learns holds even if it can't be stored,
@@ -132,22 +132,22 @@ func (e *Engine) Done(id int64, ref message.Ref, err error) {
 		_ = e.commit() // the cause is logged
 		return nil
 	}
-	e.discardIfBug(e.turn(func(t *rules.Turn) {
+	e.discardIfBug(e.transact(func(tx *rules.Tx) {
 		switch item := e.outbox.items.Get(id); {
 		case item == nil:
 		case err == nil:
 			if item.Key != "" {
-				e.outbox.sent.Put(item.Key, &sent{To: env.To, Ref: ref, At: t.Now})
+				e.outbox.sent.Put(item.Key, &sent{To: env.To, Ref: ref, At: tx.Now})
 			}
-			e.settle(t, item, message.Delivered)
+			e.settle(tx, item, message.Delivered)
 		case errors.Is(err, message.ErrGone) && env.Replaces != "":
 			e.outbox.sent.Delete(item.Replaces)
 		case errors.Is(err, message.ErrGone):
-			e.settle(t, item, message.Dropped)
+			e.settle(tx, item, message.Dropped)
 		case errors.Is(err, message.ErrUnreachable):
 			e.options.Log.Warn("a message can't be delivered", "to", env.To, "reason", item.Reason, "error", err)
-			t.People.Doubt(env.To)
-			e.settle(t, item, message.Unreachable)
+			tx.People.Recheck(env.To)
+			e.settle(tx, item, message.Unreachable)
 		}
 	}, store), id)
 }
@@ -161,25 +161,25 @@ func (e *Engine) discardIfBug(err error, id int64) {
 	}
 }
 
-func (e *Engine) settle(t *rules.Turn, item *message.Item, outcome message.Outcome) {
+func (e *Engine) settle(tx *rules.Tx, item *message.Item, outcome message.Delivery) {
 	e.outbox.items.Delete(item.ID)
-	t.World.(*world).later(func() {
+	tx.Env.(*env).later(func() {
 		delete(e.outbox.tried, item.ID)
 		e.options.Log.Debug("message settled", "to", item.To, "reason", item.Reason, "outcome", outcome)
 	})
-	if voucher := e.vouchers[item.If.Kind]; voucher != nil {
-		voucher.Settled(t, item.If, outcome)
+	if voucher := e.vouchers[item.Condition.Kind]; voucher != nil {
+		voucher.Settled(tx, item.Condition, outcome)
 	}
 }
 
 // expire drops the items that have run out of time, whether or not anything is delivering.
 func (e *Engine) expire() {
 	var current int64
-	err := e.turn(func(t *rules.Turn) {
+	err := e.transact(func(tx *rules.Tx) {
 		for item := range e.outbox.items.All() {
-			if _, flying := e.outbox.flying[item.ID]; !flying && !t.Now.Before(item.Expires) {
+			if _, flying := e.outbox.flying[item.ID]; !flying && !tx.Now.Before(item.Expires) {
 				current = item.ID
-				e.settle(t, item, message.Dropped)
+				e.settle(tx, item, message.Dropped)
 			}
 		}
 	}, e.commit)

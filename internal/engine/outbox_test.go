@@ -80,8 +80,8 @@ func TestAFullDiskMakesNoMessageRepeat(t *testing.T) {
 
 func TestQuietHoursHoldAMessageWithoutAgeingIt(t *testing.T) {
 	r := waiting(t)
-	r.do(func(t *rules.Turn) {
-		t.Tell(t.People.At(address("alice")), message.Item{Message: message.Newf("a nudge"), Courteous: true})
+	r.do(func(tx *rules.Tx) {
+		tx.Tell(tx.People.At(address("alice")), message.Item{Message: message.Newf("a nudge"), HoldInQuietHours: true})
 	})
 	id, _ := r.next("a nudge")
 	r.Done(id, "", errFull)

@@ -65,9 +65,9 @@ func (r *rig) pass(d time.Duration) {
 	r.Tick()
 }
 
-func (r *rig) do(act func(*rules.Turn)) {
+func (r *rig) do(act func(*rules.Tx)) {
 	r.t.Helper()
-	if err := r.Do(act); err != nil {
+	if err := r.Update(act); err != nil {
 		r.t.Fatal(err)
 	}
 }
@@ -92,8 +92,8 @@ func (r *rig) probe(name string, usedMiB int) {
 func address(name string) message.Address { return message.Address{Platform: message.Slack, ID: name} }
 
 func (r *rig) join(name string) error {
-	return r.Do(func(t *rules.Turn) {
-		r.Line.Join(t, t.People.Meet(people.Account{Address: address(name), Name: name}), line.Wish{})
+	return r.Update(func(tx *rules.Tx) {
+		r.Line.Join(tx, tx.People.Upsert(people.Account{Address: address(name), Name: name}), line.JoinOptions{})
 	})
 }
 
@@ -110,7 +110,7 @@ func waiting(t *testing.T) *rig {
 func (r *rig) post(text string, item message.Item) {
 	r.t.Helper()
 	item.To, item.Message = address("alice"), message.Newf("%s", text)
-	r.do(func(t *rules.Turn) { t.Post(item) })
+	r.do(func(tx *rules.Tx) { tx.Post(item) })
 }
 
 // next checks that the next message holds some text, or with none that there is no message.

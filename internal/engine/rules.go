@@ -21,11 +21,11 @@ type Rules struct {
 	Line    *line.Line
 	Answers *answer.Answers
 	Asks    *ask.Asks
-	Orders  *admin.Orders
+	Admin   *admin.Admin
 	Watches *watch.Watches
-	Links   *iam.Links
-	Cloud   *vmcost.Cloud
-	Access  *auth.Access
+	IAM     *iam.IAM
+	VMCost  *vmcost.VMCost
+	Auth    *auth.Auth
 	Runs    *run.Runs
 
 	// Cancellers are the rules that do things until they are told to stop.
@@ -38,14 +38,14 @@ type Rules struct {
 }
 
 func newRules(set *record.Set) Rules {
-	r := Rules{Line: line.New(set), Orders: admin.New(set), Watches: watch.New(set), Links: iam.New(set)}
+	r := Rules{Line: line.New(set), Admin: admin.New(set), Watches: watch.New(set), IAM: iam.New(set)}
 	r.Answers = answer.New(set, r.Line)
 	r.Asks = ask.New(set, r.Line, r.Answers)
-	r.Cloud = vmcost.New(set, r.Orders)
-	r.Access, r.Runs = auth.New(set), run.New(set, r.Line)
+	r.VMCost = vmcost.New(set, r.Admin)
+	r.Auth, r.Runs = auth.New(set), run.New(set, r.Line)
 	// The line comes before asks, which look at whom it has just made an offer to.
-	r.register(r.Links, r.Orders, r.Line, r.Answers, r.Asks, r.Watches, r.Cloud, r.Access, r.Runs,
-		nudge.New(set, r.Line, r.Answers, r.Orders, r.Asks.Asked), alert.New(set))
+	r.register(r.IAM, r.Admin, r.Line, r.Answers, r.Asks, r.Watches, r.VMCost, r.Auth, r.Runs,
+		nudge.New(set, r.Line, r.Answers, r.Admin, r.Asks.Asked), alert.New(set))
 	return r
 }
 

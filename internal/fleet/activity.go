@@ -28,16 +28,16 @@ type Activity struct {
 // ProcessActivity follows one process, over all the cards it is on.
 type ProcessActivity struct {
 	// Key is unique among all processes on all hosts, for all time.
-	Key   string `json:"key"`
-	Start uint64 `json:"start"`
-	Quiet Quiet  `json:"quiet"`
+	Key   string   `json:"key"`
+	Start uint64   `json:"start"`
+	Idle  IdleSpan `json:"quiet"`
 	// CPU is the CPU time at the last sample, and Resting the cores that it uses
 	// when nothing is happening, as a notebook's kernel does for its heartbeat.
 	CPU     Maybe[float64] `json:"cpu"`
 	Resting float64        `json:"resting,omitempty"`
-	// Wander is how far, on average, its rate falls short of Resting. Regular
+	// CPUJitter is how far, on average, its rate falls short of Resting. Regular
 	// chores raise that, and a rare burst of work hardly does.
-	Wander float64 `json:"wander,omitempty"`
+	CPUJitter float64 `json:"wander,omitempty"`
 	// Holdings are keyed by GPU.Key.
 	Holdings map[string]*Holding `json:"holdings"`
 
@@ -62,8 +62,8 @@ type Holding struct {
 
 // CardActivity follows one card.
 type CardActivity struct {
-	Quiet Quiet `json:"quiet"`
-	Load  Load  `json:"load"`
+	Idle IdleSpan `json:"quiet"`
+	Load Load     `json:"load"`
 	// BusyAt is when it was last seen in use. LastOwner is the latest person
 	// seen at work on it since it was last vacant.
 	BusyAt    time.Time `json:"busy_at,omitzero"`
@@ -80,13 +80,13 @@ const (
 	// A sample may show some seconds of CPU beyond the resting rate. For a process
 	// that rests evenly that is minSlack, a few clock ticks, so that one small
 	// request shows. It grows with Wander up to maxSlack, well under a short cell.
-	minSlack, maxSlack, slackPerWander = 0.04, 0.3, 8
+	minSlack, maxSlack, slackPerJitter = 0.04, 0.3, 8
 )
 
 // load is the highest of a card's engines' loads. A card without a video engine
 // reports none for it, so only the main figure has to be known.
 func (c *Card) load() Maybe[int] {
-	if !c.Util.Known || c.Fault != "" || c.Blind != "" {
+	if !c.Util.Known || c.Fault != "" || c.UnreliableReason != "" {
 		return Maybe[int]{}
 	}
 	return Some(max(c.Util.Value, c.Encoder.Value, c.Decoder.Value))
@@ -130,7 +130,7 @@ func (a *Activity) observe(host string, s Sample, p *Policy) (woke bool) {
 	}
 	if len(a.Cards) > len(s.Machine.Cards) {
 		for key, card := range a.Cards {
-			if !card.Quiet.Until.Equal(s.At) {
+			if !card.Idle.Until.Equal(s.At) {
 				delete(a.Cards, key)
 			}
 		}
@@ -142,17 +142,17 @@ func (a *Activity) observeCard(card *Card, s Sample, p *Policy) {
 	c, load := a.Cards[card.key()], card.load()
 	if c == nil {
 		c = &CardActivity{}
-		c.Quiet.restart(s.At)
+		c.Idle.restart(s.At)
 		a.Cards[card.key()] = c
 	}
 	switch {
 	case !load.Known:
-		c.Quiet.extend(s.At, 0, p.IdleAfter)
+		c.Idle.extend(s.At, 0, p.IdleAfter)
 		return
 	case load.Value > restingLoad:
-		c.Quiet.restart(s.At)
+		c.Idle.restart(s.At)
 	default:
-		c.Quiet.extend(s.At, s.Span, p.IdleAfter)
+		c.Idle.extend(s.At, s.Span, p.IdleAfter)
 	}
 	c.Load.add(s.At, s.Span, load.Value, p.HogAfter)
 }
@@ -164,7 +164,7 @@ func (a *Activity) process(host string, p *Process, at time.Time) *ProcessActivi
 			Key:   fmt.Sprintf("%s/%s/%d/%d", host, a.Boot, p.PID, p.Start),
 			Start: p.Start, CPU: p.CPUSeconds, Holdings: map[string]*Holding{},
 		}
-		proc.Quiet.restart(at)
+		proc.Idle.restart(at)
 		a.Procs[p.PID] = proc
 	}
 	return proc
@@ -207,7 +207,7 @@ func (a *ProcessActivity) observeCPU(cpu Maybe[float64], elapsed float64) {
 	// The total falls when a worker leaves the family, which is activity too.
 	used := math.Abs(cpu.Value - before.Value)
 	rest := a.Resting * elapsed
-	if used > rest+max(rest/4, min(minSlack+slackPerWander*a.Wander*elapsed, maxSlack, elapsed/10)) {
+	if used > rest+max(rest/4, min(minSlack+slackPerJitter*a.CPUJitter*elapsed, maxSlack, elapsed/10)) {
 		a.active = true
 	}
 	if a.excess = max(a.excess+used-maxResting*elapsed, 0); a.excess > max(minSlack, maxResting*elapsed) {
@@ -216,7 +216,7 @@ func (a *ProcessActivity) observeCPU(cpu Maybe[float64], elapsed float64) {
 	if elapsed > 0 && used/elapsed <= maxResting {
 		// Between slow polls a burst of work can pass for rest, so one sample teaches only so much.
 		rate := min(used, 2*rest+maxSlack) / elapsed
-		a.Wander += (max(a.Resting-rate, 0) - a.Wander) / 16
+		a.CPUJitter += (max(a.Resting-rate, 0) - a.CPUJitter) / 16
 		a.Resting += (rate - a.Resting) / 8
 	}
 }
@@ -232,12 +232,12 @@ func (a *ProcessActivity) conclude(s Sample, p *Policy) (woke bool) {
 	}
 	switch {
 	case a.active:
-		woke = a.Quiet.Observed() > p.IdleAfter/4
-		a.Quiet.restart(s.At)
+		woke = a.Idle.Observed() > p.IdleAfter/4
+		a.Idle.restart(s.At)
 	case a.blind:
-		a.Quiet.extend(s.At, 0, p.IdleAfter)
+		a.Idle.extend(s.At, 0, p.IdleAfter)
 	default:
-		a.Quiet.extend(s.At, s.Span, p.IdleAfter)
+		a.Idle.extend(s.At, s.Span, p.IdleAfter)
 	}
 	a.listed, a.active, a.blind = false, false, false
 	return woke

@@ -96,8 +96,8 @@ func TestAnUnknownValueIsNeverZero(t *testing.T) {
 		r := notebook(t)
 		hide(&r.machine.Cards[0])
 		r.run(2 * idleAfter)
-		if g := r.gpu(); g.State != fleet.Busy || g.Quiet() != 0 {
-			t.Errorf("without its %s it is %s, and quiet for %v", name, g.State, g.Quiet())
+		if g := r.gpu(); g.State != fleet.Busy || g.IdleFor() != 0 {
+			t.Errorf("without its %s it is %s, and quiet for %v", name, g.State, g.IdleFor())
 		}
 	}
 }
@@ -116,7 +116,7 @@ func TestAWindowNeedsFourFifthsOfItsSamples(t *testing.T) {
 			}
 		}
 		r.want(c.want)
-		if gaps := len(r.track.Activity.Procs[7].Quiet.Gaps); gaps > 64 {
+		if gaps := len(r.track.Activity.Procs[7].Idle.Gaps); gaps > 64 {
 			t.Errorf("%d gaps are kept", gaps)
 		}
 	}

@@ -12,7 +12,7 @@ func TestOnlyJobsThatCouldRunOnANodeAreItsRivals(t *testing.T) {
 		{Partitions: []string{"gpu_v100", "gpu"}, Tasks: []fleet.TaskRange{{First: 1, Last: 3, Step: 1}}},
 		{},
 	}}}
-	if got := n.Rivals(); got != 4 {
+	if got := n.CompetingJobs(); got != 4 {
 		t.Errorf("it has %d rivals", got)
 	}
 }

@@ -32,8 +32,8 @@ type Host struct {
 	// because the first poll is still to come.
 	Problem *Problem
 	Pending bool
-	// StandIn is set while Prometheus answers for a failed probe, and so lists no processes.
-	StandIn bool
+	// FromFallback is set while Prometheus answers for a failed probe, and so lists no processes.
+	FromFallback bool
 	// Machine, Node and VM are from the last good polls, and may be nil.
 	Machine *Machine
 	Node    *Node
@@ -44,7 +44,7 @@ type Host struct {
 	Cards []GPU
 	// Jobs are the scheduler's GPU jobs on a node that is also probed. Each has
 	// no PID, "job ID" for its Name, the job's name for its Program and its ID for Job.
-	Jobs []Use
+	Jobs []ProcessUse
 }
 
 // GPU is a card, a MIG slice or a GPU that is only counted, with its verdict.
@@ -55,7 +55,7 @@ type GPU struct {
 	Label, Key string
 	State      State
 	Reason     string
-	Uses       []Use
+	Uses       []ProcessUse
 	// Job holds a counted GPU, if the scheduler says which.
 	Job *Job
 	// Hold is set when the GPU is promised to someone, even if it is also in use.
@@ -65,17 +65,17 @@ type GPU struct {
 	FreeSince, BusyAt time.Time
 }
 
-// Use is a process on a GPU, with what its samples have shown.
-type Use struct {
+// ProcessUse is a process on a GPU, with what its samples have shown.
+type ProcessUse struct {
 	*Process
 	// Key is the ProcessActivity's.
 	Key string
 	// Background is set for display servers and the like.
 	Background bool
-	// Quiet is how long it has been seen to do nothing, and Idle whether that is long enough.
-	Quiet time.Duration
-	Idle  bool
-	Keep  *Keep
+	// IdleFor is how long it has been seen to do nothing, and Idle whether that is long enough.
+	IdleFor time.Duration
+	Idle    bool
+	Keep    *Keep
 }
 
 // ID is what people call the GPU: "thunderlane:2".
@@ -99,20 +99,20 @@ func (g *GPU) SpareMiB() Maybe[int] {
 }
 
 // Work returns the uses that are somebody's work.
-func (g *GPU) Work() []Use {
-	background := func(u Use) bool { return u.Background }
+func (g *GPU) Work() []ProcessUse {
+	background := func(u ProcessUse) bool { return u.Background }
 	if !slices.ContainsFunc(g.Uses, background) {
 		return g.Uses
 	}
 	return slices.DeleteFunc(slices.Clone(g.Uses), background)
 }
 
-// Quiet is how long all the work on the GPU has been seen to do nothing.
-func (g *GPU) Quiet() time.Duration {
+// IdleFor is how long all the work on the GPU has been seen to do nothing.
+func (g *GPU) IdleFor() time.Duration {
 	var quiet time.Duration
 	for i, use := range g.Work() {
-		if i == 0 || use.Quiet < quiet {
-			quiet = use.Quiet
+		if i == 0 || use.IdleFor < quiet {
+			quiet = use.IdleFor
 		}
 	}
 	return quiet
@@ -175,7 +175,7 @@ func (h *Host) InPublic() *Host {
 			g := &gpus[i]
 			g.Uses = slices.Clone(g.Uses)
 			for j := range g.Uses {
-				g.Uses[j].Quiet, g.Uses[j].Idle, g.Uses[j].Keep = 0, false, nil
+				g.Uses[j].IdleFor, g.Uses[j].Idle, g.Uses[j].Keep = 0, false, nil
 			}
 			if g.State == Idle {
 				g.State, g.Reason = Busy, g.inUse()

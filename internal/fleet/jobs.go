@@ -11,9 +11,9 @@ import (
 // says which cards a job was given, so it is quiet only while every process that
 // could be its own is, and no card holds work that can't be told.
 type JobActivity struct {
-	Number string `json:"number"`
-	Login  string `json:"login"`
-	Quiet  Quiet  `json:"quiet"`
+	Number string   `json:"number"`
+	Login  string   `json:"login"`
+	Idle   IdleSpan `json:"quiet"`
 	// PIDs are the GPU processes that could be the job's.
 	PIDs []int `json:"pids,omitempty"`
 }
@@ -56,17 +56,17 @@ func (a *Activity) observeJobs(n *Node, s Sample, p *Policy) (woke bool) {
 		pids := a.couldOwn(job, s.Machine, p)
 		active, blind := untold || !slices.Equal(pids, job.PIDs), hidden
 		for _, pid := range pids {
-			quiet := &a.Procs[pid].Quiet
+			quiet := &a.Procs[pid].Idle
 			active, blind = active || quiet.Since.Equal(s.At), blind || quiet.unseen()
 		}
 		switch job.PIDs = pids; {
-		case active || job.Quiet.Until.IsZero() || s.At.Before(job.Quiet.Until):
-			woke = woke || job.Quiet.Observed() > p.IdleAfter/4
-			job.Quiet.restart(s.At)
+		case active || job.Idle.Until.IsZero() || s.At.Before(job.Idle.Until):
+			woke = woke || job.Idle.Observed() > p.IdleAfter/4
+			job.Idle.restart(s.At)
 		case blind:
-			job.Quiet.extend(s.At, 0, p.IdleAfter)
+			job.Idle.extend(s.At, 0, p.IdleAfter)
 		default:
-			job.Quiet.extend(s.At, s.Span, p.IdleAfter)
+			job.Idle.extend(s.At, s.Span, p.IdleAfter)
 		}
 	}
 	return woke
@@ -118,16 +118,16 @@ func (n *Node) total() (gpus int) {
 }
 
 // jobUses describes the followed jobs as if each were one process with no PID.
-func (a *Activity) jobUses(n *Node) []Use {
+func (a *Activity) jobUses(n *Node) []ProcessUse {
 	if n == nil || len(a.Jobs) == 0 {
 		return nil
 	}
-	var uses []Use
+	var uses []ProcessUse
 	for i := range n.Jobs {
 		j := &n.Jobs[i]
 		key := n.jobKey(j)
-		if job := a.Jobs[key]; job != nil && !slices.ContainsFunc(uses, func(u Use) bool { return u.Key == key }) {
-			uses = append(uses, Use{Key: key, Quiet: job.Quiet.Observed(), Process: &Process{
+		if job := a.Jobs[key]; job != nil && !slices.ContainsFunc(uses, func(u ProcessUse) bool { return u.Key == key }) {
+			uses = append(uses, ProcessUse{Key: key, IdleFor: job.Idle.Observed(), Process: &Process{
 				Name: "job " + j.ID, Program: j.Name, Job: j.ID, Owner: Owner{Login: j.Login, System: j.Login == "root"},
 			}})
 		}
@@ -137,8 +137,8 @@ func (a *Activity) jobUses(n *Node) []Use {
 
 // JobUse finds one of the host's Jobs by its Key, with the counted GPUs that it
 // holds. Known is false while it can't be said that the job has gone.
-func (h *Host) JobUse(key string) (use *Use, gpus []*GPU, known bool) {
-	i := slices.IndexFunc(h.Jobs, func(u Use) bool { return u.Key == key })
+func (h *Host) JobUse(key string) (use *ProcessUse, gpus []*GPU, known bool) {
+	i := slices.IndexFunc(h.Jobs, func(u ProcessUse) bool { return u.Key == key })
 	if i < 0 {
 		return nil, nil, h.Problem == nil && (h.Node == nil || h.Node.Cluster.Listed)
 	}

@@ -8,12 +8,12 @@ import (
 )
 
 // Judge gives every GPU of the host its state, before any marks.
-func (t *Track) Judge(info Info, now time.Time, p *Policy) *Host {
+func (t *HostState) Judge(info Info, now time.Time, p *Policy) *Host {
 	h := &Host{Info: info}
 	h.Name = t.Name
 	probe, scheduler, cloud := t.reading(SSH, Prometheus), t.reading(Slurm, GridEngine), t.reading(Azure)
 	if metrics := t.reading(Prometheus); !probe.fresh(now) && metrics.fresh(now) {
-		probe, h.StandIn = metrics, true
+		probe, h.FromFallback = metrics, true
 	}
 	if probe != nil && probe.Machine != nil {
 		h.Machine = probe.Machine
@@ -54,7 +54,7 @@ func (t *Track) Judge(info Info, now time.Time, p *Policy) *Host {
 }
 
 // cards judges a machine's cards, listed or missing, in nvidia-smi's order.
-func (t *Track) cards(r *Reading, now time.Time, p *Policy) []GPU {
+func (t *HostState) cards(r *Reading, now time.Time, p *Policy) []GPU {
 	activity, feeds := &Activity{}, r == t.reading(SSH, Prometheus)
 	if feeds {
 		activity = &t.Activity

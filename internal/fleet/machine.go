@@ -45,8 +45,8 @@ type Card struct {
 	// Index is nvidia-smi's index of the card (of the parent, for a slice), or NoIndex.
 	Index int    `json:"index"`
 	Slice *Slice `json:"slice,omitempty"`
-	// Unsure is set when Index is good for a name, but not for CUDA_VISIBLE_DEVICES.
-	Unsure bool `json:"-"`
+	// IndexUnreliable is set when Index is good for a name, but not for CUDA_VISIBLE_DEVICES.
+	IndexUnreliable bool `json:"-"`
 	// UUID is what CUDA_VISIBLE_DEVICES accepts. It is unique on the host, and
 	// empty only for a card that is too broken to tell it.
 	UUID string `json:"uuid,omitempty"`
@@ -64,8 +64,8 @@ type Card struct {
 	Mode    ComputeMode `json:"-"`
 	// Fault says why the card can't be used ("fell off the bus"). It makes it down.
 	Fault string `json:"-"`
-	// Blind says why the readings can't be trusted. It makes the card unknown.
-	Blind string `json:"-"`
+	// UnreliableReason says why the readings can't be trusted. It makes the card unknown.
+	UnreliableReason string `json:"-"`
 	// Desktop is set when the card drives a display.
 	Desktop bool `json:"-"`
 	// Unified is set when the card shares the host's RAM. TotalMiB and UsedMiB

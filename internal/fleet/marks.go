@@ -51,7 +51,7 @@ func (h *Host) With(m Marks) *Host {
 			g.State, g.Reason = Down, "out of service: "+m.OutOfService
 		}
 		for k := range m.Keeps {
-			if j := slices.IndexFunc(g.Uses, func(u Use) bool { return u.Key == m.Keeps[k].Process }); j >= 0 {
+			if j := slices.IndexFunc(g.Uses, func(u ProcessUse) bool { return u.Key == m.Keeps[k].Process }); j >= 0 {
 				g.Uses = slices.Clone(g.Uses)
 				g.Uses[j].Keep = &m.Keeps[k]
 			}

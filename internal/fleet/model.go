@@ -12,15 +12,15 @@ import (
 // boxSizes are the sizes in GB that cards are sold with.
 var boxSizes = []int{1, 2, 3, 4, 5, 6, 8, 10, 11, 12, 16, 20, 24, 32, 40, 48, 64, 72, 80, 94, 96, 128, 141, 180, 186, 192, 288}
 
-// hasGB reports whether a card of so many MiB counts as having gb. A 16 GB T4
+// HasGB reports whether a card of so many MiB counts as having gb. A 16 GB T4
 // reports 15109 MiB, so 90% is enough.
-func hasGB(mib int, gb float64) bool { return float64(mib) >= 0.9*gb*1024 }
+func HasGB(mib int, gb float64) bool { return float64(mib) >= 0.9*gb*1024 }
 
 // BoxGB is the size on the box, or 0 if the card's memory isn't known.
 func (c *Card) BoxGB() int {
 	gb := float64(c.TotalMiB.Value) / 1024
 	for _, box := range boxSizes {
-		if float64(box) >= gb-0.05 && hasGB(c.TotalMiB.Value, float64(box)) {
+		if float64(box) >= gb-0.05 && HasGB(c.TotalMiB.Value, float64(box)) {
 			return box
 		}
 	}
@@ -84,8 +84,8 @@ var generations = []struct {
 	{"Blackwell", regexp.MustCompile(`(?i)\b(G?B\d+|Blackwell|RTX ?50[5-9]0\w*)\b`)},
 }
 
-// generation grows with each architecture; 0 means that it isn't known.
-func (c *Card) generation() int {
+// Generation grows with each architecture; 0 means that it isn't known.
+func (c *Card) Generation() int {
 	for i, g := range generations {
 		if g.architecture == c.Architecture {
 			return i + 1
@@ -103,11 +103,11 @@ func endsInBrand(text string) bool {
 	return strings.EqualFold(end, "rtx") || strings.EqualFold(end, "gtx")
 }
 
-// modelHas reports whether the lower-case phrase is one or more whole words of
+// ModelHas reports whether the lower-case phrase is one or more whole words of
 // a model's name, with or without their spaces. A number may have one letter
 // more in the name: v100 is in V100S, but a10 isn't in A100. Schedulers run
 // words together, so 2080 is in rtx2080ti.
-func modelHas(model, phrase string) bool {
+func ModelHas(model, phrase string) bool {
 	for start := range len(model) {
 		if start > 0 && !separator(model[start-1]) && !endsInBrand(model[:start]) {
 			continue

@@ -268,7 +268,7 @@ func (h *Host) countedCard(pool Pool) Card {
 		}
 	}
 	model := first.Model
-	if card.Model != "" && !modelHas(model, strings.ToLower(card.Model)) {
+	if card.Model != "" && !ModelHas(model, strings.ToLower(card.Model)) {
 		model += " (" + card.Model + ")" // people still select it by the scheduler's word
 	}
 	card.Model, card.Architecture = model, first.Architecture

@@ -15,7 +15,7 @@ var nodeNoon = time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)
 
 // scheduledHost judges a node that, if any cards are given, is also probed over SSH.
 func scheduledHost(n *fleet.Node, cards ...fleet.Card) bed.View {
-	policy, track := fleet.DefaultPolicy(), fleet.NewTrack("n1")
+	policy, track := fleet.DefaultPolicy(), fleet.NewHostState("n1")
 	apply := func(kind fleet.SourceKind, r fleet.Report) {
 		track.Apply(&fleet.Poll{Source: fleet.Source{Kind: kind}, At: nodeNoon, Every: time.Minute}, r, &policy)
 	}

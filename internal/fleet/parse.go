@@ -189,7 +189,7 @@ func (p *parser) model(phrase string) {
 func (p *parser) known(phrase string) bool {
 	for _, h := range p.hosts {
 		for i := range h.GPUs {
-			if (i == 0 || h.GPUs[i].Model != h.GPUs[i-1].Model) && modelHas(h.GPUs[i].Model, phrase) {
+			if (i == 0 || h.GPUs[i].Model != h.GPUs[i-1].Model) && ModelHas(h.GPUs[i].Model, phrase) {
 				return true
 			}
 		}
@@ -242,7 +242,7 @@ func (p *parser) resolve(name string) []Place {
 
 // resolveRange reads node[01-08] as those of its hosts that exist.
 func (p *parser) resolveRange(pattern string) []Place {
-	names, err := hostlist.Expand(pattern)
+	names, err := hostlist.ExpandHosts(pattern)
 	if err != nil {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 // skips a broken card, and counts MIG slices its own way.
 func (h *Host) Devices(gpus []*GPU) string {
 	byUUID := slices.ContainsFunc(h.GPUs, func(g GPU) bool {
-		return g.State == Down || g.State == Unknown || g.Slice != nil || g.Index == NoIndex || g.Unsure
+		return g.State == Down || g.State == Unknown || g.Slice != nil || g.Index == NoIndex || g.IndexUnreliable
 	})
 	var devices []string
 	for _, g := range inOrder(gpus) {

@@ -12,7 +12,7 @@ func TestAnOfferCarriesTheLinesThatReachItsGPUs(t *testing.T) {
 	slice := edited(t4(0), func(c *fleet.Card) { c.Slice = &fleet.Slice{Index: 1, Parent: "GPU-whole"} })
 	hosts := append(mixedLab(t),
 		namedHost(t, fleet.Info{Name: "broken"}, fleet.Card{Fault: "x"}, t4(0)),
-		namedHost(t, fleet.Info{Name: "blind"}, fleet.Card{Blind: "x"}, t4(0)),
+		namedHost(t, fleet.Info{Name: "blind"}, fleet.Card{UnreliableReason: "x"}, t4(0)),
 		namedHost(t, fleet.Info{Name: "sliced"}, slice, t4(0)))
 	const export = "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES="
 	for text, want := range map[string]string{

@@ -18,7 +18,7 @@ const (
 // rig follows one host through polls, on a clock of its own.
 type rig struct {
 	t      testing.TB
-	track  *fleet.Track
+	track  *fleet.HostState
 	policy fleet.Policy
 	now    time.Time
 	// machine is what the next poll finds.
@@ -31,7 +31,7 @@ func newRig(t testing.TB, cards ...fleet.Card) *rig {
 		cards[i].Index, cards[i].UUID = i, fmt.Sprint("GPU-", i)
 	}
 	r := &rig{
-		t: t, track: fleet.NewTrack("host"), policy: fleet.DefaultPolicy(),
+		t: t, track: fleet.NewHostState("host"), policy: fleet.DefaultPolicy(),
 		now: time.Unix(1e9, 0).UTC(), machine: fleet.Machine{Boot: "first", Cards: cards},
 	}
 	r.poll()
@@ -105,7 +105,7 @@ func (r *rig) restart() {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	r.track = new(fleet.Track)
+	r.track = new(fleet.HostState)
 	if err := json.Unmarshal(data, r.track); err != nil {
 		r.t.Fatal(err)
 	}

@@ -69,10 +69,10 @@ func (s *Selector) Covers(h *Host) bool {
 
 // Fits reports whether a GPU of h is of the kind wanted, whatever its state.
 func (s *Selector) Fits(h *Host, g *GPU) bool {
-	if s.MemoryGB > 0 && !hasGB(g.TotalMiB.Value, s.MemoryGB) {
+	if s.MemoryGB > 0 && !HasGB(g.TotalMiB.Value, s.MemoryGB) {
 		return false
 	}
-	if len(s.Models) > 0 && !slices.ContainsFunc(s.Models, func(m string) bool { return modelHas(g.Model, m) }) {
+	if len(s.Models) > 0 && !slices.ContainsFunc(s.Models, func(m string) bool { return ModelHas(g.Model, m) }) {
 		return false
 	}
 	if len(s.Places) > 0 && !slices.ContainsFunc(s.Places, func(p Place) bool { return p.hasGPU(g) && p.hasHost(h) }) {
@@ -85,17 +85,17 @@ func (s *Selector) Fits(h *Host, g *GPU) bool {
 // Usable reports whether a GPU can be had now: it is free, or fit for sharing.
 func (s *Selector) Usable(g *GPU) bool {
 	if g.State == Free {
-		return s.Roomy(g)
+		return s.HasMemory(g)
 	}
 	spare := g.SpareMiB()
 	return s.Shared && g.InUse() && g.Hold == nil && g.Mode != Exclusive &&
 		spare.Known && float64(spare.Value) >= max(s.MemoryGB, 1)*1024
 }
 
-// Roomy reports whether a vacant GPU has the memory wanted. A card that shares
+// HasMemory reports whether a vacant GPU has the memory wanted. A card that shares
 // the host's RAM can be vacant and still short of it.
-func (s *Selector) Roomy(g *GPU) bool {
-	return !s.Shared && !g.Unified || hasGB(g.SpareMiB().Value, s.MemoryGB)
+func (s *Selector) HasMemory(g *GPU) bool {
+	return !s.Shared && !g.Unified || HasGB(g.SpareMiB().Value, s.MemoryGB)
 }
 
 // Pick returns the GPUs of h that fit and pass the test, best first, or nil if
@@ -126,9 +126,9 @@ type Match struct {
 	GPUs []*GPU
 }
 
-// Untold finds a host that might meet the selector, if its source said what model
+// HostWithUnknownModel finds a host that might meet the selector, if its source said what model
 // and size its GPUs are. It returns nil if there is none.
-func (s *Selector) Untold(hosts []*Host) *Host {
+func (s *Selector) HostWithUnknownModel(hosts []*Host) *Host {
 	for _, h := range hosts {
 		if s.Covers(h) && len(h.GPUs) >= s.Need() && slices.ContainsFunc(h.GPUs, func(g GPU) bool {
 			return s.MemoryGB > 0 && !g.TotalMiB.Known || len(s.Models) > 0 && g.Model == ""
@@ -167,7 +167,7 @@ func compareGPUs(a, b *GPU) int {
 		return c
 	}
 	if a.Model != b.Model {
-		if c := cmp.Compare(b.generation(), a.generation()); c != 0 {
+		if c := cmp.Compare(b.Generation(), a.Generation()); c != 0 {
 			return c
 		}
 	}

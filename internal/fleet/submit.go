@@ -105,7 +105,7 @@ func (s *Selector) needsNode(h *Host, gpus []*GPU) bool {
 	byPlace := len(s.Places) > 0 && !s.names(h.Node.Cluster.Name) && !slices.ContainsFunc(h.Node.Partitions, s.names)
 	byModel := len(s.Models) > 0 && slices.ContainsFunc(gpus, func(g *GPU) bool {
 		i := h.Node.pool(g)
-		return i < 0 || !slices.ContainsFunc(s.Models, func(m string) bool { return modelHas(h.Node.Pools[i].Type, m) })
+		return i < 0 || !slices.ContainsFunc(s.Models, func(m string) bool { return ModelHas(h.Node.Pools[i].Type, m) })
 	})
 	return byPlace || byModel || s.MemoryGB > 0 || len(s.Toolkits) > 0
 }

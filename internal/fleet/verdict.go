@@ -62,9 +62,9 @@ const (
 // memory, since ending the work would not free the card.
 func occupancy(c *Card, p *Policy) (State, cause) {
 	switch {
-	case c.Fault != "" || c.Mode == Prohibited && c.Blind == "":
+	case c.Fault != "" || c.Mode == Prohibited && c.UnreliableReason == "":
 		return Down, byNothing
-	case c.Blind != "":
+	case c.UnreliableReason != "":
 		return Unknown, byNothing
 	}
 	var work, mps, unsized bool
@@ -126,10 +126,10 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 	g.State, why = occupancy(&g.Card, p)
 	idle := why == byWork
 	for i := range g.Processes {
-		use := Use{Process: &g.Processes[i], Background: p.background(&g.Processes[i])}
+		use := ProcessUse{Process: &g.Processes[i], Background: p.background(&g.Processes[i])}
 		if proc := a.Procs[use.PID]; proc != nil {
-			use.Key, use.Quiet = proc.Key, proc.Quiet.Observed()
-			use.Idle = !use.Background && proc.Quiet.Lasts(p.IdleAfter)
+			use.Key, use.IdleFor = proc.Key, proc.Idle.Observed()
+			use.Idle = !use.Background && proc.Idle.Lasts(p.IdleAfter)
 		}
 		idle = idle && (use.Idle || use.Background)
 		g.Uses = append(g.Uses, use)
@@ -145,12 +145,12 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 		g.Reason = g.Fault
 	case g.State == Down:
 		g.Reason = "its compute mode is Prohibited"
-	case g.Blind != "":
-		g.Reason = g.Blind
+	case g.UnreliableReason != "":
+		g.Reason = g.UnreliableReason
 	case g.State == Unknown:
 		g.Reason = "nvidia-smi can't tell whether this card is in use"
 	case idle:
-		g.State, g.Reason = Idle, "no activity for "+Duration(g.Quiet())
+		g.State, g.Reason = Idle, "no activity for "+Duration(g.IdleFor())
 	case why == byWork || why == byMemory && len(g.Work()) > 0:
 		g.Reason = g.inUse()
 	case why == byMemory && !g.Listed:

@@ -19,8 +19,8 @@ func TestEachCardGetsItsStateAndReason(t *testing.T) {
 		card card
 		want string
 	}{
-		"blind":                {edited(t4(0), func(c *card) { c.Blind = "it is damaged" }), "unknown: it is damaged"},
-		"blind and prohibited": {edited(t4(0), func(c *card) { c.Blind, c.Mode = "it is damaged", fleet.Prohibited }), "unknown: it is damaged"},
+		"blind":                {edited(t4(0), func(c *card) { c.UnreliableReason = "it is damaged" }), "unknown: it is damaged"},
+		"blind and prohibited": {edited(t4(0), func(c *card) { c.UnreliableReason, c.Mode = "it is damaged", fleet.Prohibited }), "unknown: it is damaged"},
 		"no memory figure":     {card{Listed: true}, "unknown: nvidia-smi can't tell whether this card is in use"},
 		"unified, unlisted":    {card{Unified: true}, "unknown: nvidia-smi can't tell whether this card is in use"},
 
@@ -92,7 +92,7 @@ func TestMemoryLeftBehindNamesOnlyWhoeverJustWorkedThere(t *testing.T) {
 }
 
 func TestOnlyAFreeGPUBecomesHeld(t *testing.T) {
-	r := newRig(t, t4(0), t4(900), fleet.Card{Fault: "x"}, fleet.Card{Blind: "x"}, t4(0))
+	r := newRig(t, t4(0), t4(900), fleet.Card{Fault: "x"}, fleet.Card{UnreliableReason: "x"}, t4(0))
 	var marks fleet.Marks
 	for _, g := range r.host().GPUs[:4] {
 		marks.Holds = append(marks.Holds, fleet.Hold{GPU: g.Key, Reason: "claimed by ada"})
@@ -113,7 +113,7 @@ func TestNobodyIsIdleInPublic(t *testing.T) {
 	r.run(3 * time.Hour)
 	h := r.host()
 	public := h.InPublic().GPUs[0]
-	if public.State != fleet.Busy || public.Reason != "in use by ada" || public.Uses[0].Idle || public.Quiet() != 0 {
+	if public.State != fleet.Busy || public.Reason != "in use by ada" || public.Uses[0].Idle || public.IdleFor() != 0 {
 		t.Errorf("in public: %+v", public)
 	}
 	if g := h.GPUs[0]; g.State != fleet.Idle || g.Reason != "no activity for 3 h" || !g.Uses[0].Idle || !slices.Equal(g.Owners(), []string{"ada"}) {

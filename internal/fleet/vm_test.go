@@ -47,7 +47,7 @@ func TestTheCloudAloneNeverMakesAGPUFree(t *testing.T) {
 		"unknown: Azure doesn't say whether the VM is running": {},
 	} {
 		vm.GPUs, vm.Model, vm.MemoryMiB = 2, "Tesla K80", fleet.Some(12288)
-		track, policy, now := fleet.NewTrack("gpu1"), fleet.DefaultPolicy(), time.Unix(1e9, 0)
+		track, policy, now := fleet.NewHostState("gpu1"), fleet.DefaultPolicy(), time.Unix(1e9, 0)
 		track.Apply(&fleet.Poll{Source: fleet.Source{Kind: fleet.Azure}, At: now, Every: time.Minute}, fleet.Report{VM: &vm}, &policy)
 		gpus := track.Judge(fleet.Info{}, now, &policy).GPUs
 		if len(gpus) != 2 || string(gpus[1].State)+": "+gpus[1].Reason != want || gpus[1].Title() != "K80 12 GB" {

@@ -9,9 +9,9 @@ import (
 // anything is concluded about it.
 const coverage = 0.8
 
-// Quiet is a stretch of time in which no activity was seen, and the parts of it
+// IdleSpan is a stretch of time in which no activity was seen, and the parts of it
 // in which nobody was looking.
-type Quiet struct {
+type IdleSpan struct {
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
 	// Lost is all the unobserved time; Gaps are the recent parts of it.
@@ -31,11 +31,11 @@ type Gap struct {
 // joined, which can only delay a nudge.
 const maxGaps = 64
 
-func (q *Quiet) restart(at time.Time) { *q = Quiet{Since: at, Until: at} }
+func (q *IdleSpan) restart(at time.Time) { *q = IdleSpan{Since: at, Until: at} }
 
 // extend carries the stretch on to at, of which the last seen was observed.
 // Gaps older than keep are forgotten.
-func (q *Quiet) extend(at time.Time, seen, keep time.Duration) {
+func (q *IdleSpan) extend(at time.Time, seen, keep time.Duration) {
 	if gap := (Gap{From: q.Until, To: at.Add(-seen)}); gap.To.After(gap.From) {
 		q.Lost += gap.To.Sub(gap.From)
 		if n := len(q.Gaps); n > 0 && !q.Gaps[n-1].To.Before(gap.From) {
@@ -54,7 +54,7 @@ func (q *Quiet) extend(at time.Time, seen, keep time.Duration) {
 }
 
 // joinGaps joins the two neighbours that span the least time together.
-func (q *Quiet) joinGaps() {
+func (q *IdleSpan) joinGaps() {
 	best := 0
 	for i := range len(q.Gaps) - 1 {
 		if q.Gaps[i+1].To.Sub(q.Gaps[i].From) < q.Gaps[best+1].To.Sub(q.Gaps[best].From) {
@@ -66,14 +66,14 @@ func (q *Quiet) joinGaps() {
 }
 
 // unseen reports whether the latest sample told nothing.
-func (q *Quiet) unseen() bool { return len(q.Gaps) > 0 && q.Gaps[len(q.Gaps)-1].To.Equal(q.Until) }
+func (q *IdleSpan) unseen() bool { return len(q.Gaps) > 0 && q.Gaps[len(q.Gaps)-1].To.Equal(q.Until) }
 
 // Observed is how long it has been seen to be quiet.
-func (q *Quiet) Observed() time.Duration { return q.Until.Sub(q.Since) - q.Lost }
+func (q *IdleSpan) Observed() time.Duration { return q.Until.Sub(q.Since) - q.Lost }
 
 // Lasts reports whether the stretch covers the latest window, and enough of
 // that was observed.
-func (q *Quiet) Lasts(window time.Duration) bool {
+func (q *IdleSpan) Lasts(window time.Duration) bool {
 	start := q.Until.Add(-window)
 	if q.Since.After(start) {
 		return false

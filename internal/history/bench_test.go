@@ -18,7 +18,7 @@ type campus struct {
 	*lab
 	rand  *rand.Rand
 	hosts []*fleet.Host
-	uses  [][]fleet.Use
+	uses  [][]fleet.ProcessUse
 }
 
 func newCampus(b *testing.B, now time.Time) *campus {

@@ -89,7 +89,7 @@ func (l *lab) report(period string, now time.Time) *Report {
 func t4(state fleet.State, logins ...string) fleet.GPU {
 	g := fleet.GPU{Card: fleet.Card{Model: "Tesla T4", TotalMiB: fleet.Some(15109)}, State: state}
 	for _, login := range logins {
-		g.Uses = append(g.Uses, fleet.Use{Process: &fleet.Process{Owner: fleet.Owner{Login: login}}})
+		g.Uses = append(g.Uses, fleet.ProcessUse{Process: &fleet.Process{Owner: fleet.Owner{Login: login}}})
 	}
 	return g
 }

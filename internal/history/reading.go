@@ -83,7 +83,7 @@ func unallocated(n *fleet.Node) (marks []bool) {
 
 func owners(g *fleet.GPU) []string {
 	logins := g.Owners()
-	unknown := func(u fleet.Use) bool { return !u.Background && !slices.Contains(logins, u.Owner.Login) }
+	unknown := func(u fleet.ProcessUse) bool { return !u.Background && !slices.Contains(logins, u.Owner.Login) }
 	if len(logins) == 0 || slices.ContainsFunc(g.Uses, unknown) {
 		logins = append(logins, "")
 	}

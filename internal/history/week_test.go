@@ -18,7 +18,7 @@ import (
 //	the bot        is stopped Thu 8–10
 type script struct {
 	monday time.Time
-	tracks map[string]*fleet.Track
+	tracks map[string]*fleet.HostState
 }
 
 const (
@@ -69,7 +69,7 @@ func (s *script) reports(now time.Time) []fleet.Report {
 // play polls from one time to another, as a bot that has just started.
 func (s *script) play(l *lab, from, to time.Time) {
 	policy := fleet.DefaultPolicy()
-	s.tracks = map[string]*fleet.Track{"thunderlane": fleet.NewTrack("thunderlane"), "rarity": fleet.NewTrack("rarity"), "node1": fleet.NewTrack("node1")}
+	s.tracks = map[string]*fleet.HostState{"thunderlane": fleet.NewHostState("thunderlane"), "rarity": fleet.NewHostState("rarity"), "node1": fleet.NewHostState("node1")}
 	for now := from; !now.After(to); now = now.Add(pollEvery) {
 		for _, report := range s.reports(now) {
 			poll := &fleet.Poll{Source: fleet.Source{Kind: fleet.SSH, Name: report.Host}, At: now, Every: pollEvery}

@@ -10,14 +10,14 @@ import (
 	"strings"
 )
 
-// Max is the most hosts that one pattern may stand for.
-const Max = 100_000
+// MaxHosts is the most hosts that one pattern may stand for.
+const MaxHosts = 100_000
 
-// maxName bounds one expanded name, and with Max the size of a result.
-const maxName = 512
+// maxHostName bounds one expanded name, and with Max the size of a result.
+const maxHostName = 512
 
-// ErrTooMany matches the error for a pattern of more than Max hosts.
-var ErrTooMany = errors.New("more than 100,000 hosts; check the ranges in brackets")
+// ErrTooManyHosts matches the error for a pattern of more than Max hosts.
+var ErrTooManyHosts = errors.New("more than 100,000 hosts; check the ranges in brackets")
 
 // A part of a name is literal text followed by the numbers of one bracket group, if any.
 type part struct {
@@ -30,19 +30,19 @@ type span struct {
 	width       int
 }
 
-// Expand returns the names that a comma-separated pattern stands for, in order,
+// ExpandHosts returns the names that a comma-separated pattern stands for, in order,
 // duplicates included. A name may have several bracket groups, and the last
 // varies fastest. Numbers are padded with zeros to the width of their range's
 // start. A bracketed IPv6 address is left alone. Blank entries are skipped. A
 // pattern of more than Max hosts is refused before anything is expanded.
-func Expand(pattern string) ([]string, error) {
+func ExpandHosts(pattern string) ([]string, error) {
 	var names [][]part
 	var total int64
-	for _, entry := range Split(pattern) {
-		parts, err := parse(entry)
+	for _, entry := range SplitHosts(pattern) {
+		parts, err := parseHostPattern(entry)
 		if err == nil {
-			if total += count(parts); total > Max {
-				err = ErrTooMany
+			if total += countHosts(parts); total > MaxHosts {
+				err = ErrTooManyHosts
 			}
 		}
 		if err != nil {
@@ -57,8 +57,8 @@ func Expand(pattern string) ([]string, error) {
 	return hosts, nil
 }
 
-// Split cuts a list at the commas outside brackets, trims the entries and drops blank ones.
-func Split(list string) []string {
+// SplitHosts cuts a list at the commas outside brackets, trims the entries and drops blank ones.
+func SplitHosts(list string) []string {
 	var entries []string
 	start, inside := 0, false
 	for i := 0; i <= len(list); i++ {
@@ -75,7 +75,7 @@ func Split(list string) []string {
 	return entries
 }
 
-func parse(entry string) ([]part, error) {
+func parseHostPattern(entry string) ([]part, error) {
 	var parts []part
 	for length := 0; entry != ""; {
 		text, rest, opened := strings.Cut(entry, "[")
@@ -96,8 +96,8 @@ func parse(entry string) ([]part, error) {
 				widest = max(widest, s.width, len(strconv.FormatInt(s.last, 10)))
 			}
 		}
-		if length += len(p.text) + widest; length > maxName {
-			return nil, fmt.Errorf("a name is longer than %d characters", maxName)
+		if length += len(p.text) + widest; length > maxHostName {
+			return nil, fmt.Errorf("a name is longer than %d characters", maxHostName)
 		}
 		parts, entry = append(parts, p), rest
 	}
@@ -127,15 +127,15 @@ func parseSpan(field string) (span, error) {
 	return s, nil
 }
 
-// count is how many names parts stand for, or Max+1 if that is more.
-func count(parts []part) int64 {
+// countHosts is how many names parts stand for, or Max+1 if that is more.
+func countHosts(parts []part) int64 {
 	product := int64(1)
 	for _, p := range parts {
 		var sum int64
 		for _, s := range p.spans {
-			sum = min(sum+s.last-s.first+1, Max+1)
+			sum = min(sum+s.last-s.first+1, MaxHosts+1)
 		}
-		product = min(product*max(sum, 1), Max+1)
+		product = min(product*max(sum, 1), MaxHosts+1)
 	}
 	return product
 }

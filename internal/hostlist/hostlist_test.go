@@ -17,7 +17,7 @@ func TestAPatternExpandsInOrder(t *testing.T) {
 		"r[1-2]n[0-1].example": "r1n0.example r1n1.example r2n0.example r2n1.example",
 		"bob@[::1]:[22-23]":    "bob@[::1]:22 bob@[::1]:23",
 	} {
-		if got, err := Expand(pattern); err != nil || !slices.Equal(got, strings.Fields(want)) {
+		if got, err := ExpandHosts(pattern); err != nil || !slices.Equal(got, strings.Fields(want)) {
 			t.Errorf("%q gave %q, %v; want %s", pattern, got, err, want)
 		}
 	}
@@ -29,10 +29,10 @@ func TestABadPatternNamesItsCause(t *testing.T) {
 		"not a number":  {"n[]", "n[a-c]", "n[1-]", "n[1,]", "n[1–2]", "n[1:2]", "n[1-9999999999999999999]"},
 		"backwards":     {"n[8-1]"},
 		"write 01-08":   {"n[1-08]"},
-		"longer than":   {strings.Repeat("n", maxName) + "[1]"},
+		"longer than":   {strings.Repeat("n", maxHostName) + "[1]"},
 	} {
 		for _, pattern := range patterns {
-			if _, err := Expand(pattern); err == nil || !strings.Contains(err.Error(), cause) {
+			if _, err := ExpandHosts(pattern); err == nil || !strings.Contains(err.Error(), cause) {
 				t.Errorf("%.40q gave %v, want %q", pattern, err, cause)
 			}
 		}
@@ -40,11 +40,11 @@ func TestABadPatternNamesItsCause(t *testing.T) {
 }
 
 func TestAHundredThousandHostsIsTheLimit(t *testing.T) {
-	if got, err := Expand("r[1-100]n[1-1000]"); err != nil || len(got) != 100_000 || got[99_999] != "r100n1000" {
+	if got, err := ExpandHosts("r[1-100]n[1-1000]"); err != nil || len(got) != 100_000 || got[99_999] != "r100n1000" {
 		t.Errorf("got %d hosts, %v", len(got), err)
 	}
 	for _, pattern := range []string{"n[0-100000]", "n[1-100000],a", "r[0-100]n[1-1000]", strings.Repeat("[0-999999999999999999]", 4)} {
-		if _, err := Expand(pattern); !errors.Is(err, ErrTooMany) {
+		if _, err := ExpandHosts(pattern); !errors.Is(err, ErrTooManyHosts) {
 			t.Errorf("%q gave %v", pattern, err)
 		}
 	}
@@ -55,14 +55,14 @@ func FuzzExpand(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, pattern string) {
-		names, err := Expand(pattern)
+		names, err := ExpandHosts(pattern)
 		if err != nil {
 			return
 		}
-		if len(names) > Max || len(names) < len(Split(pattern)) {
+		if len(names) > MaxHosts || len(names) < len(SplitHosts(pattern)) {
 			t.Fatalf("%q gave %d names", pattern, len(names))
 		}
-		if again, err := Expand(strings.Join(names, ",")); err != nil || !slices.Equal(again, names) {
+		if again, err := ExpandHosts(strings.Join(names, ",")); err != nil || !slices.Equal(again, names) {
 			t.Errorf("the names of %q don't stand for themselves: %v", pattern, err)
 		}
 	})

@@ -16,10 +16,10 @@ type Item struct {
 
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires"`
-	// Courteous holds it back in the person's quiet hours.
-	Courteous bool `json:"courteous,omitempty"`
-	// If is checked again just before sending.
-	If Condition `json:"if,omitzero"`
+	// HoldInQuietHours holds it back in the person's quiet hours.
+	HoldInQuietHours bool `json:"courteous,omitempty"`
+	// Condition is checked again just before sending.
+	Condition Condition `json:"if,omitzero"`
 
 	// Key lets later items replace this one.
 	Key string `json:"key,omitempty"`
@@ -27,8 +27,8 @@ type Item struct {
 	// be edited the item is dropped, or with OrSend goes as a new message.
 	Replaces string `json:"replaces,omitempty"`
 	OrSend   bool   `json:"or_send,omitempty"`
-	// Tidy is as in Envelope.
-	Tidy bool `json:"tidy,omitempty"`
+	// EditOnly is as in Envelope.
+	EditOnly bool `json:"tidy,omitempty"`
 }
 
 // Condition names the fact that a message rests on. The rule that owns the
@@ -38,13 +38,13 @@ type Condition struct {
 	ID   int64  `json:"id"`
 }
 
-// Outcome is what became of an Item.
-type Outcome string
+// Delivery is what became of an Item.
+type Delivery string
 
 // The outcomes.
 const (
-	Delivered Outcome = "delivered"
+	Delivered Delivery = "delivered"
 	// Dropped items had expired or stopped being true.
-	Dropped     Outcome = "dropped"
-	Unreachable Outcome = "unreachable"
+	Dropped     Delivery = "dropped"
+	Unreachable Delivery = "unreachable"
 )

@@ -37,9 +37,9 @@ type Envelope struct {
 	Message Message
 	// Replaces asks for that earlier message to be edited in place.
 	Replaces Ref
-	// Tidy marks an edit that tells the reader nothing new. A Sender that can't
+	// EditOnly marks an edit that tells the reader nothing new. A Sender that can't
 	// edit drops it, and sends any other edit as a new message.
-	Tidy bool
+	EditOnly bool
 	// ReplyTo is the e-mail address that answers to an e-mail should go to.
 	ReplyTo string
 }

@@ -80,7 +80,7 @@ func (d *Directory) Configure(cfg *config.Config, platforms []string) {
 		d.removeLinks(l.Login, func(link Link) bool { return !d.supported(l.Login, link) })
 	}
 	for _, entry := range cfg.People.Admins {
-		d.Want(adminKey(entry))
+		d.QueueLookup(adminKey(entry))
 	}
 }
 
@@ -121,9 +121,9 @@ func (d *Directory) Named(platform, mention string) []*Person {
 	})
 }
 
-// Meet returns the person who just spoke from an account, and links the logins
+// Upsert returns the person who just spoke from an account, and links the logins
 // that the config says are theirs.
-func (d *Directory) Meet(a Account) *Person {
+func (d *Directory) Upsert(a Account) *Person {
 	matches := d.matches(a)
 	var known []string
 	for _, m := range matches {
@@ -217,7 +217,7 @@ const (
 // Owner returns the person behind a login: their chat account, or failing that
 // their e-mail address. The person is nil unless they are Reachable.
 func (d *Directory) Owner(login string) (*Person, Reach) {
-	d.Want(login)
+	d.QueueLookup(login)
 	for _, link := range d.Links(login) {
 		if p := d.At(link.Address); p != nil && slices.Contains(d.platforms, link.Address.Platform) {
 			return p, Reachable

@@ -51,8 +51,8 @@ func (d *Directory) SetQuietHours(p *Person, h *Hours) {
 	d.people.Put(p.ID, p)
 }
 
-// Quiet reports whether it is the person's quiet hours.
-func (d *Directory) Quiet(p *Person, now time.Time) bool {
+// InQuietHours reports whether it is the person's quiet hours.
+func (d *Directory) InQuietHours(p *Person, now time.Time) bool {
 	h := d.QuietHours(p)
 	hour, minute, _ := now.In(d.Zone(p)).Clock()
 	at := hour*60 + minute

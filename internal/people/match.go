@@ -151,8 +151,8 @@ func (d *Directory) matches(a Account) []match {
 	return found
 }
 
-// Want asks for a login to be looked up, unless it has been.
-func (d *Directory) Want(login string) {
+// QueueLookup asks for a login to be looked up, unless it has been.
+func (d *Directory) QueueLookup(login string) {
 	if _, ok := d.searched[login]; !ok {
 		d.searched[login] = time.Time{}
 	}
@@ -161,15 +161,15 @@ func (d *Directory) Want(login string) {
 // An account is looked up, to see whether it still exists, like a login of this form.
 const accountPrefix = "account:"
 
-// Follow asks for a person's accounts to be looked up from time to time.
-func (d *Directory) Follow(p *Person) {
+// RecheckPeriodically asks for a person's accounts to be looked up from time to time.
+func (d *Directory) RecheckPeriodically(p *Person) {
 	for _, a := range p.Addresses {
-		d.Want(accountPrefix + a.String())
+		d.QueueLookup(accountPrefix + a.String())
 	}
 }
 
-// Doubt asks for an account to be looked up now. A refused message may mean that it has been closed.
-func (d *Directory) Doubt(a message.Address) {
+// Recheck asks for an account to be looked up now. A refused message may mean that it has been closed.
+func (d *Directory) Recheck(a message.Address) {
 	if d.At(a) != nil {
 		d.searched[accountPrefix+a.String()] = time.Time{}
 	}

@@ -53,7 +53,7 @@ var noon = time.Date(2026, 3, 28, 12, 0, 0, 0, time.UTC)
 
 // owner searches as the bot does, and says where a login's messages would go.
 func owner(t *testing.T, d *Directory, w *workspace, login string, at time.Time) string {
-	d.Want(login)
+	d.QueueLookup(login)
 	for range 2 {
 		for _, s := range d.Due(at) {
 			s.Run(t.Context(), map[string]Finder{message.Slack: w})
@@ -109,11 +109,11 @@ func TestAFailedLookUpIsNotAMissingAccount(t *testing.T) {
 
 func TestChangingAProfileTakesNobodysLogin(t *testing.T) {
 	d := directory(config.People{MatchUsername: true})
-	bob := d.Meet(user("UBOB", "bob", ""))
-	d.Meet(user("UEVE", "eve", ""))
-	d.Meet(user("UBOB", "robert", ""))
-	d.Meet(user("UEVE", "bob", ""))
-	eve := d.Meet(user("UEVE", "carol", ""))
+	bob := d.Upsert(user("UBOB", "bob", ""))
+	d.Upsert(user("UEVE", "eve", ""))
+	d.Upsert(user("UBOB", "robert", ""))
+	d.Upsert(user("UEVE", "bob", ""))
+	eve := d.Upsert(user("UEVE", "carol", ""))
 	if !slices.Equal(d.Logins(bob), []string{"bob"}) || !slices.Equal(d.Logins(eve), []string{"eve"}) {
 		t.Errorf("Bob has %q and Eve %q", d.Logins(bob), d.Logins(eve))
 	}
@@ -132,7 +132,7 @@ func TestAdminRightsRestOnAnIDOrAProof(t *testing.T) {
 	ada, alice, bob := user("UADA", "", ""), user("UALICE", "alice", "alice@example.org"), user("UBOB", "UADA", "bob@example.org")
 	rights := func() (admins []bool) {
 		for _, a := range []Account{ada, alice, bob} {
-			d.Meet(a)
+			d.Upsert(a)
 			admins = append(admins, d.IsAdmin(a.Address))
 		}
 		return admins
@@ -148,7 +148,7 @@ func TestAdminRightsRestOnAnIDOrAProof(t *testing.T) {
 
 func TestAReloadDropsTheMatchesThatItNoLongerSupports(t *testing.T) {
 	d := directory(config.People{MatchUsername: true})
-	bob := d.Meet(user("UBOB", "bob", ""))
+	bob := d.Upsert(user("UBOB", "bob", ""))
 	d.Link("rsmith", Link{Address: bob.Address(), How: ByProof})
 	d.Configure(&config.Config{}, []string{message.Slack})
 	if got := d.Logins(bob); !slices.Equal(got, []string{"rsmith"}) {
@@ -167,7 +167,7 @@ func TestQuietHoursFollowThePersonsClock(t *testing.T) {
 		{"", 10*time.Hour - 1, false}, {"", 10 * time.Hour, true}, {"", 19*time.Hour - 1, true}, {"", 19 * time.Hour, false},
 		{"Asia/Tokyo", 0, false}, {"Asia/Tokyo", time.Hour, true}, {"Not/AZone", time.Hour, false},
 	} {
-		if got := d.Quiet(&Person{Zone: c.zone}, noon.Add(c.after)); got != c.quiet {
+		if got := d.InQuietHours(&Person{Zone: c.zone}, noon.Add(c.after)); got != c.quiet {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
@@ -183,12 +183,12 @@ func on(platform string, a Account) Account {
 
 func TestANameOnAnotherPlatformTakesNoProvedPerson(t *testing.T) {
 	d := directory(config.People{MatchUsername: true}, message.Mattermost)
-	ada, bob := d.Meet(user("UADA", "ada", "")), d.Meet(user("UBOB", "bob", ""))
+	ada, bob := d.Upsert(user("UADA", "ada", "")), d.Upsert(user("UBOB", "bob", ""))
 	d.Link("ada", Link{Address: ada.Address(), How: ByProof})
-	if other := d.Meet(on(message.Mattermost, user("x", "ada", ""))); other == ada || d.Owns(other, "ada") {
+	if other := d.Upsert(on(message.Mattermost, user("x", "ada", ""))); other == ada || d.Owns(other, "ada") {
 		t.Errorf("a namesake became %+v", other)
 	}
-	if d.Meet(on(message.Mattermost, user("y", "bob", ""))) != bob || d.Address(bob).Platform != message.Mattermost {
+	if d.Upsert(on(message.Mattermost, user("y", "bob", ""))) != bob || d.Address(bob).Platform != message.Mattermost {
 		t.Errorf("Bob's two accounts weren't joined: %+v", bob)
 	}
 	d.Configure(d.cfg, []string{message.Slack})
@@ -209,8 +209,8 @@ func (c *counted) ByUsername(ctx context.Context, name string) (Account, error) 
 
 func TestAPlatformThatIsDownIsAskedOnceAndHoldsUpNoOther(t *testing.T) {
 	d, down := directory(config.People{MatchUsername: true}, message.Mattermost), &counted{workspace: workspace{err: errors.New("down")}}
-	d.Want("aaron")
-	d.Want("bob")
+	d.QueueLookup("aaron")
+	d.QueueLookup("bob")
 	for _, s := range d.Due(noon) {
 		s.Run(t.Context(), map[string]Finder{message.Slack: &workspace{accounts: []Account{user("UBOB", "bob", "")}}, message.Mattermost: down})
 		d.Record(s, noon)

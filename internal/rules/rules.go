@@ -15,40 +15,40 @@ import (
 
 // An Observer is shown each host after each report on it.
 type Observer interface {
-	Observe(t *Turn, h *fleet.Host)
+	Observe(tx *Tx, h *fleet.Host)
 }
 
 // A Ticker is called at least once a second, for what falls due.
 type Ticker interface {
-	Tick(t *Turn)
+	Tick(tx *Tx)
 }
 
 // A Marker adds to a host's marks. It changes nothing else.
 type Marker interface {
-	Mark(t *Turn, h *fleet.Host, m *fleet.Marks)
+	Mark(tx *Tx, h *fleet.Host, m *fleet.Marks)
 }
 
 // A Voucher answers for the messages that carry its kinds of condition.
 type Voucher interface {
 	Kinds() []string
 	// Check says whether the message is still true. It changes nothing.
-	Check(t *Turn, c message.Condition) Verdict
+	Check(tx *Tx, c message.Condition) SendDecision
 	// Settled hears what became of the message.
-	Settled(t *Turn, c message.Condition, o message.Outcome)
+	Settled(tx *Tx, c message.Condition, o message.Delivery)
 }
 
 // A Forgetter erases what it holds about a person and their logins.
 type Forgetter interface {
-	Forget(t *Turn, p *people.Person)
+	Forget(tx *Tx, p *people.Person)
 }
 
 // A Canceller does things for people until they say `cancel`.
 type Canceller interface {
-	Cancellable(t *Turn, p *people.Person) []Errand
+	Cancellable(tx *Tx, p *people.Person) []Cancellable
 }
 
-// Errand is something that the bot is doing for a person.
-type Errand struct {
+// Cancellable is something that the bot is doing for a person.
+type Cancellable struct {
 	ID       int64
 	Ref      string
 	Selector fleet.Selector
@@ -58,19 +58,19 @@ type Errand struct {
 	Cancel func() message.Text
 }
 
-// Verdict is what to do with a message that is about to be sent.
-type Verdict int
+// SendDecision is what to do with a message that is about to be sent.
+type SendDecision int
 
 // The verdicts.
 const (
-	Drop Verdict = iota
+	Drop SendDecision = iota
 	// Wait is for when it can't be told just now whether the message is true.
 	Wait
 	Send
 )
 
-// World is the engine, as a rule sees it.
-type World interface {
+// Env is the engine, as a rule sees it.
+type Env interface {
 	// Host returns nil for a host that no source knows any more. Holds and keeps
 	// on a host are as they stood when the turn began.
 	Host(name string) *fleet.Host
@@ -81,21 +81,21 @@ type World interface {
 	NextID() int64
 	// Post puts an item in the outbox.
 	Post(item message.Item)
-	// Touch says that a host's marks have changed.
-	Touch(host string)
+	// MarksChanged says that a host's marks have changed.
+	MarksChanged(host string)
 	// PollAt asks for one extra poll of a host.
 	PollAt(host string, at time.Time)
-	// Close retires the buttons with a Ref. Pressing one then gets the sentence.
-	Close(ref, sentence string)
-	// Waited notes how long a person stood in line before their first offer.
-	Waited(person string, d time.Duration)
+	// RetireButtons retires the buttons with a Ref. Pressing one then gets the sentence.
+	RetireButtons(ref, sentence string)
+	// RecordWait notes how long a person stood in line before their first offer.
+	RecordWait(person string, d time.Duration)
 	// Log notes a decision that no message shows, once it is committed.
 	Log(line string)
 }
 
-// Turn is one event: a report, a command or a tick, at one instant.
-type Turn struct {
-	World
+// Tx is one event: a report, a command or a tick, at one instant.
+type Tx struct {
+	Env
 	Now    time.Time
 	Config *config.Config
 	People *people.Directory
@@ -105,22 +105,22 @@ type Turn struct {
 const DefaultLife = 3 * 24 * time.Hour
 
 // Tell sends an item to a person, who may have been erased and be nil.
-func (t *Turn) Tell(p *people.Person, item message.Item) {
+func (tx *Tx) Tell(p *people.Person, item message.Item) {
 	if p != nil {
-		item.To, item.Person = t.People.Address(p), p.ID
-		t.Post(item)
+		item.To, item.Person = tx.People.Address(p), p.ID
+		tx.Post(item)
 	}
 }
 
 // TellAdmins sends a message to each admin, outside their quiet hours.
-func (t *Turn) TellAdmins(reason string, m message.Message) {
-	for _, admin := range t.People.Admins() {
-		t.Tell(admin, message.Item{Reason: reason, Message: m, Courteous: true})
+func (tx *Tx) TellAdmins(reason string, m message.Message) {
+	for _, admin := range tx.People.Admins() {
+		tx.Tell(admin, message.Item{Reason: reason, Message: m, HoldInQuietHours: true})
 	}
 }
 
 // Clock writes a time for a person.
-func (t *Turn) Clock(p *people.Person, at time.Time) string { return t.People.Clock(p, at, t.Now) }
+func (tx *Tx) Clock(p *people.Person, at time.Time) string { return tx.People.Clock(p, at, tx.Now) }
 
 // Ref names one thing that messages and buttons are about, such as "offer/12".
 func Ref(kind string, id int64) string { return fmt.Sprintf("%s/%d", kind, id) }
@@ -128,14 +128,14 @@ func Ref(kind string, id int64) string { return fmt.Sprintf("%s/%d", kind, id) }
 // Process finds a process on a host by its key, with the GPUs that it is on.
 // Known is false while the host, or a card of it, can't be seen well enough to
 // say that the process has gone.
-func Process(h *fleet.Host, key string) (use *fleet.Use, gpus []*fleet.GPU, known bool) {
+func Process(h *fleet.Host, key string) (use *fleet.ProcessUse, gpus []*fleet.GPU, known bool) {
 	if h == nil {
 		return nil, nil, true
 	}
 	if fleet.IsJobKey(key) {
 		return h.JobUse(key)
 	}
-	known = h.Problem == nil && !h.StandIn
+	known = h.Problem == nil && !h.FromFallback
 	for i := range h.GPUs {
 		g := &h.GPUs[i]
 		known = known && g.State != fleet.Unknown

@@ -12,8 +12,8 @@ import (
 	"gpubot/internal/message"
 )
 
-// Look is one reader's question about the fleet.
-type Look struct {
+// Query is one reader's question about the fleet.
+type Query struct {
 	Hosts    []*fleet.Host
 	Selector fleet.Selector
 	Now      time.Time
@@ -25,7 +25,7 @@ type Look struct {
 }
 
 // InPublic returns the same question as a channel may see it answered.
-func (l Look) InPublic() Look {
+func (l Query) InPublic() Query {
 	hosts := make([]*fleet.Host, len(l.Hosts))
 	for i, h := range l.Hosts {
 		hosts[i] = h.InPublic()
@@ -34,10 +34,10 @@ func (l Look) InPublic() Look {
 	return l
 }
 
-func (l Look) narrowed() bool { return l.Selector.Words() != "" }
+func (l Query) narrowed() bool { return l.Selector.Words() != "" }
 
 // cut keeps a table within the limit, and says how much it left out.
-func (l Look) cut(rows [][]string, total int, noun string) [][]string {
+func (l Query) cut(rows [][]string, total int, noun string) [][]string {
 	if l.Rows == 0 || total <= l.Rows {
 		return rows
 	}
@@ -45,7 +45,7 @@ func (l Look) cut(rows [][]string, total int, noun string) [][]string {
 }
 
 // Free says what can be had now, best first, and returns it too.
-func (l Look) Free() (message.Message, []fleet.Match) {
+func (l Query) Free() (message.Message, []fleet.Match) {
 	s := &l.Selector
 	matches := s.Find(l.Hosts, s.Usable)
 	if len(matches) == 0 {
@@ -74,7 +74,7 @@ func (l Look) Free() (message.Message, []fleet.Match) {
 	return m, matches
 }
 
-func (l Look) headline(free, shared int) message.Text {
+func (l Query) headline(free, shared int) message.Text {
 	var parts []string
 	if free > 0 {
 		parts = append(parts, fleet.Count(free, "GPU")+fleet.Plural(free, " is", " are")+" free")
@@ -106,7 +106,7 @@ func freeRow(m fleet.Match) []string {
 
 // pastes adds the lines for the best match, and for the best of each other way
 // in: a plain host, or one of the clusters.
-func (l Look) pastes(m *message.Message, matches []fleet.Match) {
+func (l Query) pastes(m *message.Message, matches []fleet.Match) {
 	const most = 3
 	var ways []string
 	for _, match := range matches {
@@ -121,22 +121,22 @@ func (l Look) pastes(m *message.Message, matches []fleet.Match) {
 			m.Sayf("Or on %s:", h.Name)
 		}
 		m.Paste(l.Selector.Paste(h, match.GPUs[:l.Selector.Need()], l.Logins...)...)
-		m.Say(Rivals(h))
+		m.Say(CompetingJobs(h))
 		if ways = append(ways, way); len(ways) == most {
 			return
 		}
 	}
 }
 
-// Rivals warns of the queued jobs that could take a scheduled host's GPUs.
-func Rivals(h *fleet.Host) message.Text {
-	if !h.Scheduled() || h.Node.Rivals() == 0 {
+// CompetingJobs warns of the queued jobs that could take a scheduled host's GPUs.
+func CompetingJobs(h *fleet.Host) message.Text {
+	if !h.Scheduled() || h.Node.CompetingJobs() == 0 {
 		return nil
 	}
-	return message.Textf("%s has %s waiting, which may go first.", h.Node.Cluster.Name, fleet.Count(h.Node.Rivals(), "GPU job"))
+	return message.Textf("%s has %s waiting, which may go first.", h.Node.Cluster.Name, fleet.Count(h.Node.CompetingJobs(), "GPU job"))
 }
 
-func (l Look) nothingFree() message.Message {
+func (l Query) nothingFree() message.Message {
 	s := &l.Selector
 	fitting := s.Find(l.Hosts, fleet.AnyState)
 	seen := slices.ContainsFunc(fitting, func(m fleet.Match) bool { return m.Host.Problem == nil })
@@ -153,8 +153,8 @@ func (l Look) nothingFree() message.Message {
 		text = message.Textf("I can't tell what is free just now.")
 	case !seen && !l.narrowed():
 		text = message.Textf("None of the hosts has a GPU.")
-	case !seen && s.Untold(l.Hosts) != nil:
-		text = message.Textf("I know of no such GPU, but I'm not told the model or size of those on %s, so try asking by place.", s.Untold(l.Hosts).Name)
+	case !seen && s.HostWithUnknownModel(l.Hosts) != nil:
+		text = message.Textf("I know of no such GPU, but I'm not told the model or size of those on %s, so try asking by place.", s.HostWithUnknownModel(l.Hosts).Name)
 	case !seen:
 		text = message.Textf("There's no such GPU.")
 	case blind:
@@ -176,14 +176,14 @@ func (l Look) nothingFree() message.Message {
 	}
 	if at, h := s.NextFree(l.Hosts); h != nil && at.After(l.Now) {
 		m.Sayf("The next one frees by %s, on %s.", l.Clock(at), h.Name)
-		m.Say(Rivals(h))
+		m.Say(CompetingJobs(h))
 	}
 	l.parked(&m, fitting)
 	return m
 }
 
 // parked mentions the deallocated VMs that would do.
-func (l Look) parked(m *message.Message, fitting []fleet.Match) {
+func (l Query) parked(m *message.Message, fitting []fleet.Match) {
 	const most = 2
 	var shown int
 	for _, match := range fitting {

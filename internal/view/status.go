@@ -13,7 +13,7 @@ import (
 )
 
 // Listed returns the hosts that a status covers, in order, each with the GPUs that fit.
-func (l Look) Listed() []fleet.Match { return api.Select(l.Hosts, l.Selector) }
+func (l Query) Listed() []fleet.Match { return api.Select(l.Hosts, l.Selector) }
 
 // Tally counts GPUs by state: "3 free, 9 busy".
 func Tally(listed ...fleet.Match) (text string, total int) {
@@ -34,7 +34,7 @@ func Tally(listed ...fleet.Match) (text string, total int) {
 }
 
 // Summary is the first line of a status.
-func (l Look) Summary(listed []fleet.Match) message.Text {
+func (l Query) Summary(listed []fleet.Match) message.Text {
 	tally, total := Tally(listed...)
 	text, all := message.Textf("%s on %s: %s.", fleet.Count(total, "GPU"), fleet.Count(len(listed), "host"), tally), l.Selector
 	switch all.Count = total; {
@@ -50,7 +50,7 @@ func (l Look) Summary(listed []fleet.Match) message.Text {
 }
 
 // Status says who runs what: by GPU, or by host where that would be too long.
-func (l Look) Status() message.Message {
+func (l Query) Status() message.Message {
 	listed := l.Listed()
 	m := message.Of(l.Summary(listed))
 	if _, total := Tally(listed...); l.Rows > 0 && total > l.Rows && len(listed) > 1 {
@@ -80,14 +80,14 @@ func (l Look) Status() message.Message {
 }
 
 // Glance is the lab by host.
-func (l Look) Glance() message.Message {
+func (l Query) Glance() message.Message {
 	listed := l.Listed()
 	m := message.Of(l.Summary(listed))
 	m.Table(l.hostRows(listed))
 	return m
 }
 
-func (l Look) hostRows(listed []fleet.Match) [][]string {
+func (l Query) hostRows(listed []fleet.Match) [][]string {
 	listed = slices.DeleteFunc(slices.Clone(listed), func(m fleet.Match) bool { return len(m.GPUs) == 0 })
 	if l.Rows > 0 && len(listed) > l.Rows {
 		// Of many hosts, those with something free are the news.
@@ -114,7 +114,7 @@ func (l Look) hostRows(listed []fleet.Match) [][]string {
 
 // Details says what is on a GPU, a line for each process, or why it is as it is.
 // There is always at least one line, which is empty for a plainly free GPU.
-func (l Look) Details(g *fleet.GPU) []string {
+func (l Query) Details(g *fleet.GPU) []string {
 	const most = 4
 	var lines []string
 	work := g.Work()
@@ -143,7 +143,7 @@ func (l Look) Details(g *fleet.GPU) []string {
 	return lines
 }
 
-func (l Look) process(use fleet.Use) string {
+func (l Query) process(use fleet.ProcessUse) string {
 	var facts []string
 	if use.PID > 0 { // an exporter names pods and jobs, not processes
 		facts = append(facts, fmt.Sprint("PID ", use.PID))
@@ -156,7 +156,7 @@ func (l Look) process(use fleet.Use) string {
 	}
 	line := fmt.Sprintf("%s: %s%s", use.Owner, use.Name, when(len(facts) > 0, " (%s)", strings.Join(facts, ", ")))
 	if use.Idle {
-		line += ", no activity for " + fleet.Duration(use.Quiet)
+		line += ", no activity for " + fleet.Duration(use.IdleFor)
 	}
 	switch keep := use.Keep; {
 	case keep == nil:

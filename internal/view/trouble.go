@@ -21,7 +21,7 @@ func (t Trouble) Names(limit int) string {
 }
 
 // Troubles are the hosts that the selector covers and that can't be seen.
-func (l Look) Troubles() []Trouble {
+func (l Query) Troubles() []Trouble {
 	var troubles []Trouble
 	index := map[fleet.Problem]int{}
 	for _, h := range l.Hosts {
@@ -40,7 +40,7 @@ func (l Look) Troubles() []Trouble {
 
 // Warn adds the troubles to a chat message, briefly. The fix is for whoever runs
 // the bot, so it shows only when one host was asked about.
-func (l Look) Warn(m *message.Message) {
+func (l Query) Warn(m *message.Message) {
 	const most = 3
 	troubles := l.Troubles()
 	for i, t := range troubles {

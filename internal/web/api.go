@@ -47,8 +47,8 @@ func (s *Server) joinRun(w http.ResponseWriter, r *http.Request, v visitor) {
 	if !ok {
 		return
 	}
-	s.runTurn(w, r, v, func(t *rules.Turn, p *people.Person, id string) (run.State, error) {
-		return s.engine.Runs.Join(t, p, id, run.Wish{Host: request.Host, UUIDs: request.UUIDs, Selector: request.Selector, Name: request.Name})
+	s.runTurn(w, r, v, func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
+		return s.engine.Runs.Join(tx, p, id, run.Spec{Host: request.Host, UUIDs: request.UUIDs, Selector: request.Selector, Name: request.Name})
 	})
 }
 
@@ -67,15 +67,15 @@ func (s *Server) runEvent(w http.ResponseWriter, r *http.Request, v visitor) {
 	case api.EventCancel:
 		s.runTurn(w, r, v, runs.Cancel)
 	case api.EventRunning:
-		s.runTurn(w, r, v, func(t *rules.Turn, p *people.Person, id string) (run.State, error) {
-			return runs.Running(t, p, id, took)
+		s.runTurn(w, r, v, func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
+			return runs.Running(tx, p, id, took)
 		})
 	case api.EventFinished:
-		s.runTurn(w, r, v, func(t *rules.Turn, p *people.Person, id string) (run.State, error) {
+		s.runTurn(w, r, v, func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
 			if event.ExitCode == nil {
 				return run.State{}, errors.New("a run that has finished needs its exit_code")
 			}
-			return runs.Finished(t, p, id, *event.ExitCode, took)
+			return runs.Finished(tx, p, id, *event.ExitCode, took)
 		})
 	default:
 		noRoute(w, r)
@@ -83,7 +83,7 @@ func (s *Server) runEvent(w http.ResponseWriter, r *http.Request, v visitor) {
 }
 
 // runTurn answers only once what act did is stored.
-func (s *Server) runTurn(w http.ResponseWriter, r *http.Request, v visitor, act func(*rules.Turn, *people.Person, string) (run.State, error)) {
+func (s *Server) runTurn(w http.ResponseWriter, r *http.Request, v visitor, act func(*rules.Tx, *people.Person, string) (run.State, error)) {
 	id := r.PathValue("id")
 	if !runID.MatchString(id) {
 		fail(w, r, http.StatusBadRequest, "a run's id is up to 64 letters, digits, dashes and underscores")
@@ -91,9 +91,9 @@ func (s *Server) runTurn(w http.ResponseWriter, r *http.Request, v visitor, act 
 	}
 	var state run.State
 	refusal := run.ErrEnded
-	err := s.engine.Do(func(t *rules.Turn) {
-		if p := t.People.Person(v.person); p != nil {
-			state, refusal = act(t, p, id)
+	err := s.engine.Update(func(tx *rules.Tx) {
+		if p := tx.People.Person(v.person); p != nil {
+			state, refusal = act(tx, p, id)
 		}
 	})
 	switch {

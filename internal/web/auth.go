@@ -39,20 +39,20 @@ func (v visitor) trusted() bool { return v.credential >= readOnlyToken }
 func (s *Server) identify(r *http.Request) (v visitor) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	token = strings.TrimSpace(token)
-	s.engine.Look(func(t *rules.Turn) {
+	s.engine.UpdateDeferred(func(tx *rules.Tx) {
 		if strings.EqualFold(scheme, "Bearer") && token != "" {
 			v.credential = wrongToken
-			if p := s.engine.Access.Bearer(t, token); p != nil {
+			if p := s.engine.Auth.Bearer(tx, token); p != nil {
 				v = visitor{credential: personalToken, person: p.ID, name: p.Name}
-			} else if same(token, string(t.Config.Web.Token)) {
+			} else if same(token, string(tx.Config.Web.Token)) {
 				v.credential = readOnlyToken
 			}
 		} else if cookie, err := r.Cookie(sessionCookie); err == nil {
-			if p := s.engine.Access.SignedIn(t, cookie.Value); p != nil {
+			if p := s.engine.Auth.SignedIn(tx, cookie.Value); p != nil {
 				v = visitor{credential: session, person: p.ID, name: p.Name}
 			}
 		}
-		v.admitted = v.trusted() || v.credential == none && (s.open || t.Config.Web.Open)
+		v.admitted = v.trusted() || v.credential == none && (s.open || tx.Config.Web.Open)
 	})
 	return v
 }

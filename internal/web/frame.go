@@ -38,8 +38,8 @@ type place struct {
 func (s *Server) draw(ctx context.Context, v view) *frame {
 	f := &frame{}
 	var line waitingLine
-	s.engine.Look(func(t *rules.Turn) {
-		f.Now, f.zone, line = t.Now, t.People.Zone(nil), s.waitingLine(t, v.Host)
+	s.engine.UpdateDeferred(func(tx *rules.Tx) {
+		f.Now, f.zone, line = tx.Now, tx.People.Zone(nil), s.waitingLine(tx, v.Host)
 	})
 	if v.Host == "" {
 		s.drawLab(f, v)
@@ -93,9 +93,9 @@ type waitingLine struct {
 type waiter struct{ Name, Wants, Standing string }
 
 // waitingLine lists everyone, or those whom one host could serve.
-func (s *Server) waitingLine(t *rules.Turn, host string) (line waitingLine) {
+func (s *Server) waitingLine(tx *rules.Tx, host string) (line waitingLine) {
 	const shown = 8
-	h := t.Host(host)
+	h := tx.Host(host)
 	line.OneHost = h != nil
 	for _, r := range s.engine.Line.Requests() {
 		if h != nil && r.Selector.Pick(h, fleet.AnyState) == nil {
@@ -105,7 +105,7 @@ func (s *Server) waitingLine(t *rules.Turn, host string) (line waitingLine) {
 			line.More++
 			continue
 		}
-		line.Places = append(line.Places, waiter{t.People.Name(r.Person), r.Selector.String(), s.engine.Line.Standing(t, r)})
+		line.Places = append(line.Places, waiter{tx.People.Name(r.Person), r.Selector.String(), s.engine.Line.Standing(tx, r)})
 	}
 	return line
 }

@@ -163,7 +163,7 @@ func (f *frame) drawAge(matches []fleet.Match) {
 func (f *frame) pick(s *fleet.Selector, hosts []*fleet.Host, free []fleet.Match) pick {
 	if len(free) > 0 {
 		h, gpus := free[0].Host, free[0].GPUs[:s.Need()]
-		return pick{Name: h.Where(gpus), Title: fleet.Titles(gpus), Paste: s.Paste(h, gpus), Hint: wording.Rivals(h).String()}
+		return pick{Name: h.Where(gpus), Title: fleet.Titles(gpus), Paste: s.Paste(h, gpus), Hint: wording.CompetingJobs(h).String()}
 	}
 	if !line.Possible(*s, hosts) {
 		return pick{Hint: line.Impossible(*s, hosts).Plain()}

@@ -116,9 +116,9 @@ func (m labMetrics) Collect(out chan<- prometheus.Metric) {
 
 func (s *Server) metrics(w http.ResponseWriter, r *http.Request, v visitor) {
 	m := labMetrics{hosts: s.hostsFor(v), health: s.engine.Health()}
-	s.engine.Look(func(t *rules.Turn) {
+	s.engine.UpdateDeferred(func(tx *rules.Tx) {
 		for _, request := range s.engine.Line.Requests() {
-			m.longestWait = max(m.longestWait, t.Now.Sub(request.Made))
+			m.longestWait = max(m.longestWait, tx.Now.Sub(request.Made))
 		}
 	})
 	lab := prometheus.NewRegistry()

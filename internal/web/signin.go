@@ -20,8 +20,8 @@ func (s *Server) fromOwnPage(next http.HandlerFunc) http.HandlerFunc {
 	protection := http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) {
 		var own bool
-		s.engine.Look(func(t *rules.Turn) {
-			base, err := url.Parse(auth.BaseURL(t.Config))
+		s.engine.UpdateDeferred(func(tx *rules.Tx) {
+			base, err := url.Parse(auth.BaseURL(tx.Config))
 			own = err == nil && strings.EqualFold(r.Header.Get("Origin"), base.Scheme+"://"+base.Host)
 		})
 		if !own && protection.Check(r) != nil {
@@ -36,8 +36,8 @@ func (s *Server) fromOwnPage(next http.HandlerFunc) http.HandlerFunc {
 // every link for its preview.
 func (s *Server) invitation(w http.ResponseWriter, r *http.Request) {
 	d := document{Title: "Sign in", Code: r.URL.Query().Get("code")}
-	s.engine.Look(func(t *rules.Turn) {
-		if p := s.engine.Access.Invited(t, d.Code); p != nil {
+	s.engine.UpdateDeferred(func(tx *rules.Tx) {
+		if p := s.engine.Auth.Invited(tx, d.Code); p != nil {
 			d.Invited = p.Name
 		} else {
 			d.Code, d.Spent = "", d.Code != ""
@@ -58,8 +58,8 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	code := r.PostFormValue("code")
 	var secret string
 	var https bool
-	err := s.engine.Do(func(t *rules.Turn) {
-		secret, https = s.engine.Access.Redeem(t, code), strings.HasPrefix(auth.BaseURL(t.Config), "https:")
+	err := s.engine.Update(func(tx *rules.Tx) {
+		secret, https = s.engine.Auth.Redeem(tx, code), strings.HasPrefix(auth.BaseURL(tx.Config), "https:")
 	})
 	switch {
 	case err != nil:
@@ -78,7 +78,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
 	if cookie, err := r.Cookie(sessionCookie); err == nil {
-		if s.engine.Do(func(t *rules.Turn) { s.engine.Access.SignOut(t, cookie.Value) }) != nil {
+		if s.engine.Update(func(tx *rules.Tx) { s.engine.Auth.SignOut(tx, cookie.Value) }) != nil {
 			cantStore(w)
 			return
 		}

@@ -118,7 +118,7 @@ func isLoopback(host string) bool {
 // leaves it to the outbox to send the news as a message of its own.
 func (s *Sender) Send(ctx context.Context, e message.Envelope) (message.Ref, error) {
 	switch {
-	case e.Replaces != "" && e.Tidy:
+	case e.Replaces != "" && e.EditOnly:
 		return e.Replaces, nil
 	case e.Replaces != "":
 		return "", message.ErrGone

@@ -127,7 +127,7 @@ func TestAnEditSendsNothing(t *testing.T) {
 	if _, err := s.Send(t.Context(), e); !errors.Is(err, message.ErrGone) {
 		t.Errorf("an edit with news gave %v, want ErrGone", err)
 	}
-	e.Tidy = true
+	e.EditOnly = true
 	if ref := send(t, s, e); ref != e.Replaces || len(server.Mail()) != 1 {
 		t.Errorf("got %q and %d mails, want the first mail's ref and no other", ref, len(server.Mail()))
 	}

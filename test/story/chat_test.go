@@ -92,7 +92,7 @@ func (w *workspace) Send(_ context.Context, e message.Envelope) (message.Ref, er
 		return "", errors.New("the platform is down")
 	case w.closed[name] || w.blocked[name]:
 		return "", message.ErrUnreachable
-	case e.To.Platform == message.Mail && e.Tidy:
+	case e.To.Platform == message.Mail && e.EditOnly:
 		return e.Replaces, nil
 	case e.To.Platform == message.Mail:
 		heading += fmt.Sprintf(", subject %q, reply to %q", e.Message.Subject, e.ReplyTo)

@@ -11,17 +11,17 @@ import (
 func (s *stage) unattended(name, act, object string) {
 	s.wait(0)
 	var err error
-	s.must(s.engine.Do(func(t *rules.Turn) {
-		p, runs := t.People.Meet(account(name)), s.engine.Runs
+	s.must(s.engine.Update(func(tx *rules.Tx) {
+		p, runs := tx.People.Upsert(account(name)), s.engine.Runs
 		switch act {
 		case "queues":
-			_, err = runs.Join(t, p, name, run.Wish{Host: object, UUIDs: []string{"GPU-" + object + "-0"}, Name: "python sweep.py"})
+			_, err = runs.Join(tx, p, name, run.Spec{Host: object, UUIDs: []string{"GPU-" + object + "-0"}, Name: "python sweep.py"})
 		case "starts":
-			if _, err = runs.Waiting(t, p, name); err == nil {
-				_, err = runs.Running(t, p, name, 0)
+			if _, err = runs.Waiting(tx, p, name); err == nil {
+				_, err = runs.Running(tx, p, name, 0)
 			}
 		case "exits":
-			_, err = runs.Finished(t, p, name, number(object, 0), 2*time.Minute)
+			_, err = runs.Finished(tx, p, name, number(object, 0), 2*time.Minute)
 		}
 	}))
 	s.must(err)

@@ -89,11 +89,11 @@ func (s *stage) play(line string) {
 		_, set := options(args)
 		w.leaked[args[0]] = number(set["used"], 0)
 	case "wait":
-		d, err := duration.Parse(rest)
+		d, err := duration.ParseDuration(rest)
 		s.must(err)
 		s.wait(d)
 	case "rewind":
-		d, err := duration.Parse(rest)
+		d, err := duration.ParseDuration(rest)
 		s.must(err)
 		w.now = w.now.Add(-d)
 		clear(s.due)
@@ -145,8 +145,8 @@ func (s *stage) speak(name, rest string) {
 	case "queues", "starts", "exits":
 		s.unattended(name, act, object)
 	case "calls":
-		s.engine.Look(func(t *rules.Turn) {
-			fmt.Fprintln(s.chat.transcript, "    accepted:", s.engine.Access.Bearer(t, s.chat.code) != nil)
+		s.engine.UpdateDeferred(func(tx *rules.Tx) {
+			fmt.Fprintln(s.chat.transcript, "    accepted:", s.engine.Auth.Bearer(tx, s.chat.code) != nil)
 		})
 	case "forges":
 		s.request(name, platform.Request{Token: "bm90IGEgcmVhbCBidXR0b24gYXQgYWxs"})

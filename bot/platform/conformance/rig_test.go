@@ -222,7 +222,7 @@ func (b *fakeBot) FirstUse(key string, _ time.Time) bool {
 	return first
 }
 
-func (b *fakeBot) Genuine(token string) bool { return strings.HasPrefix(token, signed) }
+func (b *fakeBot) ValidToken(token string) bool { return strings.HasPrefix(token, signed) }
 
 func (b *fakeBot) answer(reply platform.Reply) { b.answerWith(func() platform.Reply { return reply }) }
 

@@ -65,7 +65,7 @@ func TestAnEditChangesTheWordsAndTheButtonsInPlaceEvenAfterARestart(t *testing.T
 		r.restart()
 		ref = r.send(message.Envelope{To: r.alice.Address, Replaces: ref, Message: withButton(message.Newf("Was that you?"), "Yes", "claim")})
 		same(t, "the new button", r.Press(r.alice, r.DMs(r.alice)[0], "Yes").Text, "Heard: claim")
-		r.send(message.Envelope{To: r.alice.Address, Replaces: ref, Tidy: true, Message: message.Newf("The offer has lapsed.")})
+		r.send(message.Envelope{To: r.alice.Address, Replaces: ref, EditOnly: true, Message: message.Newf("The offer has lapsed.")})
 		all := r.DMs(r.alice)
 		same(t, "DMs", len(all), 1)
 		same(t, "the text", all[0].Text, "The offer has lapsed.")

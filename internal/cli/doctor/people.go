@@ -107,7 +107,7 @@ func (b addressBook) checkOwners(ctx context.Context, hosts []*fleet.Host) (find
 		logins = logins[:mostLookUps]
 	}
 	for _, login := range logins {
-		d.Want(login)
+		d.QueueLookup(login)
 	}
 	if err := b.search(ctx, d); err != nil {
 		return []Finding{People.warn("", "the look-up failed: "+err.Error(), tryLater)}

@@ -61,7 +61,7 @@ func split(cfg *config.Config) (sources []*source) {
 }
 
 func (s *source) check(ctx context.Context) ([]*fleet.Host, []Finding) {
-	poller, err := app.Look(ctx, &s.cfg, app.StandIns{})
+	poller, err := app.NewOneShot(ctx, &s.cfg, app.StandIns{})
 	if err != nil {
 		return nil, Hosts.faults(s.name, err)
 	}
@@ -73,7 +73,7 @@ func (s *source) check(ctx context.Context) ([]*fleet.Host, []Finding) {
 	}
 	answered := slices.DeleteFunc(slices.Clone(hosts), func(h *fleet.Host) bool { return h.Problem != nil })
 	findings := slices.Concat(s.inventory(answered), ailments(answered))
-	for _, t := range (view.Look{Hosts: hosts}).Troubles() {
+	for _, t := range (view.Query{Hosts: hosts}).Troubles() {
 		subject := t.Names(mostNamed)
 		if len(hosts) == 1 && len(hosts[0].GPUs) == 0 {
 			subject = cmp.Or(s.name, subject) // the source itself has failed
@@ -131,7 +131,7 @@ func ailments(hosts []*fleet.Host) (findings []Finding) {
 				note(g.ID(), g.Reason, "It isn't offered meanwhile. A reset (nvidia-smi -r) or a reboot usually helps.")
 			case g.State == fleet.Unknown:
 				note(g.ID(), g.Reason, "It isn't offered meanwhile. Check the card and its driver.")
-			case slices.ContainsFunc(g.Work(), func(u fleet.Use) bool { return u.Owner.Login == "" }):
+			case slices.ContainsFunc(g.Work(), func(u fleet.ProcessUse) bool { return u.Owner.Login == "" }):
 				note(h.Name, "the owner of a process is hidden, so they can't be nudged or asked",
 					"If /proc is mounted with hidepid, add gpubot's account to its gid= group. In a container, poll the host instead.")
 			}

@@ -40,23 +40,23 @@ func New(set *record.Set) *Alerts { return &Alerts{faults: record.Open[string, f
 const alertKind = "alert"
 
 // Observe implements rules.Observer.
-func (a *Alerts) Observe(t *rules.Turn, h *fleet.Host) {
+func (a *Alerts) Observe(tx *rules.Tx, h *fleet.Host) {
 	if h.Pending {
 		return
 	}
-	a.note(t, fault{Host: h.Name, Name: h.Name}, h.Problem != nil)
+	a.note(tx, fault{Host: h.Name, Name: h.Name}, h.Problem != nil)
 	for _, g := range h.Physical() {
 		if g.State != fleet.Unknown && (g.Broken() || a.faults.Len() > 0) {
-			a.note(t, fault{Host: h.Name, GPU: g.Key, Name: g.ID()}, g.Broken())
+			a.note(tx, fault{Host: h.Name, GPU: g.Key, Name: g.ID()}, g.Broken())
 		}
 	}
 }
 
-func (a *Alerts) note(t *rules.Turn, seen fault, broken bool) {
+func (a *Alerts) note(tx *rules.Tx, seen fault, broken bool) {
 	switch f := a.faults.Get(seen.key()); {
 	case f == nil && broken:
 		fresh := seen
-		fresh.Since = t.Now
+		fresh.Since = tx.Now
 		a.faults.Put(fresh.key(), &fresh)
 	case f == nil:
 	case !broken && !f.Told:
@@ -69,7 +69,7 @@ func (a *Alerts) note(t *rules.Turn, seen fault, broken bool) {
 			}
 		}
 	case broken != f.Mended.IsZero():
-		if f.Mended = t.Now; broken {
+		if f.Mended = tx.Now; broken {
 			f.Mended = time.Time{}
 		}
 		a.faults.Put(f.key(), f)
@@ -77,27 +77,27 @@ func (a *Alerts) note(t *rules.Turn, seen fault, broken bool) {
 }
 
 // Tick implements rules.Ticker.
-func (a *Alerts) Tick(t *rules.Turn) {
+func (a *Alerts) Tick(tx *rules.Tx) {
 	a.faults.DeleteFunc(func(f *fault) bool {
-		h := t.Host(f.Host)
+		h := tx.Host(f.Host)
 		return h == nil || f.GPU != "" && h.Problem == nil && len(h.Physical()) > 0 && card(h, f.GPU) == nil
 	})
-	if broken := a.ripe(t, func(f *fault) (time.Time, bool) { return f.Since, f.Batch == 0 && !t.Host(f.Host).Pending }); broken != nil {
-		batch := t.NextID()
+	if broken := a.ripe(tx, func(f *fault) (time.Time, bool) { return f.Since, f.Batch == 0 && !tx.Host(f.Host).Pending }); broken != nil {
+		batch := tx.NextID()
 		for _, f := range broken {
 			f.Batch = batch
 			a.faults.Put(f.key(), f)
 		}
-		m := report(t, broken)
-		t.Log(m.Plain())
-		for _, admin := range t.People.Admins() {
-			t.Tell(admin, message.Item{Reason: alertKind, Message: m, Courteous: true, If: message.Condition{Kind: alertKind, ID: batch}})
+		m := report(tx, broken)
+		tx.Log(m.Plain())
+		for _, admin := range tx.People.Admins() {
+			tx.Tell(admin, message.Item{Reason: alertKind, Message: m, HoldInQuietHours: true, Condition: message.Condition{Kind: alertKind, ID: batch}})
 		}
 	}
-	if mended := a.ripe(t, func(f *fault) (time.Time, bool) { return f.Mended, !f.Mended.IsZero() }); mended != nil {
+	if mended := a.ripe(tx, func(f *fault) (time.Time, bool) { return f.Mended, !f.Mended.IsZero() }); mended != nil {
 		m := message.Newf("Working again: %s.", names(mended))
 		m.Subject = "Working again: " + names(mended)
-		t.TellAdmins("recovery", m)
+		tx.TellAdmins("recovery", m)
 		for _, f := range mended {
 			a.faults.Delete(f.key())
 		}
@@ -106,17 +106,17 @@ func (a *Alerts) Tick(t *rules.Turn) {
 
 // ripe returns the faults that have been so for long enough. The hosts of one
 // outage are polled at different moments, so the first waits for the rest.
-func (a *Alerts) ripe(t *rules.Turn, since func(*fault) (time.Time, bool)) []*fault {
+func (a *Alerts) ripe(tx *rules.Tx, since func(*fault) (time.Time, bool)) []*fault {
 	lasted := func(d time.Duration) []*fault {
 		return a.faults.Where(func(f *fault) bool {
 			at, ok := since(f)
-			return ok && t.Now.Sub(at) >= d
+			return ok && tx.Now.Sub(at) >= d
 		})
 	}
-	if len(lasted(t.Config.Alerts.After+2*t.Config.Poll)) == 0 {
+	if len(lasted(tx.Config.Alerts.After+2*tx.Config.Poll)) == 0 {
 		return nil
 	}
-	return lasted(t.Config.Alerts.After / 2)
+	return lasted(tx.Config.Alerts.After / 2)
 }
 
 func card(h *fleet.Host, key string) *fleet.GPU {
@@ -136,12 +136,12 @@ func names(faults []*fault) string {
 }
 
 // report groups faults by cause.
-func report(t *rules.Turn, faults []*fault) message.Message {
+func report(tx *rules.Tx, faults []*fault) message.Message {
 	const most = 8
 	var causes []string
 	groups := map[string][]*fault{}
 	for _, f := range faults {
-		h, cause := t.Host(f.Host), "it is down"
+		h, cause := tx.Host(f.Host), "it is down"
 		if g := card(h, f.GPU); g != nil && g.Broken() {
 			cause = g.Reason + ". I won't offer it meanwhile; a reset or a reboot usually helps."
 		} else if h.Problem != nil {
@@ -167,7 +167,7 @@ func report(t *rules.Turn, faults []*fault) message.Message {
 func (a *Alerts) Kinds() []string { return []string{alertKind} }
 
 // Check implements rules.Voucher.
-func (a *Alerts) Check(_ *rules.Turn, c message.Condition) rules.Verdict {
+func (a *Alerts) Check(_ *rules.Tx, c message.Condition) rules.SendDecision {
 	if len(a.faults.Where(func(f *fault) bool { return f.Batch == c.ID && f.Mended.IsZero() })) == 0 {
 		return rules.Drop
 	}
@@ -175,7 +175,7 @@ func (a *Alerts) Check(_ *rules.Turn, c message.Condition) rules.Verdict {
 }
 
 // Settled implements rules.Voucher.
-func (a *Alerts) Settled(_ *rules.Turn, c message.Condition, outcome message.Outcome) {
+func (a *Alerts) Settled(_ *rules.Tx, c message.Condition, outcome message.Delivery) {
 	for f := range a.faults.All() {
 		if f.Batch == c.ID && outcome == message.Delivered {
 			f.Told = true

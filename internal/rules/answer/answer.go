@@ -28,7 +28,7 @@ type Subject struct {
 }
 
 // SubjectOf describes a process on some GPUs of one host.
-func SubjectOf(use *fleet.Use, gpus []*fleet.GPU) Subject {
+func SubjectOf(use *fleet.ProcessUse, gpus []*fleet.GPU) Subject {
 	s := Subject{Key: use.Key, Host: gpus[0].Host, PID: use.PID, Name: use.Name, Login: use.Owner.Login, Where: fleet.Name(gpus)}
 	if fleet.IsJobKey(use.Key) {
 		s.Where = s.Host // its GPUs are only counted
@@ -78,19 +78,19 @@ type Question struct {
 	Subjects []Subject
 }
 
-// An Asker is a rule that asks owners about their processes.
-type Asker interface {
+// An Questioner is a rule that asks owners about their processes.
+type Questioner interface {
 	// Questions returns what the person has been asked and hasn't answered.
-	Questions(t *rules.Turn, p *people.Person) []Question
+	Questions(tx *rules.Tx, p *people.Person) []Question
 	// Answered hears of answers that were given together. It may add to the reply.
-	Answered(t *rules.Turn, answers []*Answer, reply *message.Message)
+	Answered(tx *rules.Tx, answers []*Answer, reply *message.Message)
 }
 
 // Answers is the rule.
 type Answers struct {
-	line    *line.Line
-	answers *record.Table[string, Answer]
-	askers  []Asker
+	line        *line.Line
+	answers     *record.Table[string, Answer]
+	questioners []Questioner
 }
 
 // New opens the rule's table.
@@ -99,11 +99,11 @@ func New(set *record.Set, l *line.Line) *Answers {
 }
 
 // Register adds a rule whose questions can be answered.
-func (a *Answers) Register(asker Asker) { a.askers = append(a.askers, asker) }
+func (a *Answers) Register(asker Questioner) { a.questioners = append(a.questioners, asker) }
 
 // Kept returns the keep or service that covers a process, or nil.
-func (a *Answers) Kept(t *rules.Turn, key string) *Answer {
-	if k := a.answers.Get(key); k != nil && k.Kind != Done && t.Now.Before(k.Until) {
+func (a *Answers) Kept(tx *rules.Tx, key string) *Answer {
+	if k := a.answers.Get(key); k != nil && k.Kind != Done && tx.Now.Before(k.Until) {
 		return k
 	}
 	return nil
@@ -123,9 +123,9 @@ func (a *Answers) Services() []*Answer {
 }
 
 // Mark implements rules.Marker.
-func (a *Answers) Mark(t *rules.Turn, h *fleet.Host, m *fleet.Marks) {
+func (a *Answers) Mark(tx *rules.Tx, h *fleet.Host, m *fleet.Marks) {
 	for k := range a.answers.All() {
-		if k.Host == h.Name && a.Kept(t, k.Key) != nil {
+		if k.Host == h.Name && a.Kept(tx, k.Key) != nil {
 			m.Keeps = append(m.Keeps, fleet.Keep{Process: k.Key, Until: k.Until, Reason: k.Reason, Service: k.Kind == Service})
 		}
 	}
@@ -135,7 +135,7 @@ const doneKind = "not done"
 
 // Observe implements rules.Observer. It checks each `done`, and forgets answers
 // about processes that have ended.
-func (a *Answers) Observe(t *rules.Turn, h *fleet.Host) {
+func (a *Answers) Observe(tx *rules.Tx, h *fleet.Host) {
 	for k := range a.answers.All() {
 		if k.Host != h.Name {
 			continue
@@ -153,23 +153,23 @@ func (a *Answers) Observe(t *rules.Turn, h *fleet.Host) {
 			}
 			m := message.Of(message.Textf("You said you were done with %s, but ", k.Where).Add(k.Title()).Addf(" is still on it."))
 			// They said so themselves, but something that is computing may be the wrong process.
-			if use.Quiet >= t.Config.Idle.After/4 {
+			if use.IdleFor >= tx.Config.Idle.After/4 {
 				m.Sayf("If you no longer need it, this ends it:")
 				m.Paste(end)
 			}
-			t.Tell(t.People.Person(k.Person), message.Item{
-				Reason: doneKind, Message: m, If: message.Condition{Kind: doneKind, ID: k.ID}, Expires: t.Now.Add(time.Hour),
+			tx.Tell(tx.People.Person(k.Person), message.Item{
+				Reason: doneKind, Message: m, Condition: message.Condition{Kind: doneKind, ID: k.ID}, Expires: tx.Now.Add(time.Hour),
 			})
 		}
 	}
 }
 
 // Tick implements rules.Ticker.
-func (a *Answers) Tick(t *rules.Turn) {
+func (a *Answers) Tick(tx *rules.Tx) {
 	for k := range a.answers.All() {
-		if k.Kind != Done && !t.Now.Before(k.Until) || t.Host(k.Host) == nil {
+		if k.Kind != Done && !tx.Now.Before(k.Until) || tx.Host(k.Host) == nil {
 			a.answers.Delete(k.Key)
-			t.Touch(k.Host)
+			tx.MarksChanged(k.Host)
 		}
 	}
 }
@@ -178,12 +178,12 @@ func (a *Answers) Tick(t *rules.Turn) {
 func (a *Answers) Kinds() []string { return []string{doneKind} }
 
 // Check implements rules.Voucher.
-func (a *Answers) Check(t *rules.Turn, c message.Condition) rules.Verdict {
+func (a *Answers) Check(tx *rules.Tx, c message.Condition) rules.SendDecision {
 	for k := range a.answers.All() {
 		if k.ID != c.ID {
 			continue
 		}
-		if use, _, known := rules.Process(t.Host(k.Host), k.Key); use != nil {
+		if use, _, known := rules.Process(tx.Host(k.Host), k.Key); use != nil {
 			return rules.Send
 		} else if !known {
 			return rules.Wait
@@ -193,20 +193,20 @@ func (a *Answers) Check(t *rules.Turn, c message.Condition) rules.Verdict {
 }
 
 // Settled implements rules.Voucher.
-func (a *Answers) Settled(*rules.Turn, message.Condition, message.Outcome) {}
+func (a *Answers) Settled(*rules.Tx, message.Condition, message.Delivery) {}
 
 // Forget implements rules.Forgetter.
-func (a *Answers) Forget(_ *rules.Turn, p *people.Person) {
+func (a *Answers) Forget(_ *rules.Tx, p *people.Person) {
 	a.answers.DeleteFunc(func(k *Answer) bool { return k.Person == p.ID })
 }
 
 // Running lists the person's own processes, and their jobs on nodes that are also probed.
-func Running(t *rules.Turn, p *people.Person) []Subject {
+func Running(tx *rules.Tx, p *people.Person) []Subject {
 	var subjects []Subject
-	for _, h := range t.Hosts() {
-		add := func(uses []fleet.Use) {
+	for _, h := range tx.Hosts() {
+		add := func(uses []fleet.ProcessUse) {
 			for _, use := range uses {
-				if use.Owner.Guess || !t.People.Owns(p, use.Owner.Login) || slices.ContainsFunc(subjects, func(s Subject) bool { return s.Key == use.Key }) {
+				if use.Owner.Guess || !tx.People.Owns(p, use.Owner.Login) || slices.ContainsFunc(subjects, func(s Subject) bool { return s.Key == use.Key }) {
 					continue
 				}
 				if found, gpus, _ := rules.Process(h, use.Key); len(gpus) > 0 {

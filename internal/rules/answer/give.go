@@ -32,8 +32,8 @@ type Reply struct {
 const donePolls = 8
 
 // Give takes an owner's reply.
-func (a *Answers) Give(t *rules.Turn, p *people.Person, r Reply) message.Message {
-	subjects := a.meant(t, p, r)
+func (a *Answers) Give(tx *rules.Tx, p *people.Person, r Reply) message.Message {
+	subjects := a.meant(tx, p, r)
 	if len(subjects) == 0 {
 		if r.Ref != "" {
 			return message.Newf("That has been settled since, so there's nothing to answer.")
@@ -42,7 +42,7 @@ func (a *Answers) Give(t *rules.Turn, p *people.Person, r Reply) message.Message
 			return message.Newf("I haven't asked you about anything, so there's nothing to answer. To give a claim back, say `/gpus release`.")
 		}
 		m := message.Newf("I haven't asked you about anything like that, and see no such process of yours. `/gpus mine` shows what I see.")
-		if len(t.People.Logins(p)) == 0 {
+		if len(tx.People.Logins(p)) == 0 {
 			m.Sayf("I don't know your Unix login yet: `/gpus iam LOGIN` tells me.")
 		}
 		return m
@@ -55,36 +55,36 @@ func (a *Answers) Give(t *rules.Turn, p *people.Person, r Reply) message.Message
 	var m message.Message
 	var given []*Answer
 	for _, s := range subjects {
-		k := &Answer{Subject: s, ID: t.NextID(), Kind: r.Kind, Person: p.ID, Reason: r.Reason}
-		m.Say(a.grant(t, p, k, r.Length))
+		k := &Answer{Subject: s, ID: tx.NextID(), Kind: r.Kind, Person: p.ID, Reason: r.Reason}
+		m.Say(a.grant(tx, p, k, r.Length))
 		a.answers.Put(k.Key, k)
-		t.Touch(k.Host)
+		tx.MarksChanged(k.Host)
 		given = append(given, k)
 	}
-	for _, asker := range a.askers {
-		asker.Answered(t, given, &m)
+	for _, asker := range a.questioners {
+		asker.Answered(tx, given, &m)
 	}
 	return m
 }
 
 // grant sets how long an answer stands, and says so.
-func (a *Answers) grant(t *rules.Turn, p *people.Person, k *Answer, length time.Duration) message.Text {
-	limits := t.Config.Idle
+func (a *Answers) grant(tx *rules.Tx, p *people.Person, k *Answer, length time.Duration) message.Text {
+	limits := tx.Config.Idle
 	switch k.Kind {
 	case Done:
-		k.Until = t.Now.Add(donePolls * t.Config.Poll)
+		k.Until = tx.Now.Add(donePolls * tx.Config.Poll)
 		return message.Textf("Thank you. I'll look out for ").Add(k.Title()).Addf(" leaving %s.", k.Where)
 	case Service:
-		k.Until = t.Now.Add(limits.Service)
-		return message.Textf("Noted: `%s` on %s is a service. I won't ask about it before %s.", k.Name, k.Where, t.Clock(p, k.Until))
+		k.Until = tx.Now.Add(limits.Service)
+		return message.Textf("Noted: `%s` on %s is a service. I won't ask about it before %s.", k.Name, k.Where, tx.Clock(p, k.Until))
 	}
 	most, why := limits.Keep, ""
-	h := t.Host(k.Host)
-	if use, gpus, _ := rules.Process(h, k.Key); use != nil && a.line.Waiting(t, h, gpus, k.Login) > 0 {
+	h := tx.Host(k.Host)
+	if use, gpus, _ := rules.Process(h, k.Key); use != nil && a.line.Waiting(tx, h, gpus, k.Login) > 0 {
 		most, why = min(most, limits.KeepWaiting), " while someone is waiting"
 	}
-	k.Until = t.Now.Add(min(cmp.Or(length, limits.KeepWaiting), most))
-	text := message.Textf("Noted: you're keeping `%s` on %s until %s.", k.Name, k.Where, t.Clock(p, k.Until))
+	k.Until = tx.Now.Add(min(cmp.Or(length, limits.KeepWaiting), most))
+	text := message.Textf("Noted: you're keeping `%s` on %s until %s.", k.Name, k.Where, tx.Clock(p, k.Until))
 	if length > most {
 		text = text.Addf(" That is the longest%s (%s).", why, fleet.Duration(most))
 	}
@@ -93,17 +93,17 @@ func (a *Answers) grant(t *rules.Turn, p *people.Person, k *Answer, length time.
 
 // meant finds the processes that a reply could mean: those that the person was
 // asked about, or failing that any of their own.
-func (a *Answers) meant(t *rules.Turn, p *people.Person, r Reply) []Subject {
+func (a *Answers) meant(tx *rules.Tx, p *people.Person, r Reply) []Subject {
 	var subjects []Subject
 	add := func(from []Subject) {
 		for _, s := range from {
-			if r.means(t, s) && !slices.ContainsFunc(subjects, func(o Subject) bool { return o.Key == s.Key }) {
+			if r.means(tx, s) && !slices.ContainsFunc(subjects, func(o Subject) bool { return o.Key == s.Key }) {
 				subjects = append(subjects, s)
 			}
 		}
 	}
-	for _, asker := range a.askers {
-		for _, q := range asker.Questions(t, p) {
+	for _, asker := range a.questioners {
+		for _, q := range asker.Questions(tx, p) {
 			if r.Ref == "" || r.Ref == q.Ref {
 				add(q.Subjects)
 			}
@@ -112,16 +112,16 @@ func (a *Answers) meant(t *rules.Turn, p *people.Person, r Reply) []Subject {
 	// A bare `done` answers a question. It isn't taken to be about a job in progress.
 	named := r.PID != 0 || len(r.Place.Places) > 0
 	if len(subjects) == 0 && r.Ref == "" && (named || r.Kind != Done) {
-		add(Running(t, p))
+		add(Running(tx, p))
 	}
 	return subjects
 }
 
-func (r Reply) means(t *rules.Turn, s Subject) bool {
+func (r Reply) means(tx *rules.Tx, s Subject) bool {
 	if r.Ref != "" {
 		return true
 	}
-	h := t.Host(s.Host)
+	h := tx.Host(s.Host)
 	_, gpus, known := rules.Process(h, s.Key)
 	return (r.PID == 0 || s.Numbered(r.PID)) && (len(r.Place.Places) == 0 || !known && r.Place.Covers(h) ||
 		slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return r.Place.Fits(h, g) }))

@@ -88,7 +88,7 @@ func (k *Ask) ref() string { return rules.Ref(askKind, k.ID) }
 func (a *Asks) Open() []*Ask { return slices.Collect(a.asks.All()) }
 
 // Asked reports whether someone is asking for a process's GPU.
-func (a *Asks) Asked(_ *rules.Turn, use *fleet.Use) bool {
+func (a *Asks) Asked(_ *rules.Tx, use *fleet.ProcessUse) bool {
 	for k := range a.asks.All() {
 		if slices.ContainsFunc(k.Subjects, func(s answer.Subject) bool { return s.Key == use.Key }) {
 			return true
@@ -98,11 +98,11 @@ func (a *Asks) Asked(_ *rules.Turn, use *fleet.Use) bool {
 }
 
 // uses returns the owner's work on the GPU, which may be nil.
-func (k *Ask) uses(g *fleet.GPU) []fleet.Use {
+func (k *Ask) uses(g *fleet.GPU) []fleet.ProcessUse {
 	if g == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(g.Work()), func(u fleet.Use) bool { return u.Owner.Login != k.Login })
+	return slices.DeleteFunc(slices.Clone(g.Work()), func(u fleet.ProcessUse) bool { return u.Owner.Login != k.Login })
 }
 
 func (k *Ask) subjects(g *fleet.GPU) []answer.Subject {
@@ -113,39 +113,39 @@ func (k *Ask) subjects(g *fleet.GPU) []answer.Subject {
 	return subjects
 }
 
-func allIdle(uses []fleet.Use) bool {
-	return len(uses) > 0 && !slices.ContainsFunc(uses, func(u fleet.Use) bool { return !u.Idle })
+func allIdle(uses []fleet.ProcessUse) bool {
+	return len(uses) > 0 && !slices.ContainsFunc(uses, func(u fleet.ProcessUse) bool { return !u.Idle })
 }
 
 // Observe implements rules.Observer.
-func (a *Asks) Observe(t *rules.Turn, h *fleet.Host) {
+func (a *Asks) Observe(tx *rules.Tx, h *fleet.Host) {
 	for k := range a.asks.All() {
 		g := h.GPU(k.GPU)
-		if k.Host != h.Name || h.StandIn || g == nil || !g.InUse() && !g.Vacant() {
+		if k.Host != h.Name || h.FromFallback || g == nil || !g.InUse() && !g.Vacant() {
 			continue
 		}
 		subjects := k.subjects(g)
 		// Work whose owner can't be told just now may still be theirs.
-		unclear := g.InUse() && (len(g.Work()) == 0 || slices.ContainsFunc(g.Work(), func(u fleet.Use) bool { return u.Owner.Login == "" }))
+		unclear := g.InUse() && (len(g.Work()) == 0 || slices.ContainsFunc(g.Work(), func(u fleet.ProcessUse) bool { return u.Owner.Login == "" }))
 		switch {
 		case len(subjects) > 0:
-			a.follow(t, k, g, subjects)
+			a.follow(tx, k, g, subjects)
 		case unclear:
 		case k.Left.IsZero():
 			k.Left = h.At
 			a.asks.Put(k.ID, k)
-		case h.At.Sub(k.Left) >= t.Config.Notify.Settle:
-			a.thank(t, k)
+		case h.At.Sub(k.Left) >= tx.Config.Notify.Settle:
+			a.thank(tx, k)
 		}
 	}
 }
 
 // follow keeps a request true while its owner is still on the GPU.
-func (a *Asks) follow(t *rules.Turn, k *Ask, g *fleet.GPU, subjects []answer.Subject) {
+func (a *Asks) follow(tx *rules.Tx, k *Ask, g *fleet.GPU, subjects []answer.Subject) {
 	changed := !slices.Equal(subjects, k.Subjects) || k.Idle && !allIdle(k.uses(g))
 	if changed && !k.Queued {
 		k.Subjects = subjects
-		a.revise(t, k)
+		a.revise(tx, k)
 	}
 	if changed && !k.Queued || !k.Left.IsZero() {
 		k.Left = time.Time{}
@@ -154,85 +154,85 @@ func (a *Asks) follow(t *rules.Turn, k *Ask, g *fleet.GPU, subjects []answer.Sub
 }
 
 // revise edits the owner's message, if it has gone out, to say what is true now.
-func (a *Asks) revise(t *rules.Turn, k *Ask) {
+func (a *Asks) revise(tx *rules.Tx, k *Ask) {
 	if k.Sent.IsZero() && !k.Queued {
 		return
 	}
-	g := t.Host(k.Host).GPU(k.GPU)
+	g := tx.Host(k.Host).GPU(k.GPU)
 	k.Idle = k.Idle && allIdle(k.uses(g))
-	t.Tell(k.owner(t), message.Item{Reason: "ask revised", Message: k.message(t), Replaces: k.ref(), Tidy: true})
+	tx.Tell(k.owner(tx), message.Item{Reason: "ask revised", Message: k.message(tx), Replaces: k.ref(), EditOnly: true})
 }
 
-func (k *Ask) owner(t *rules.Turn) *people.Person { return t.People.Person(k.Owner) }
+func (k *Ask) owner(tx *rules.Tx) *people.Person { return tx.People.Person(k.Owner) }
 
-func (a *Asks) thank(t *rules.Turn, k *Ask) {
-	thanks := message.Newf("Thank you for freeing %s for %s.", k.Name, k.names(t))
+func (a *Asks) thank(tx *rules.Tx, k *Ask) {
+	thanks := message.Newf("Thank you for freeing %s for %s.", k.Name, k.names(tx))
 	thanks.Subject = "Thank you for freeing " + k.Name
 	if !k.Sent.IsZero() {
-		t.Tell(k.owner(t), message.Item{Reason: "thanks", Message: thanks, Courteous: true, Expires: t.Now.Add(day)})
+		tx.Tell(k.owner(tx), message.Item{Reason: "thanks", Message: thanks, HoldInQuietHours: true, Expires: tx.Now.Add(day)})
 	}
 	for _, asker := range k.Askers {
 		// A GPU that is still settling is about to be offered to the request that it is held for.
-		g := t.Host(k.Host).GPU(k.GPU)
+		g := tx.Host(k.Host).GPU(k.GPU)
 		if r := a.line.Request(asker.Request); r != nil && r.Offer == 0 && (g == nil || g.Hold == nil || g.Hold.Request != r.ID) {
-			asker.stillWaits(t, "ask granted", message.Newf("%s has left %s, but it isn't your turn yet. You keep your place in line.", k.OwnerName, k.Name))
+			asker.stillWaits(tx, "ask granted", message.Newf("%s has left %s, but it isn't your turn yet. You keep your place in line.", k.OwnerName, k.Name))
 		}
 	}
-	a.end(t, k, message.Newf("%s asked for %s, and you've freed it.", k.names(t), k.Name))
+	a.end(tx, k, message.Newf("%s asked for %s, and you've freed it.", k.names(tx), k.Name))
 }
 
 // end closes a request, and puts how it ended in place of the owner's message.
-func (a *Asks) end(t *rules.Turn, k *Ask, how message.Message) {
+func (a *Asks) end(tx *rules.Tx, k *Ask, how message.Message) {
 	a.asks.Delete(k.ID)
-	t.Close(k.ref(), how.Plain())
+	tx.RetireButtons(k.ref(), how.Plain())
 	if k.Queued || !k.Sent.IsZero() {
-		t.Tell(k.owner(t), message.Item{Reason: "ask ended", Message: how, Replaces: k.ref(), Tidy: true})
+		tx.Tell(k.owner(tx), message.Item{Reason: "ask ended", Message: how, Replaces: k.ref(), EditOnly: true})
 	}
 }
 
 // stillWaits sends news that is true only while the asker is waiting in line.
-func (asker Asker) stillWaits(t *rules.Turn, reason string, m message.Message) {
-	t.Tell(t.People.Person(asker.Person), message.Item{Reason: reason, Message: m, Courteous: true, If: message.Condition{Kind: waitingKind, ID: asker.Request}})
+func (asker Asker) stillWaits(tx *rules.Tx, reason string, m message.Message) {
+	tx.Tell(tx.People.Person(asker.Person), message.Item{Reason: reason, Message: m, HoldInQuietHours: true, Condition: message.Condition{Kind: waitingKind, ID: asker.Request}})
 }
 
-func (k *Ask) tellAskers(t *rules.Turn, item message.Item) {
+func (k *Ask) tellAskers(tx *rules.Tx, item message.Item) {
 	for _, asker := range k.Askers {
-		t.Tell(t.People.Person(asker.Person), item)
+		tx.Tell(tx.People.Person(asker.Person), item)
 	}
 }
 
 // Tick implements rules.Ticker.
-func (a *Asks) Tick(t *rules.Turn) {
-	a.attempts.DeleteFunc(func(at *attempt) bool { return t.Now.Sub(at.At) >= day })
+func (a *Asks) Tick(tx *rules.Tx) {
+	a.attempts.DeleteFunc(func(at *attempt) bool { return tx.Now.Sub(at.At) >= day })
 	for k := range a.asks.All() {
 		waiting := slices.ContainsFunc(k.Askers, func(asker Asker) bool { return a.line.Has(asker.Request) })
 		switch {
 		case !waiting && !k.Left.IsZero():
-			a.thank(t, k)
-		case !waiting || t.Host(k.Host) == nil || k.owner(t) == nil:
-			a.end(t, k, message.Newf("%s asked for %s, and no longer needs it. There's nothing to do.", k.names(t), k.Name))
-		case t.Now.Sub(k.Made) >= t.Config.Ask.Expire:
+			a.thank(tx, k)
+		case !waiting || tx.Host(k.Host) == nil || k.owner(tx) == nil:
+			a.end(tx, k, message.Newf("%s asked for %s, and no longer needs it. There's nothing to do.", k.names(tx), k.Name))
+		case tx.Now.Sub(k.Made) >= tx.Config.Ask.Expire:
 			for _, asker := range k.Askers {
-				asker.stillWaits(t, "ask expired", message.Newf("%s is still in use, so I've closed your request to %s. You keep your place in line.", k.Name, k.OwnerName))
+				asker.stillWaits(tx, "ask expired", message.Newf("%s is still in use, so I've closed your request to %s. You keep your place in line.", k.Name, k.OwnerName))
 			}
-			a.end(t, k, message.Newf("%s asked for %s. That request has run out, so there's nothing to do.", k.names(t), k.Name))
+			a.end(tx, k, message.Newf("%s asked for %s. That request has run out, so there's nothing to do.", k.names(tx), k.Name))
 		case k.Sent.IsZero():
-			a.send(t, k)
-		case !k.Heard && k.Left.IsZero() && t.Now.Sub(k.Sent) >= t.Config.Ask.Silence:
+			a.send(tx, k)
+		case !k.Heard && k.Left.IsZero() && tx.Now.Sub(k.Sent) >= tx.Config.Ask.Silence:
 			k.Heard = true
 			a.asks.Put(k.ID, k)
-			k.tellAskers(t, message.Item{
-				Reason: "ask unanswered", Message: k.silence(t), Courteous: true, If: message.Condition{Kind: silenceKind, ID: k.ID},
+			k.tellAskers(tx, message.Item{
+				Reason: "ask unanswered", Message: k.silence(tx), HoldInQuietHours: true, Condition: message.Condition{Kind: silenceKind, ID: k.ID},
 			})
 		}
 	}
 }
 
 // Questions implements answer.Asker.
-func (a *Asks) Questions(t *rules.Turn, p *people.Person) []answer.Question {
+func (a *Asks) Questions(tx *rules.Tx, p *people.Person) []answer.Question {
 	var questions []answer.Question
 	for k := range a.asks.All() {
-		if k.Owner == p.ID || t.People.Owns(p, k.Login) {
+		if k.Owner == p.ID || tx.People.Owns(p, k.Login) {
 			questions = append(questions, answer.Question{Ref: k.ref(), Subjects: k.Subjects})
 		}
 	}
@@ -240,7 +240,7 @@ func (a *Asks) Questions(t *rules.Turn, p *people.Person) []answer.Question {
 }
 
 // Answered implements answer.Asker.
-func (a *Asks) Answered(t *rules.Turn, answers []*answer.Answer, reply *message.Message) {
+func (a *Asks) Answered(tx *rules.Tx, answers []*answer.Answer, reply *message.Message) {
 	for k := range a.asks.All() {
 		i := slices.IndexFunc(answers, func(given *answer.Answer) bool {
 			return slices.ContainsFunc(k.Subjects, func(s answer.Subject) bool { return s.Key == given.Key })
@@ -249,27 +249,27 @@ func (a *Asks) Answered(t *rules.Turn, answers []*answer.Answer, reply *message.
 			continue
 		}
 		for _, asker := range k.Askers {
-			p := t.People.Person(asker.Person)
-			item := message.Item{Reason: "ask answered", Message: k.relay(t, p, answers[i]), Expires: t.Now.Add(t.Config.Ask.Expire)}
-			t.Tell(p, item)
+			p := tx.People.Person(asker.Person)
+			item := message.Item{Reason: "ask answered", Message: k.relay(tx, p, answers[i]), Expires: tx.Now.Add(tx.Config.Ask.Expire)}
+			tx.Tell(p, item)
 		}
-		reply.Sayf("I've told %s.", k.names(t))
+		reply.Sayf("I've told %s.", k.names(tx))
 		k.Heard = true
 		a.asks.Put(k.ID, k)
 		if answers[i].Kind != answer.Done {
-			a.end(t, k, message.Newf("%s asked for %s, and you're keeping it until %s.", k.names(t), k.Name, t.Clock(k.owner(t), answers[i].Until)))
+			a.end(tx, k, message.Newf("%s asked for %s, and you're keeping it until %s.", k.names(tx), k.Name, tx.Clock(k.owner(tx), answers[i].Until)))
 		}
 	}
 }
 
 // Forget implements rules.Forgetter.
-func (a *Asks) Forget(t *rules.Turn, p *people.Person) {
+func (a *Asks) Forget(tx *rules.Tx, p *people.Person) {
 	for k := range a.asks.All() {
 		k.Askers = slices.DeleteFunc(k.Askers, func(asker Asker) bool { return asker.Person == p.ID })
 		if a.asks.Put(k.ID, k); len(k.Askers) == 0 || k.Owner == p.ID {
 			a.asks.Delete(k.ID)
-			t.Close(k.ref(), "That request has ended.")
+			tx.RetireButtons(k.ref(), "That request has ended.")
 		}
 	}
-	a.attempts.DeleteFunc(func(at *attempt) bool { return at.Person == p.ID || t.People.Owns(p, at.Login) })
+	a.attempts.DeleteFunc(func(at *attempt) bool { return at.Person == p.ID || tx.People.Owns(p, at.Login) })
 }

@@ -10,38 +10,38 @@ import (
 	"gpubot/internal/rules/answer"
 )
 
-func (k *Ask) names(t *rules.Turn) string {
+func (k *Ask) names(tx *rules.Tx) string {
 	var names []string
 	for _, asker := range k.Askers {
-		names = append(names, t.People.Name(asker.Person))
+		names = append(names, tx.People.Name(asker.Person))
 	}
 	return fleet.List(names, "and", 3)
 }
 
 // message is what the owner reads. Only idle work comes with a `kill` line.
-func (k *Ask) message(t *rules.Turn) message.Message {
-	h, first := t.Host(k.Host), k.Subjects[0]
+func (k *Ask) message(tx *rules.Tx) message.Message {
+	h, first := tx.Host(k.Host), k.Subjects[0]
 	verb := "asks"
 	if len(k.Askers) > 1 {
 		verb = "ask"
 	}
-	m := message.Newf("%s %s whether you could free %s, where you're running `%s` (PID %d).", k.names(t), verb, k.Name, first.Name, first.PID)
+	m := message.Newf("%s %s whether you could free %s, where you're running `%s` (PID %d).", k.names(tx), verb, k.Name, first.Name, first.PID)
 	m.Subject = "Could you free " + k.Name + "?"
 	for _, asker := range k.Askers {
 		if asker.Note != "" {
-			m.Sayf("%s says: “%s”", t.People.Name(asker.Person), asker.Note)
+			m.Sayf("%s says: “%s”", tx.People.Name(asker.Person), asker.Note)
 		}
 	}
 	if uses := k.uses(h.GPU(k.GPU)); k.Idle && len(uses) > 0 {
-		quiet, pids := uses[0].Quiet, []int{}
+		quiet, pids := uses[0].IdleFor, []int{}
 		for _, use := range uses {
-			quiet, pids = min(quiet, use.Quiet), append(pids, use.PID)
+			quiet, pids = min(quiet, use.IdleFor), append(pids, use.PID)
 		}
 		m.Sayf("Your process has shown no activity for %s. If you're finished, this frees it:", fleet.Duration(quiet))
 		m.Paste(rules.Kill(h, pids...))
 	}
-	if owner := k.owner(t); owner != nil && owner.ByMail() {
-		m.Sayf("If you still need it, that's fine. %s", k.replyHint(t))
+	if owner := k.owner(tx); owner != nil && owner.ByMail() {
+		m.Sayf("If you still need it, that's fine. %s", k.replyHint(tx))
 		return m
 	}
 	m.Sayf("If you still need it, that's fine: say so, and I'll pass it on.")
@@ -49,44 +49,44 @@ func (k *Ask) message(t *rules.Turn) message.Message {
 	return m
 }
 
-func (k *Ask) replyHint(t *rules.Turn) string {
-	if p := t.People.Person(k.Askers[0].Person); p != nil && t.People.Email(p) != "" {
+func (k *Ask) replyHint(tx *rules.Tx) string {
+	if p := tx.People.Person(k.Askers[0].Person); p != nil && tx.People.Email(p) != "" {
 		return "A reply to this e-mail goes to " + p.Name + "."
 	}
-	return "Please let " + k.names(t) + " know."
+	return "Please let " + k.names(tx) + " know."
 }
 
 // progress tells an asker what has become of a new request.
-func (k *Ask) progress(t *rules.Turn, asker Asker) message.Text {
-	owner, p := k.owner(t), t.People.Person(asker.Person)
+func (k *Ask) progress(tx *rules.Tx, asker Asker) message.Text {
+	owner, p := k.owner(tx), tx.People.Person(asker.Person)
 	switch {
-	case t.People.Quiet(owner, t.Now):
-		return message.Textf("It's quiet hours for %s, so I'll ask for %s at %s.", k.OwnerName, k.Name, t.Clock(p, t.People.QuietEnds(owner, t.Now)))
-	case owner.ByMail() && t.People.Email(p) != "":
-		return message.Textf("I'm asking %s for %s by e-mail. A reply will go to %s.", k.OwnerName, k.Name, t.People.Email(p))
+	case tx.People.InQuietHours(owner, tx.Now):
+		return message.Textf("It's quiet hours for %s, so I'll ask for %s at %s.", k.OwnerName, k.Name, tx.Clock(p, tx.People.QuietEnds(owner, tx.Now)))
+	case owner.ByMail() && tx.People.Email(p) != "":
+		return message.Textf("I'm asking %s for %s by e-mail. A reply will go to %s.", k.OwnerName, k.Name, tx.People.Email(p))
 	case owner.ByMail():
 		return message.Textf("I'm asking %s for %s by e-mail.", k.OwnerName, k.Name)
 	}
 	return message.Textf("I'm asking %s for %s, and will pass on the answer.", k.OwnerName, k.Name)
 }
 
-func (k *Ask) silence(t *rules.Turn) message.Message {
-	if k.owner(t).ByMail() {
-		return message.Newf("I e-mailed %s %s ago, and %s is still in use. You keep your place in line.", k.OwnerName, fleet.Duration(t.Config.Ask.Silence), k.Name)
+func (k *Ask) silence(tx *rules.Tx) message.Message {
+	if k.owner(tx).ByMail() {
+		return message.Newf("I e-mailed %s %s ago, and %s is still in use. You keep your place in line.", k.OwnerName, fleet.Duration(tx.Config.Ask.Silence), k.Name)
 	}
 	return message.Newf("%s hasn't answered about %s in %s. The request stays open, and you keep your place in line.",
-		k.OwnerName, k.Name, fleet.Duration(t.Config.Ask.Silence))
+		k.OwnerName, k.Name, fleet.Duration(tx.Config.Ask.Silence))
 }
 
 // relay passes an owner's answer to an asker.
-func (k *Ask) relay(t *rules.Turn, to *people.Person, given *answer.Answer) message.Message {
+func (k *Ask) relay(tx *rules.Tx, to *people.Person, given *answer.Answer) message.Message {
 	switch given.Kind {
 	case answer.Done:
 		return message.Newf("%s is done with %s%s. I'll message you once it's really free and it's your turn.", k.OwnerName, k.Name, because(given.Reason))
 	case answer.Service:
 		return message.Newf("%s says that %s runs a service%s, so it won't be freed soon. You keep your place in line.", k.OwnerName, k.Name, because(given.Reason))
 	}
-	return message.Newf("%s still needs %s, until %s%s. You keep your place in line.", k.OwnerName, k.Name, t.Clock(to, given.Until), because(given.Reason))
+	return message.Newf("%s still needs %s, until %s%s. You keep your place in line.", k.OwnerName, k.Name, tx.Clock(to, given.Until), because(given.Reason))
 }
 
 func because(reason string) string {
@@ -96,11 +96,11 @@ func because(reason string) string {
 	return " (“" + reason + "”)"
 }
 
-func propose(t *rules.Turn, g *fleet.GPU, note string) message.Message {
+func propose(tx *rules.Tx, g *fleet.GPU, note string) message.Message {
 	use, owners := g.Work()[0], fleet.List(g.Owners(), "and", 3)
 	var m message.Message
-	if g.Quiet() >= t.Config.Idle.After/4 {
-		m.Sayf("The best one to ask for is %s (%s): %s's `%s` has shown no activity for %s.", g.ID(), g.Title(), owners, use.Name, fleet.Duration(g.Quiet()))
+	if g.IdleFor() >= tx.Config.Idle.After/4 {
+		m.Sayf("The best one to ask for is %s (%s): %s's `%s` has shown no activity for %s.", g.ID(), g.Title(), owners, use.Name, fleet.Duration(g.IdleFor()))
 	} else {
 		m.Sayf("All of those are at work. You could still ask for %s (%s), where %s runs `%s`.", g.ID(), g.Title(), owners, use.Name)
 	}
@@ -108,7 +108,7 @@ func propose(t *rules.Turn, g *fleet.GPU, note string) message.Message {
 	return m
 }
 
-func tellAdmins(t *rules.Turn, login, gpu string) {
-	t.TellAdmins("owner unreachable", message.Newf(
+func tellAdmins(tx *rules.Tx, login, gpu string) {
+	tx.TellAdmins("owner unreachable", message.Newf(
 		"Someone asked for %s, and I have no way to reach `%s`, who is using it. `/gpus admin link %s @USER` or `people.map` would fix that.", gpu, login, login))
 }

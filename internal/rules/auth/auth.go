@@ -49,14 +49,14 @@ type pass struct {
 
 func (p *pass) expired(now time.Time) bool { return !p.Until.IsZero() && !now.Before(p.Until) }
 
-// Access is the rule.
-type Access struct {
+// Auth is the rule.
+type Auth struct {
 	passes *record.Table[string, pass]
 }
 
 // New opens the rule's table.
-func New(set *record.Set) *Access {
-	return &Access{passes: record.Open[string, pass](set, "pass")}
+func New(set *record.Set) *Auth {
+	return &Auth{passes: record.Open[string, pass](set, "pass")}
 }
 
 // BaseURL is where browsers reach the bot, with no slash at its end.
@@ -71,47 +71,47 @@ func BaseURL(c *config.Config) string {
 }
 
 // SignIn sends a one-time link to the person's account at an address, and returns the reply.
-func (a *Access) SignIn(t *rules.Turn, p *people.Person, to message.Address) message.Message {
+func (a *Auth) SignIn(tx *rules.Tx, p *people.Person, to message.Address) message.Message {
 	var m message.Message
-	if t.Config.Web.Open {
-		m.Say(message.Textf("The page needs no sign-in: ").Add(linkTo(BaseURL(t.Config) + "/")))
+	if tx.Config.Web.Open {
+		m.Say(message.Textf("The page needs no sign-in: ").Add(linkTo(BaseURL(tx.Config) + "/")))
 		return m
 	}
-	code, issued := a.issue(t, link, p.ID, t.Now.Add(LinkLife))
-	m.Say(message.Textf("Sign in to the GPU page: ").Add(linkTo(BaseURL(t.Config) + "/signin?code=" + code)))
+	code, issued := a.issue(tx, link, p.ID, tx.Now.Add(LinkLife))
+	m.Say(message.Textf("Sign in to the GPU page: ").Add(linkTo(BaseURL(tx.Config) + "/signin?code=" + code)))
 	m.Sayf("The link works once, within %s. If you didn't ask for it, ignore it.", fleet.Duration(LinkLife))
-	if t.Config.PublicURL == "" {
+	if tx.Config.PublicURL == "" {
 		m.Sayf("That address is as the bot's own machine sees it. If it doesn't open, ask an admin to set `public_url`.")
 	}
-	send(t, to, issued, m)
+	send(tx, to, issued, m)
 	return message.Newf("I've sent you a sign-in link by DM.")
 }
 
 // Token sends a new personal token to the person's account at an address, and
 // returns the reply. Their earlier token stops working.
-func (a *Access) Token(t *rules.Turn, p *people.Person, to message.Address) message.Message {
+func (a *Auth) Token(tx *rules.Tx, p *people.Person, to message.Address) message.Message {
 	reply := message.Newf("I've sent you your token by DM.")
 	if len(a.held(token, p.ID)) > 0 {
 		reply = message.Newf("I've sent you a new token by DM. Your old one no longer works.")
 	}
-	secret, issued := a.issue(t, token, p.ID, time.Time{})
+	secret, issued := a.issue(tx, token, p.ID, time.Time{})
 	m := message.Newf("Here is your token. It acts as you, so keep it out of files that others can read.")
-	m.Paste("export GPUBOT_TOKEN="+secret, "gpubot free --server "+fleet.ShellQuote(BaseURL(t.Config)))
+	m.Paste("export GPUBOT_TOKEN="+secret, "gpubot free --server "+fleet.ShellQuote(BaseURL(tx.Config)))
 	m.Sayf("I can't show it again. `/gpus token` makes a new one, and ends this one.")
-	send(t, to, issued, m)
+	send(tx, to, issued, m)
 	return reply
 }
 
 func linkTo(url string) message.Text { return message.Text{{Text: url, Link: true}} }
 
-func send(t *rules.Turn, to message.Address, p *pass, m message.Message) {
-	t.Post(message.Item{
+func send(tx *rules.Tx, to message.Address, p *pass, m message.Message) {
+	tx.Post(message.Item{
 		Reason: "access " + string(p.Kind), To: to, Person: p.Person, Message: m,
-		Expires: p.Until, If: message.Condition{Kind: condition, ID: p.ID},
+		Expires: p.Until, Condition: message.Condition{Kind: condition, ID: p.ID},
 	})
 }
 
-func (a *Access) issue(t *rules.Turn, k kind, person string, until time.Time) (string, *pass) {
+func (a *Auth) issue(tx *rules.Tx, k kind, person string, until time.Time) (string, *pass) {
 	held := a.held(k, person)
 	for _, old := range held[:max(len(held)+1-most[k], 0)] {
 		a.passes.Delete(old.Hash)
@@ -120,13 +120,13 @@ func (a *Access) issue(t *rules.Turn, k kind, person string, until time.Time) (s
 	if k == token {
 		secret = "gpubot_" + secret
 	}
-	p := &pass{ID: t.NextID(), Kind: k, Person: person, Hash: hash(secret), Until: until}
+	p := &pass{ID: tx.NextID(), Kind: k, Person: person, Hash: hash(secret), Until: until}
 	a.passes.Put(p.Hash, p)
 	return secret, p
 }
 
 // held returns a person's passes of one kind, oldest first.
-func (a *Access) held(k kind, person string) []*pass {
+func (a *Auth) held(k kind, person string) []*pass {
 	held := a.passes.Where(func(p *pass) bool { return p.Kind == k && p.Person == person })
 	slices.SortFunc(held, func(a, b *pass) int { return int(a.ID - b.ID) })
 	return held
@@ -137,67 +137,67 @@ func hash(secret string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func (a *Access) holder(t *rules.Turn, k kind, secret string) *people.Person {
+func (a *Auth) holder(tx *rules.Tx, k kind, secret string) *people.Person {
 	held := a.passes.Get(hash(secret))
-	if held == nil || held.Kind != k || held.expired(t.Now) {
+	if held == nil || held.Kind != k || held.expired(tx.Now) {
 		return nil
 	}
-	p := t.People.Person(held.Person)
+	p := tx.People.Person(held.Person)
 	if p == nil || p.Gone() {
 		return nil
 	}
-	t.People.Follow(p)
+	tx.People.RecheckPeriodically(p)
 	return p
 }
 
 // Invited returns whose link a code is from, or nil. It doesn't use the link up.
-func (a *Access) Invited(t *rules.Turn, code string) *people.Person { return a.holder(t, link, code) }
+func (a *Auth) Invited(tx *rules.Tx, code string) *people.Person { return a.holder(tx, link, code) }
 
 // Redeem uses a link up, and returns a new session's secret, or "".
-func (a *Access) Redeem(t *rules.Turn, code string) string {
-	p := a.Invited(t, code)
+func (a *Auth) Redeem(tx *rules.Tx, code string) string {
+	p := a.Invited(tx, code)
 	if p == nil {
 		return ""
 	}
 	a.passes.Delete(hash(code))
-	secret, _ := a.issue(t, session, p.ID, t.Now.Add(SessionLife))
+	secret, _ := a.issue(tx, session, p.ID, tx.Now.Add(SessionLife))
 	return secret
 }
 
 // SignedIn returns whose session it is, or nil.
-func (a *Access) SignedIn(t *rules.Turn, secret string) *people.Person {
-	return a.holder(t, session, secret)
+func (a *Auth) SignedIn(tx *rules.Tx, secret string) *people.Person {
+	return a.holder(tx, session, secret)
 }
 
 // SignOut ends a session, if it is one.
-func (a *Access) SignOut(t *rules.Turn, secret string) {
-	if a.SignedIn(t, secret) != nil {
+func (a *Auth) SignOut(tx *rules.Tx, secret string) {
+	if a.SignedIn(tx, secret) != nil {
 		a.passes.Delete(hash(secret))
 	}
 }
 
 // Bearer returns whose personal token it is, or nil.
-func (a *Access) Bearer(t *rules.Turn, secret string) *people.Person {
-	return a.holder(t, token, secret)
+func (a *Auth) Bearer(tx *rules.Tx, secret string) *people.Person {
+	return a.holder(tx, token, secret)
 }
 
 // Tick implements rules.Ticker.
-func (a *Access) Tick(t *rules.Turn) {
-	a.passes.DeleteFunc(func(p *pass) bool { return p.expired(t.Now) })
+func (a *Auth) Tick(tx *rules.Tx) {
+	a.passes.DeleteFunc(func(p *pass) bool { return p.expired(tx.Now) })
 }
 
 // Forget implements rules.Forgetter.
-func (a *Access) Forget(_ *rules.Turn, p *people.Person) {
+func (a *Auth) Forget(_ *rules.Tx, p *people.Person) {
 	a.passes.DeleteFunc(func(held *pass) bool { return held.Person == p.ID })
 }
 
 const condition = "pass"
 
 // Kinds implements rules.Voucher.
-func (a *Access) Kinds() []string { return []string{condition} }
+func (a *Auth) Kinds() []string { return []string{condition} }
 
 // Check implements rules.Voucher. A secret that no longer works isn't sent.
-func (a *Access) Check(_ *rules.Turn, c message.Condition) rules.Verdict {
+func (a *Auth) Check(_ *rules.Tx, c message.Condition) rules.SendDecision {
 	if len(a.passes.Where(func(p *pass) bool { return p.ID == c.ID })) == 0 {
 		return rules.Drop
 	}
@@ -205,7 +205,7 @@ func (a *Access) Check(_ *rules.Turn, c message.Condition) rules.Verdict {
 }
 
 // Settled implements rules.Voucher. A secret that never arrived stops working.
-func (a *Access) Settled(_ *rules.Turn, c message.Condition, o message.Outcome) {
+func (a *Auth) Settled(_ *rules.Tx, c message.Condition, o message.Delivery) {
 	if o != message.Delivered {
 		a.passes.DeleteFunc(func(p *pass) bool { return p.ID == c.ID })
 	}

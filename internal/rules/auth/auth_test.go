@@ -32,15 +32,15 @@ func (l lab) code(name string) string {
 	return link.Query().Get("code")
 }
 
-func (l lab) do(act func(*rules.Turn)) {
+func (l lab) do(act func(*rules.Tx)) {
 	l.t.Helper()
-	if err := l.Engine.Do(act); err != nil {
+	if err := l.Engine.Update(act); err != nil {
 		l.t.Fatal(err)
 	}
 }
 
 func (l lab) redeem(code string) (session string) {
-	l.do(func(t *rules.Turn) { session = l.Engine.Access.Redeem(t, code) })
+	l.do(func(tx *rules.Tx) { session = l.Engine.Auth.Redeem(tx, code) })
 	return session
 }
 
@@ -48,9 +48,9 @@ func (l lab) redeem(code string) (session string) {
 func (l lab) opens(secret, want string) {
 	l.t.Helper()
 	var got string
-	l.do(func(t *rules.Turn) {
-		a := l.Engine.Access
-		for kind, p := range map[string]*people.Person{"link": a.Invited(t, secret), "session": a.SignedIn(t, secret), "token": a.Bearer(t, secret)} {
+	l.do(func(tx *rules.Tx) {
+		a := l.Engine.Auth
+		for kind, p := range map[string]*people.Person{"link": a.Invited(tx, secret), "session": a.SignedIn(tx, secret), "token": a.Bearer(tx, secret)} {
 			if p != nil {
 				got += kind + " of " + p.Name
 			}
@@ -111,9 +111,9 @@ func TestNewSecretEndsOnlyThatPersonsOldest(t *testing.T) {
 func TestSignOutEndsOneSession(t *testing.T) {
 	l := start(t)
 	phone, wall, token := l.redeem(l.code("alice")), l.redeem(l.code("alice")), l.Token("alice")
-	l.do(func(t *rules.Turn) {
-		l.Engine.Access.SignOut(t, phone)
-		l.Engine.Access.SignOut(t, token)
+	l.do(func(tx *rules.Tx) {
+		l.Engine.Auth.SignOut(tx, phone)
+		l.Engine.Auth.SignOut(tx, token)
 	})
 	l.opens(phone, "")
 	l.opens(wall, "session of alice")
@@ -123,8 +123,8 @@ func TestSignOutEndsOneSession(t *testing.T) {
 func TestForgottenPersonKeepsNothing(t *testing.T) {
 	l := start(t)
 	secrets := []string{l.code("alice"), l.redeem(l.code("alice")), l.Token("alice")}
-	l.do(func(t *rules.Turn) {
-		l.Engine.Forget(t, t.People.At(message.Address{Platform: message.Terminal, ID: "alice"}))
+	l.do(func(tx *rules.Tx) {
+		l.Engine.Forget(tx, tx.People.At(message.Address{Platform: message.Terminal, ID: "alice"}))
 	})
 	l.Say("alice", "help") // she is met again, under the same id
 	for _, secret := range secrets {

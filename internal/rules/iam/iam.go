@@ -24,15 +24,15 @@ type Challenge struct {
 	Until   time.Time       `json:"until"`
 }
 
-// Links is the rule.
-type Links struct {
+// IAM is the rule.
+type IAM struct {
 	// challenges are keyed by address, so each account has one at a time.
 	challenges *record.Table[string, Challenge]
 }
 
 // New opens the rule's table.
-func New(set *record.Set) *Links {
-	return &Links{challenges: record.Open[string, Challenge](set, "challenge")}
+func New(set *record.Set) *IAM {
+	return &IAM{challenges: record.Open[string, Challenge](set, "challenge")}
 }
 
 const life = 15 * time.Minute
@@ -43,24 +43,24 @@ var loginPattern = regexp.MustCompile(`^[\pL\d_][\pL\d_.@\\$-]*$`)
 func IsLogin(text string) bool { return len(text) <= 128 && loginPattern.MatchString(text) }
 
 // Claim starts the proof that the account at an address owns a login.
-func (l *Links) Claim(t *rules.Turn, from message.Address, login string) message.Message {
+func (l *IAM) Claim(tx *rules.Tx, from message.Address, login string) message.Message {
 	if !IsLogin(login) {
 		return message.Newf("`%s` doesn't look like a Unix login. Give the name that `whoami` prints on a GPU host.", login)
 	}
-	if t.People.Proved(from, login) {
+	if tx.People.Proved(from, login) {
 		return message.Newf("I already know that you're `%s`.", login)
 	}
-	if why := refusal(t, from, login); why != nil {
+	if why := refusal(tx, from, login); why != nil {
 		return message.Of(why)
 	}
-	i := slices.IndexFunc(t.Hosts(), func(h *fleet.Host) bool { return h.Source.Kind == fleet.SSH && h.Problem == nil })
+	i := slices.IndexFunc(tx.Hosts(), func(h *fleet.Host) bool { return h.Source.Kind == fleet.SSH && h.Problem == nil })
 	if i < 0 {
 		return message.Newf("I can't reach any host by SSH just now, so I couldn't check a proof. An admin can link you with `/gpus admin link %s @USER`.", login)
 	}
-	c := &Challenge{Address: from, Login: login, Code: strings.ToLower(rand.Text()[:16]), Until: t.Now.Add(life)}
+	c := &Challenge{Address: from, Login: login, Code: strings.ToLower(rand.Text()[:16]), Until: tx.Now.Add(life)}
 	l.challenges.Put(from.String(), c)
 	m := message.Newf("To show that you're `%s`, run this as that user on a GPU host, such as %s, within %s. I'll message you once I see it.",
-		login, t.Hosts()[i].Name, fleet.Duration(life))
+		login, tx.Hosts()[i].Name, fleet.Duration(life))
 	m.Paste("echo " + c.Code + " > " + c.file() + " && chmod 644 " + c.file())
 	return m
 }
@@ -68,12 +68,12 @@ func (l *Links) Claim(t *rules.Turn, from message.Address, login string) message
 func (c *Challenge) file() string { return "/tmp/gpubot-iam-" + c.Code }
 
 // refusal says why a login can't be given to an account, or returns nil.
-func refusal(t *rules.Turn, from message.Address, login string) message.Text {
-	holder, held := t.People.Holder(login, from.Platform)
+func refusal(tx *rules.Tx, from message.Address, login string) message.Text {
+	holder, held := tx.People.Holder(login, from.Platform)
 	switch {
-	case t.People.Mapped(login) && holder.Address == from:
+	case tx.People.Mapped(login) && holder.Address == from:
 		return message.Textf("The config already says that you're `%s`.", login)
-	case t.People.Mapped(login):
+	case tx.People.Mapped(login):
 		return message.Textf("The config gives `%s` to someone else. If that's wrong, ask an admin to change `people.map`.", login)
 	case held && holder.Address != from:
 		return message.Textf("`%s` is linked to someone else. If that's wrong, an admin can undo it with `/gpus admin unlink %s`.", login, login)
@@ -82,38 +82,38 @@ func refusal(t *rules.Turn, from message.Address, login string) message.Text {
 }
 
 // Observe implements rules.Observer.
-func (l *Links) Observe(t *rules.Turn, h *fleet.Host) {
+func (l *IAM) Observe(tx *rules.Tx, h *fleet.Host) {
 	if h.Machine == nil || len(h.Machine.Proofs) == 0 {
 		return
 	}
 	for c := range l.challenges.All() {
 		i := slices.IndexFunc(h.Machine.Proofs, func(p fleet.Proof) bool { return p.Code == c.Code && strings.EqualFold(p.Login, c.Login) })
-		if i < 0 || !t.Now.Before(c.Until) {
+		if i < 0 || !tx.Now.Before(c.Until) {
 			continue
 		}
 		l.challenges.Delete(c.Address.String())
 		login := h.Machine.Proofs[i].Login
-		text := refusal(t, c.Address, login)
+		text := refusal(tx, c.Address, login)
 		if text == nil {
-			t.People.Link(login, people.Link{Address: c.Address, How: people.ByProof})
+			tx.People.Link(login, people.Link{Address: c.Address, How: people.ByProof})
 			text = message.Textf("Thank you: I now know that you're `%s`. You can remove `%s` from %s.", login, c.file(), h.Name)
 		}
-		t.Tell(t.People.At(c.Address), message.Item{Reason: "linked", Message: message.Of(text)})
+		tx.Tell(tx.People.At(c.Address), message.Item{Reason: "linked", Message: message.Of(text)})
 	}
 }
 
 // Tick implements rules.Ticker.
-func (l *Links) Tick(t *rules.Turn) {
+func (l *IAM) Tick(tx *rules.Tx) {
 	for c := range l.challenges.All() {
-		if !t.Now.Before(c.Until) {
+		if !tx.Now.Before(c.Until) {
 			l.challenges.Delete(c.Address.String())
-			t.Tell(t.People.At(c.Address), message.Item{Reason: "proof expired", Courteous: true, Message: message.Newf(
+			tx.Tell(tx.People.At(c.Address), message.Item{Reason: "proof expired", HoldInQuietHours: true, Message: message.Newf(
 				"I didn't find the file, owned by `%s`, on any host, so nothing is linked. `/gpus iam %s` gives you a new code.", c.Login, c.Login)})
 		}
 	}
 }
 
 // Forget implements rules.Forgetter.
-func (l *Links) Forget(_ *rules.Turn, p *people.Person) {
+func (l *IAM) Forget(_ *rules.Tx, p *people.Person) {
 	l.challenges.DeleteFunc(func(c *Challenge) bool { return slices.Contains(p.Addresses, c.Address) })
 }

@@ -10,12 +10,12 @@ import (
 
 // announce tells everyone who waits for what can't be held: a scheduler's GPUs,
 // and room on a shared one.
-func (l *Line) announce(t *rules.Turn, h *fleet.Host) {
+func (l *Line) announce(tx *rules.Tx, h *fleet.Host) {
 	for r := range l.requests.All() {
 		if r.Offer != 0 || !r.Selector.Shared && !h.Scheduled() || !r.Selector.Covers(h) {
 			continue
 		}
-		key, gpus := room{r.ID, h.Name}, l.room(t, r, h)
+		key, gpus := room{r.ID, h.Name}, l.room(tx, r, h)
 		if gpus == nil {
 			delete(l.roomSince, key)
 			continue
@@ -25,25 +25,25 @@ func (l *Line) announce(t *rules.Turn, h *fleet.Host) {
 			since, l.roomSince[key] = h.At, h.At
 		}
 		// A scheduler's word needs no second look; memory comes and goes.
-		if due := since.Add(t.Config.Notify.Settle); !h.Scheduled() && h.At.Before(due) {
-			t.PollAt(h.Name, due)
+		if due := since.Add(tx.Config.Notify.Settle); !h.Scheduled() && h.At.Before(due) {
+			tx.PollAt(h.Name, due)
 			continue
 		}
-		o := l.offer(t, r, h, gpus)
-		t.Tell(t.People.Person(r.Person), message.Item{Reason: "room", Message: r.news(t, h, gpus), If: o.condition()})
-		l.postInChannel(t, r, o, message.Newf("There's room for %s's request: %s.", t.People.Name(r.Person), h.Where(gpus)))
+		o := l.offer(tx, r, h, gpus)
+		tx.Tell(tx.People.Person(r.Person), message.Item{Reason: "room", Message: r.news(tx, h, gpus), Condition: o.condition()})
+		l.postInChannel(tx, r, o, message.Newf("There's room for %s's request: %s.", tx.People.Name(r.Person), h.Where(gpus)))
 	}
 }
 
 // room returns GPUs of h that meet a request without being held for it, or nil.
-func (l *Line) room(t *rules.Turn, r *Request, h *fleet.Host) []*fleet.GPU {
+func (l *Line) room(tx *rules.Tx, r *Request, h *fleet.Host) []*fleet.GPU {
 	gpus := r.Selector.Pick(h, func(g *fleet.GPU) bool {
-		return r.Selector.Usable(g) && (h.Scheduled() || !g.Vacant() || slices.Contains(l.unclaimed(t, h, ""), g))
+		return r.Selector.Usable(g) && (h.Scheduled() || !g.Vacant() || slices.Contains(l.unclaimed(tx, h, ""), g))
 	})
 	return gpus[:min(len(gpus), r.Selector.Need())]
 }
 
-func (r *Request) news(t *rules.Turn, h *fleet.Host, gpus []*fleet.GPU) message.Message {
+func (r *Request) news(tx *rules.Tx, h *fleet.Host, gpus []*fleet.GPU) message.Message {
 	s := r.Selector
 	var m message.Message
 	if gpus[0].InUse() {
@@ -53,7 +53,7 @@ func (r *Request) news(t *rules.Turn, h *fleet.Host, gpus []*fleet.GPU) message.
 		m.Sayf("%s (%s) %s free. I can't hold %s for you.",
 			h.Where(gpus), fleet.Titles(gpus), fleet.Plural(len(gpus), "is", "are"), fleet.Plural(len(gpus), "it", "them"))
 	}
-	m.Paste(s.Paste(h, gpus, t.People.Logins(t.People.Person(r.Person))...)...)
+	m.Paste(s.Paste(h, gpus, tx.People.Logins(tx.People.Person(r.Person))...)...)
 	m.Sayf("You asked for %s.", s)
 	return m
 }

@@ -16,8 +16,8 @@ import (
 // maxRequests is how many places in line one person may have.
 const maxRequests = 5
 
-// Wish is what someone asks the line for.
-type Wish struct {
+// JoinOptions is what someone asks the line for.
+type JoinOptions struct {
 	Selector fleet.Selector
 	// Until is zero for the usual time.
 	Until time.Time
@@ -27,8 +27,8 @@ type Wish struct {
 
 // Join puts the person in line, or offers them GPUs at once. It returns their
 // request, or nil if it made none or has met it already.
-func (l *Line) Join(t *rules.Turn, p *people.Person, w Wish) (message.Message, *Request) {
-	s, hosts := w.Selector, t.Hosts()
+func (l *Line) Join(tx *rules.Tx, p *people.Person, w JoinOptions) (message.Message, *Request) {
+	s, hosts := w.Selector, tx.Hosts()
 	if !Possible(s, hosts) {
 		return Impossible(s, hosts), nil
 	}
@@ -41,22 +41,22 @@ func (l *Line) Join(t *rules.Turn, p *people.Person, w Wish) (message.Message, *
 	} else if len(mine) >= maxRequests {
 		return message.Newf("You have %d places in line already, which is the limit. `/gpus cancel` gives one up.", len(mine)), nil
 	} else {
-		r = &Request{ID: t.NextID(), Person: p.ID, Selector: s, Made: t.Now}
+		r = &Request{ID: tx.NextID(), Person: p.ID, Selector: s, Made: tx.Now}
 	}
-	r.Until, r.Channel = cmp.Or(w.Until, t.Now.Add(t.Config.Notify.Expire)), cmp.Or(w.Channel, r.Channel)
+	r.Until, r.Channel = cmp.Or(w.Until, tx.Now.Add(tx.Config.Notify.Expire)), cmp.Or(w.Channel, r.Channel)
 	l.requests.Put(r.ID, r)
 
-	if m, met := l.meetNow(t, r); met {
+	if m, met := l.meetNow(tx, r); met {
 		return m, l.requests.Get(r.ID)
 	}
-	l.serveRequest(t, r)
+	l.serveRequest(tx, r)
 	already := ""
 	if slices.Contains(mine, r) {
 		already = " still"
 	}
-	m := message.Newf("You're%s %s in line for %s. I'll message you when it's your turn.", already, ordinal(l.Position(t, r)), s)
+	m := message.Newf("You're%s %s in line for %s. I'll message you when it's your turn.", already, ordinal(l.Position(tx, r)), s)
 	if !w.Until.IsZero() {
-		m.Sayf("I'll stop watching at %s.", t.Clock(p, r.Until))
+		m.Sayf("I'll stop watching at %s.", tx.Clock(p, r.Until))
 	}
 	if slices.ContainsFunc(hosts, func(h *fleet.Host) bool { return s.Pick(h, fleet.AnyState) != nil }) {
 		m.Say(outlook(s, hosts))
@@ -68,31 +68,31 @@ func (l *Line) Join(t *rules.Turn, p *people.Person, w Wish) (message.Message, *
 }
 
 // meetNow answers a request with GPUs that nobody ahead of it is due.
-func (l *Line) meetNow(t *rules.Turn, r *Request) (message.Message, bool) {
-	if o := l.offers.Get(r.Offer); o != nil && !o.Open {
+func (l *Line) meetNow(tx *rules.Tx, r *Request) (message.Message, bool) {
+	if o := l.offers.Get(r.Offer); o != nil && !o.NoticeOnly {
 		m := message.Newf("It's your turn already: I'm holding %s for you.", o.Name)
 		m.Button("Claim", "claim "+o.Name, o.ref())
 		m.Button("Pass", "pass "+o.Name, o.ref())
 		return m, true
 	}
 	s := r.Selector
-	for _, match := range s.Find(t.Hosts(), func(g *fleet.GPU) bool { return g.Vacant() || s.Usable(g) }) {
+	for _, match := range s.Find(tx.Hosts(), func(g *fleet.GPU) bool { return g.Vacant() || s.Usable(g) }) {
 		h := match.Host
 		if s.Shared || h.Scheduled() {
-			if gpus := l.room(t, r, h); gpus != nil {
-				t.Waited(r.Person, t.Now.Sub(r.Made))
-				l.remove(t, r, "That request has been met.")
-				return r.news(t, h, gpus), true
+			if gpus := l.room(tx, r, h); gpus != nil {
+				tx.RecordWait(r.Person, tx.Now.Sub(r.Made))
+				l.remove(tx, r, "That request has been met.")
+				return r.news(tx, h, gpus), true
 			}
 			continue
 		}
-		for _, g := range l.plan(t, h) {
+		for _, g := range l.plan(tx, h) {
 			// A GPU that was never seen in use has nothing to settle from.
-			vacated := func(g *fleet.GPU) bool { return !g.BusyAt.IsZero() && !unsettled(t, h, g).IsZero() }
+			vacated := func(g *fleet.GPU) bool { return !g.BusyAt.IsZero() && !settlesAt(tx, h, g).IsZero() }
 			if g.request == r && !g.partial && !slices.ContainsFunc(g.gpus, vacated) {
-				o := l.offer(t, r, h, g.gpus)
-				o.Until, r.Channel = t.Now.Add(t.Config.Notify.Hold), message.Address{}
-				return l.offerMessage(t, o, h), true
+				o := l.offer(tx, r, h, g.gpus)
+				o.Until, r.Channel = tx.Now.Add(tx.Config.Notify.Hold), message.Address{}
+				return l.offerMessage(tx, o, h), true
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func (l *Line) meetNow(t *rules.Turn, r *Request) (message.Message, bool) {
 
 // Enlist puts the person in line for one GPU, unless they wait for it already.
 // It returns nil if they have too many places.
-func (l *Line) Enlist(t *rules.Turn, p *people.Person, h *fleet.Host, g *fleet.GPU) *Request {
+func (l *Line) Enlist(tx *rules.Tx, p *people.Person, h *fleet.Host, g *fleet.GPU) *Request {
 	mine := l.attendedBy(p)
 	for _, r := range mine {
 		if !r.Selector.Shared && r.wants(h, []*fleet.GPU{g}) {
@@ -112,7 +112,7 @@ func (l *Line) Enlist(t *rules.Turn, p *people.Person, h *fleet.Host, g *fleet.G
 		return nil
 	}
 	r := &Request{
-		ID: t.NextID(), Person: p.ID, Made: t.Now, Until: t.Now.Add(t.Config.Notify.Expire),
+		ID: tx.NextID(), Person: p.ID, Made: tx.Now, Until: tx.Now.Add(tx.Config.Notify.Expire),
 		Selector: fleet.Selector{Places: []fleet.Place{{Name: h.Name, GPU: g.Label}}},
 	}
 	l.requests.Put(r.ID, r)
@@ -144,7 +144,7 @@ func Impossible(s fleet.Selector, hosts []*fleet.Host) message.Message {
 	}
 	if i >= 0 {
 		m.Sayf("I can't see %s, and don't know its GPUs yet: %s.", hosts[i].Name, hosts[i].Problem.Cause)
-	} else if h := s.Untold(hosts); h != nil {
+	} else if h := s.HostWithUnknownModel(hosts); h != nil {
 		m.Sayf("I'm not told the model or size of the GPUs on %s, so try asking by place.", h.Name)
 	}
 	return m
@@ -159,16 +159,16 @@ func outlook(s fleet.Selector, hosts []*fleet.Host) message.Text {
 		if h.Problem != nil && !h.Pending && len(s.Places) > 0 {
 			return message.Textf("I can't see %s at the moment: %s.", h.Name, h.Problem.Cause)
 		}
-		if h.Node != nil && h.Node.Rivals() > 0 && s.Pick(h, fleet.AnyState) != nil {
-			return message.Textf("%s has %s waiting, so submitting yours now beats waiting here.", h.Node.Cluster.Name, fleet.Count(h.Node.Rivals(), "GPU job"))
+		if h.Node != nil && h.Node.CompetingJobs() > 0 && s.Pick(h, fleet.AnyState) != nil {
+			return message.Textf("%s has %s waiting, so submitting yours now beats waiting here.", h.Node.Cluster.Name, fleet.Count(h.Node.CompetingJobs(), "GPU job"))
 		}
 	}
 	return nil
 }
 
 // Position counts from 1, among the requests that could take the same GPUs.
-func (l *Line) Position(t *rules.Turn, r *Request) int {
-	matches, n := r.Selector.Find(t.Hosts(), fleet.AnyState), 1
+func (l *Line) Position(tx *rules.Tx, r *Request) int {
+	matches, n := r.Selector.Find(tx.Hosts(), fleet.AnyState), 1
 	words, byName := r.Selector.Words(), make(map[string]fleet.Match, len(matches))
 	for _, m := range matches {
 		byName[m.Host.Name] = m
@@ -201,13 +201,13 @@ func (r *Request) CancelButton(m *message.Message, label string) {
 }
 
 // Cancellable implements rules.Canceller.
-func (l *Line) Cancellable(t *rules.Turn, p *people.Person) []rules.Errand {
-	var errands []rules.Errand
+func (l *Line) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellable {
+	var errands []rules.Cancellable
 	for _, r := range l.requestsOf(p) {
-		errands = append(errands, rules.Errand{
+		errands = append(errands, rules.Cancellable{
 			ID: r.ID, Ref: r.ref(), Selector: r.Selector, What: "the line for " + r.Selector.String(),
 			Cancel: func() message.Text {
-				l.remove(t, r, "You've already left that line.")
+				l.remove(tx, r, "You've already left that line.")
 				return message.Textf("You've left the line for %s.", r.Selector)
 			},
 		})
@@ -216,7 +216,7 @@ func (l *Line) Cancellable(t *rules.Turn, p *people.Person) []rules.Errand {
 }
 
 // Queue shows the line. With a person, it also says where they stand.
-func (l *Line) Queue(t *rules.Turn, p *people.Person) message.Message {
+func (l *Line) Queue(tx *rules.Tx, p *people.Person) message.Message {
 	if l.requests.Len() == 0 {
 		return message.Newf("Nobody is waiting. `/gpus notify` joins the line.")
 	}
@@ -228,22 +228,22 @@ func (l *Line) Queue(t *rules.Turn, p *people.Person) message.Message {
 			rows = append(rows, []string{fmt.Sprintf("… and %d more", l.requests.Len()-most)})
 			break
 		}
-		rows = append(rows, []string{t.People.Name(r.Person), r.Selector.String(), l.Standing(t, r)})
+		rows = append(rows, []string{tx.People.Name(r.Person), r.Selector.String(), l.Standing(tx, r)})
 	}
 	m.Table(rows)
 	if p != nil {
-		l.Places(t, p, &m)
+		l.Places(tx, p, &m)
 	}
 	return m
 }
 
 // Standing says how a request is getting on: "waiting 20 min".
-func (l *Line) Standing(t *rules.Turn, r *Request) string {
-	if o := l.offers.Get(r.Offer); o != nil && !o.Open {
+func (l *Line) Standing(tx *rules.Tx, r *Request) string {
+	if o := l.offers.Get(r.Offer); o != nil && !o.NoticeOnly {
 		return "offered " + o.Name
 	}
 	standing := "just joined"
-	if waited := t.Now.Sub(r.Made); waited >= time.Minute {
+	if waited := tx.Now.Sub(r.Made); waited >= time.Minute {
 		standing = "waiting " + fleet.Duration(waited)
 	}
 	if r.GatherOn != "" {
@@ -253,14 +253,14 @@ func (l *Line) Standing(t *rules.Turn, r *Request) string {
 }
 
 // Places adds the person's places in line to a message.
-func (l *Line) Places(t *rules.Turn, p *people.Person, m *message.Message) {
+func (l *Line) Places(tx *rules.Tx, p *people.Person, m *message.Message) {
 	mine := l.requestsOf(p)
 	for _, r := range mine {
-		if o := l.offers.Get(r.Offer); o != nil && !o.Open && !r.Unattended {
+		if o := l.offers.Get(r.Offer); o != nil && !o.NoticeOnly && !r.Unattended {
 			m.Sayf("It's your turn: I'm holding %s for you.", o.Name)
 			m.Button("Claim "+o.Name, "claim "+o.Name, o.ref())
 		} else {
-			m.Sayf("You're %s in line for %s, until %s.", ordinal(l.Position(t, r)), r.Selector, t.Clock(p, r.Until))
+			m.Sayf("You're %s in line for %s, until %s.", ordinal(l.Position(tx, r)), r.Selector, tx.Clock(p, r.Until))
 		}
 		if len(mine) == 1 {
 			r.CancelButton(m, "Leave the line")

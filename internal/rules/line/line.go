@@ -71,9 +71,9 @@ type Holding struct {
 type Offer struct {
 	Holding
 	Request int64 `json:"request"`
-	// Open is set for news that holds nothing: of a scheduler's GPUs, or of room
+	// NoticeOnly is set for news that holds nothing: of a scheduler's GPUs, or of room
 	// on a shared one. Its delivery ends the request.
-	Open bool `json:"open,omitempty"`
+	NoticeOnly bool `json:"open,omitempty"`
 }
 
 // Claim is a courtesy sign on some GPUs. Its JSON form is stored.
@@ -131,22 +131,22 @@ func (l *Line) Has(id int64) bool { return l.requests.Get(id) != nil }
 
 // Waiting counts the people who wait for any of some GPUs of h, other than the
 // owner of login and those who have an offer already.
-func (l *Line) Waiting(t *rules.Turn, h *fleet.Host, gpus []*fleet.GPU, login string) int {
+func (l *Line) Waiting(tx *rules.Tx, h *fleet.Host, gpus []*fleet.GPU, login string) int {
 	var ids []string
 	for r := range l.requests.All() {
 		if r.Offer == 0 && r.wants(h, gpus) && !slices.Contains(ids, r.Person) &&
-			!t.People.Owns(t.People.Person(r.Person), login) && !r.spurned(t) {
+			!tx.People.Owns(tx.People.Person(r.Person), login) && !r.ignoredFreeGPUs(tx) {
 			ids = append(ids, r.Person)
 		}
 	}
 	return len(ids)
 }
 
-// spurned reports whether GPUs that a request let lapse are still there for the
+// ignoredFreeGPUs reports whether GPUs that a request let lapse are still there for the
 // taking. Its person is then away, not waiting, and nobody is hurried for them.
-func (r *Request) spurned(t *rules.Turn) bool {
+func (r *Request) ignoredFreeGPUs(tx *rules.Tx) bool {
 	for name := range r.Declined {
-		if h := t.Host(name); h != nil && r.Selector.Pick(h, r.Selector.Usable) != nil {
+		if h := tx.Host(name); h != nil && r.Selector.Pick(h, r.Selector.Usable) != nil {
 			return true
 		}
 	}
@@ -172,86 +172,86 @@ func (o *Holding) gpus(h *fleet.Host) []*fleet.GPU {
 }
 
 // Observe implements rules.Observer.
-func (l *Line) Observe(t *rules.Turn, h *fleet.Host) {
+func (l *Line) Observe(tx *rules.Tx, h *fleet.Host) {
 	for o := range l.offers.All() {
 		if o.Host == h.Name {
-			l.followOffer(t, o, h)
+			l.followOffer(tx, o, h)
 		}
 	}
 	for c := range l.claims.All() {
 		if c.Host == h.Name {
-			l.followClaim(t, c, h)
+			l.followClaim(tx, c, h)
 		}
 	}
-	l.serve(t, h)
+	l.serve(tx, h)
 }
 
 // Tick implements rules.Ticker.
-func (l *Line) Tick(t *rules.Turn) {
+func (l *Line) Tick(tx *rules.Tx) {
 	for o := range l.offers.All() {
-		l.timeOffer(t, o)
+		l.timeOffer(tx, o)
 	}
 	for c := range l.claims.All() {
-		if !t.Now.Before(c.Until) {
-			l.endClaim(t, c, "That claim ran out.")
-		} else if t.Host(c.Host) == nil {
-			l.withdraw(t, c, message.Newf("%s is no longer one of my hosts, so I've ended your claim on %s.", c.Host, c.Name))
+		if !tx.Now.Before(c.Until) {
+			l.endClaim(tx, c, "That claim ran out.")
+		} else if tx.Host(c.Host) == nil {
+			l.withdraw(tx, c, message.Newf("%s is no longer one of my hosts, so I've ended your claim on %s.", c.Host, c.Name))
 		}
 	}
-	l.dropStranded(t)
+	l.dropStranded(tx)
 	for r := range l.requests.All() {
-		switch p := t.People.Person(r.Person); {
+		switch p := tx.People.Person(r.Person); {
 		case p == nil || p.Gone():
-			l.remove(t, r, "That request has ended.")
-		case r.Offer == 0 && !t.Now.Before(r.Until):
+			l.remove(tx, r, "That request has ended.")
+		case r.Offer == 0 && !tx.Now.Before(r.Until):
 			m := message.Newf("Your place in line for %s has run out, so I've stopped watching.", r.Selector)
-			l.dismiss(t, r, "request expired", m)
-		case r.GatherOn != "" && !t.Now.Before(r.GatherEnd):
+			l.dismiss(tx, r, "request expired", m)
+		case r.GatherOn != "" && !tx.Now.Before(r.GatherEnd):
 			host := r.GatherOn
 			r.GatherOn = ""
 			l.requests.Put(r.ID, r)
-			l.serveHost(t, host)
+			l.serveHost(tx, host)
 		}
 	}
-	l.wasted.DeleteFunc(func(w *Holding) bool { return !t.Now.Before(w.Until) })
+	l.wasted.DeleteFunc(func(w *Holding) bool { return !tx.Now.Before(w.Until) })
 }
 
 // dropStranded ends the requests for places that have left the fleet. It looks only
 // when the number of hosts has changed, and once every source has named its hosts.
-func (l *Line) dropStranded(t *rules.Turn) {
+func (l *Line) dropStranded(tx *rules.Tx) {
 	if l.requests.Len() == 0 {
 		return
 	}
-	hosts := t.Hosts()
+	hosts := tx.Hosts()
 	if len(hosts) == l.hosts || slices.ContainsFunc(hosts, func(h *fleet.Host) bool { return h.At.IsZero() && h.Source.Kind != fleet.SSH }) {
 		return
 	}
 	l.hosts = len(hosts)
 	for r := range l.requests.All() {
 		if !slices.ContainsFunc(hosts, r.Selector.Covers) {
-			l.dismiss(t, r, "request stranded", message.Newf("You were in line for %s, which I no longer know of, so I've stopped watching.", r.Selector))
+			l.dismiss(tx, r, "request stranded", message.Newf("You were in line for %s, which I no longer know of, so I've stopped watching.", r.Selector))
 		}
 	}
 }
 
 // Mark implements rules.Marker.
-func (l *Line) Mark(t *rules.Turn, h *fleet.Host, m *fleet.Marks) {
+func (l *Line) Mark(tx *rules.Tx, h *fleet.Host, m *fleet.Marks) {
 	hold := func(keys []string, request int64, reason string) {
 		for _, key := range keys {
 			m.Holds = append(m.Holds, fleet.Hold{GPU: key, Reason: reason, Request: request})
 		}
 	}
 	for o := range l.offers.All() {
-		if o.Host == h.Name && !o.Open {
-			hold(o.GPUs, 0, "on offer to "+t.People.Name(o.Person))
+		if o.Host == h.Name && !o.NoticeOnly {
+			hold(o.GPUs, 0, "on offer to "+tx.People.Name(o.Person))
 		}
 	}
 	for c := range l.claims.All() {
 		if c.Host == h.Name {
-			hold(c.GPUs, 0, "claimed by "+t.People.Name(c.Person))
+			hold(c.GPUs, 0, "claimed by "+tx.People.Name(c.Person))
 		}
 	}
-	for _, g := range l.plan(t, h) {
+	for _, g := range l.plan(tx, h) {
 		reason := "just vacated, and someone is waiting for it"
 		if g.partial {
 			reason = "kept for a request for " + fleet.Count(g.request.Selector.Need(), "GPU")
@@ -261,12 +261,12 @@ func (l *Line) Mark(t *rules.Turn, h *fleet.Host, m *fleet.Marks) {
 }
 
 // Forget implements rules.Forgetter.
-func (l *Line) Forget(t *rules.Turn, p *people.Person) {
+func (l *Line) Forget(tx *rules.Tx, p *people.Person) {
 	for _, r := range l.requestsOf(p) {
-		l.remove(t, r, "That request has ended.")
+		l.remove(tx, r, "That request has ended.")
 	}
 	for _, c := range l.claimsOf(p) {
-		l.endClaim(t, c, "That claim has ended.")
+		l.endClaim(tx, c, "That claim has ended.")
 	}
 	l.wasted.DeleteFunc(func(w *Holding) bool { return w.Person == p.ID })
 }
@@ -281,7 +281,7 @@ func (l *Line) attendedBy(p *people.Person) []*Request {
 }
 
 func (l *Line) offersOf(p *people.Person) []*Offer {
-	return l.offers.Where(func(o *Offer) bool { return o.Person == p.ID && !o.Open && !l.requests.Get(o.Request).Unattended })
+	return l.offers.Where(func(o *Offer) bool { return o.Person == p.ID && !o.NoticeOnly && !l.requests.Get(o.Request).Unattended })
 }
 
 func (l *Line) claimsOf(p *people.Person) []*Claim {
@@ -289,13 +289,13 @@ func (l *Line) claimsOf(p *people.Person) []*Claim {
 }
 
 // remove takes a request out of the line, and passes on whatever was kept for it.
-func (l *Line) remove(t *rules.Turn, r *Request, why string) {
+func (l *Line) remove(tx *rules.Tx, r *Request, why string) {
 	l.requests.Delete(r.ID)
-	t.Close(r.ref(), why)
+	tx.RetireButtons(r.ref(), why)
 	if o := l.offers.Get(r.Offer); o != nil {
-		l.closeOffer(t, o, ending{news: message.Newf("You left the line, so %s is no longer held for you.", o.Name), tidy: true})
+		l.closeOffer(tx, o, ending{news: message.Newf("You left the line, so %s is no longer held for you.", o.Name), editOnly: true})
 	}
-	l.unreserve(t, r)
+	l.unreserve(tx, r)
 	for key := range l.roomSince {
 		if key.request == r.ID {
 			delete(l.roomSince, key)
@@ -304,10 +304,10 @@ func (l *Line) remove(t *rules.Turn, r *Request, why string) {
 }
 
 // dismiss ends a request that its person didn't end, and tells them.
-func (l *Line) dismiss(t *rules.Turn, r *Request, reason string, m message.Message) {
-	l.remove(t, r, "That request has already ended.")
+func (l *Line) dismiss(tx *rules.Tx, r *Request, reason string, m message.Message) {
+	l.remove(tx, r, "That request has already ended.")
 	m.Button("Join again", JoinCommand(r.Selector), "")
-	t.Tell(t.People.Person(r.Person), message.Item{Reason: reason, Message: m, Courteous: true})
+	tx.Tell(tx.People.Person(r.Person), message.Item{Reason: reason, Message: m, HoldInQuietHours: true})
 }
 
 // JoinCommand is the command that asks for a selector.

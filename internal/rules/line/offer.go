@@ -19,26 +19,26 @@ const (
 func (o *Offer) condition() message.Condition { return message.Condition{Kind: offerKind, ID: o.ID} }
 
 // offer gives a request its turn.
-func (l *Line) offer(t *rules.Turn, r *Request, h *fleet.Host, gpus []*fleet.GPU) *Offer {
+func (l *Line) offer(tx *rules.Tx, r *Request, h *fleet.Host, gpus []*fleet.GPU) *Offer {
 	o := &Offer{
-		Holding: Holding{ID: t.NextID(), Person: r.Person, Host: h.Name, GPUs: fleet.Keys(gpus), Name: fleet.Name(gpus), Made: t.Now},
-		Request: r.ID, Open: h.Scheduled() || r.Selector.Shared,
+		Holding: Holding{ID: tx.NextID(), Person: r.Person, Host: h.Name, GPUs: fleet.Keys(gpus), Name: fleet.Name(gpus), Made: tx.Now},
+		Request: r.ID, NoticeOnly: h.Scheduled() || r.Selector.Shared,
 	}
 	if !r.Served {
-		t.Waited(r.Person, t.Now.Sub(r.Made))
+		tx.RecordWait(r.Person, tx.Now.Sub(r.Made))
 	}
 	r.Offer, r.GatherOn, r.Served = o.ID, "", true
 	l.offers.Put(o.ID, o)
 	l.requests.Put(r.ID, r)
-	t.Touch(h.Name)
-	l.unreserve(t, r)
+	tx.MarksChanged(h.Name)
+	l.unreserve(tx, r)
 	return o
 }
 
-func (l *Line) offerMessage(t *rules.Turn, o *Offer, h *fleet.Host) message.Message {
+func (l *Line) offerMessage(tx *rules.Tx, o *Offer, h *fleet.Host) message.Message {
 	r, gpus := l.requests.Get(o.Request), o.gpus(h)
 	m := message.Newf("%s (%s) %s free, and I'm holding %s for you for %s.",
-		o.Name, fleet.Titles(gpus), fleet.Plural(len(gpus), "is", "are"), fleet.Plural(len(gpus), "it", "them"), fleet.Duration(t.Config.Notify.Hold))
+		o.Name, fleet.Titles(gpus), fleet.Plural(len(gpus), "is", "are"), fleet.Plural(len(gpus), "it", "them"), fleet.Duration(tx.Config.Notify.Hold))
 	m.Paste(r.Selector.Paste(h, gpus)...)
 	m.Sayf("You asked for %s. Start your job to take %s, or claim %s if you need longer.",
 		r.Selector, fleet.Plural(len(gpus), "it", "them"), fleet.Plural(len(gpus), "it", "them"))
@@ -48,44 +48,44 @@ func (l *Line) offerMessage(t *rules.Turn, o *Offer, h *fleet.Host) message.Mess
 	return m
 }
 
-func (l *Line) sendOffer(t *rules.Turn, o *Offer, h *fleet.Host) {
+func (l *Line) sendOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 	r := l.requests.Get(o.Request)
 	if r.Unattended {
-		o.Until = t.Now.Add(t.Config.Notify.Hold)
+		o.Until = tx.Now.Add(tx.Config.Notify.Hold)
 		return
 	}
-	item := message.Item{Reason: "offer", Key: o.ref(), Message: l.offerMessage(t, o, h), If: o.condition()}
-	if t.Now.Before(r.AsleepUntil) {
+	item := message.Item{Reason: "offer", Key: o.ref(), Message: l.offerMessage(tx, o, h), Condition: o.condition()}
+	if tx.Now.Before(r.AsleepUntil) {
 		item.Replaces, item.OrSend, r.Unread = rules.Ref(offerKind, r.Unread), true, o.ID
 		l.requests.Put(r.ID, r)
 	}
-	t.Tell(t.People.Person(o.Person), item)
-	l.postInChannel(t, r, o,
-		message.Newf("%s %s freed up, and it's %s's turn.", o.Name, fleet.Plural(len(o.GPUs), "has", "have"), t.People.Name(o.Person)))
+	tx.Tell(tx.People.Person(o.Person), item)
+	l.postInChannel(tx, r, o,
+		message.Newf("%s %s freed up, and it's %s's turn.", o.Name, fleet.Plural(len(o.GPUs), "has", "have"), tx.People.Name(o.Person)))
 }
 
-func (l *Line) postInChannel(t *rules.Turn, r *Request, o *Offer, m message.Message) {
+func (l *Line) postInChannel(tx *rules.Tx, r *Request, o *Offer, m message.Message) {
 	if r.Channel.ID == "" {
 		return
 	}
-	item := message.Item{Reason: "offer in channel", To: r.Channel, Message: m, If: message.Condition{Kind: postKind, ID: o.ID}}
-	if o.Open {
+	item := message.Item{Reason: "offer in channel", To: r.Channel, Message: m, Condition: message.Condition{Kind: postKind, ID: o.ID}}
+	if o.NoticeOnly {
 		// The DM's delivery ends the offer, and must not take the post with it.
-		item.If, item.Expires = message.Condition{}, t.Now.Add(t.Config.Notify.Undelivered)
+		item.Condition, item.Expires = message.Condition{}, tx.Now.Add(tx.Config.Notify.Undelivered)
 	}
-	t.Post(item)
+	tx.Post(item)
 }
 
 // Kinds implements rules.Voucher.
 func (l *Line) Kinds() []string { return []string{offerKind, postKind} }
 
 // Check implements rules.Voucher.
-func (l *Line) Check(t *rules.Turn, c message.Condition) rules.Verdict {
+func (l *Line) Check(tx *rules.Tx, c message.Condition) rules.SendDecision {
 	o := l.offers.Get(c.ID)
 	if o == nil {
 		return rules.Drop
 	}
-	h, s := t.Host(o.Host), &l.requests.Get(o.Request).Selector
+	h, s := tx.Host(o.Host), &l.requests.Get(o.Request).Selector
 	if h == nil {
 		return rules.Drop
 	}
@@ -95,14 +95,14 @@ func (l *Line) Check(t *rules.Turn, c message.Condition) rules.Verdict {
 		return rules.Wait
 	case h.Scheduled() && s.Pick(h, s.Usable) != nil:
 		return rules.Send
-	case len(gpus) < len(o.GPUs) || slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return o.Open && !s.Usable(g) || !o.Open && !g.Vacant() }):
+	case len(gpus) < len(o.GPUs) || slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return o.NoticeOnly && !s.Usable(g) || !o.NoticeOnly && !g.Vacant() }):
 		return rules.Drop
 	}
 	return rules.Send
 }
 
 // Settled implements rules.Voucher.
-func (l *Line) Settled(t *rules.Turn, c message.Condition, outcome message.Outcome) {
+func (l *Line) Settled(tx *rules.Tx, c message.Condition, outcome message.Delivery) {
 	o := l.offers.Get(c.ID)
 	if o == nil {
 		return
@@ -113,15 +113,15 @@ func (l *Line) Settled(t *rules.Turn, c message.Condition, outcome message.Outco
 		r.Channel = message.Address{}
 		l.requests.Put(r.ID, r)
 	case outcome == message.Dropped:
-		l.closeOffer(t, o, ending{news: message.Newf("%s is no longer on offer.", o.Name)})
-	case outcome == message.Unreachable && !o.Open:
-		l.miss(t, o, r)
-	case o.Open:
+		l.closeOffer(tx, o, ending{news: message.Newf("%s is no longer on offer.", o.Name)})
+	case outcome == message.Unreachable && !o.NoticeOnly:
+		l.miss(tx, o, r)
+	case o.NoticeOnly:
 		l.offers.Delete(o.ID)
-		l.remove(t, r, "That request has been met.")
-		l.serveHost(t, o.Host)
+		l.remove(tx, r, "That request has been met.")
+		l.serveHost(tx, o.Host)
 	default:
-		o.Until = t.Now.Add(t.Config.Notify.Hold)
+		o.Until = tx.Now.Add(tx.Config.Notify.Hold)
 		l.offers.Put(o.ID, o)
 	}
 }
@@ -130,36 +130,36 @@ func (l *Line) Settled(t *rules.Turn, c message.Condition, outcome message.Outco
 type ending struct {
 	// news replaces the offer's message.
 	news message.Message
-	// tidy is set when the person knows already.
-	tidy bool
+	// editOnly is set when the person knows already.
+	editOnly bool
 	// loud is set when they must hear it even if there is no message to edit.
 	loud bool
 }
 
 // closeOffer ends an offer and passes its GPUs on. The request, if it is still
 // in line, is ready for another.
-func (l *Line) closeOffer(t *rules.Turn, o *Offer, e ending) {
+func (l *Line) closeOffer(tx *rules.Tx, o *Offer, e ending) {
 	l.offers.Delete(o.ID)
 	r := l.requests.Get(o.Request)
-	if !o.Open && (r == nil || !r.Unattended) {
-		t.Close(o.ref(), e.news.Plain())
-		t.Tell(t.People.Person(o.Person), message.Item{
-			Reason: "offer ended", Message: e.news, Replaces: o.ref(), Tidy: e.tidy, OrSend: e.loud && !o.Until.IsZero(),
+	if !o.NoticeOnly && (r == nil || !r.Unattended) {
+		tx.RetireButtons(o.ref(), e.news.Plain())
+		tx.Tell(tx.People.Person(o.Person), message.Item{
+			Reason: "offer ended", Message: e.news, Replaces: o.ref(), EditOnly: e.editOnly, OrSend: e.loud && !o.Until.IsZero(),
 		})
 	}
 	if r != nil {
 		r.Offer = 0
 		l.requests.Put(r.ID, r)
 	}
-	l.serveHost(t, o.Host)
+	l.serveHost(tx, o.Host)
 	if r != nil {
-		l.serveRequest(t, r)
+		l.serveRequest(tx, r)
 	}
 }
 
 // Pass declines one of the person's offers: the one on the selector's GPUs, or their only one.
-func (l *Line) Pass(t *rules.Turn, p *people.Person, s fleet.Selector) message.Message {
-	offers := slices.DeleteFunc(l.offersOf(p), func(o *Offer) bool { return !o.meantBy(t, s) })
+func (l *Line) Pass(tx *rules.Tx, p *people.Person, s fleet.Selector) message.Message {
+	offers := slices.DeleteFunc(l.offersOf(p), func(o *Offer) bool { return !o.meantBy(tx, s) })
 	if len(offers) == 0 {
 		return message.Newf("You have no such offer to pass on. `/gpus queue` shows where you stand.")
 	}
@@ -173,14 +173,14 @@ func (l *Line) Pass(t *rules.Turn, p *people.Person, s fleet.Selector) message.M
 	o, r := offers[0], l.requests.Get(offers[0].Request)
 	m := message.Newf("You passed on %s, and keep your place in line for %s.", o.Name, r.Selector)
 	r.AsleepUntil = time.Time{}
-	l.decline(t, r, o.Host, false)
-	l.closeOffer(t, o, ending{news: m, tidy: true})
+	l.decline(tx, r, o.Host, false)
+	l.closeOffer(tx, o, ending{news: m, editOnly: true})
 	r.CancelButton(&m, "Leave the line")
 	return m
 }
 
 // meantBy reports whether a selector could mean these GPUs.
-func (o *Holding) meantBy(t *rules.Turn, s fleet.Selector) bool {
-	h := t.Host(o.Host)
+func (o *Holding) meantBy(tx *rules.Tx, s fleet.Selector) bool {
+	h := tx.Host(o.Host)
 	return s.Words() == "" || slices.ContainsFunc(o.gpus(h), func(g *fleet.GPU) bool { return s.Fits(h, g) })
 }

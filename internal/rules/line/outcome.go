@@ -10,58 +10,58 @@ import (
 )
 
 // followOffer sees what has become of an offer's GPUs.
-func (l *Line) followOffer(t *rules.Turn, o *Offer, h *fleet.Host) {
-	if o.Open || h.Problem != nil {
+func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
+	if o.NoticeOnly || h.Problem != nil {
 		return
 	}
-	r, p, gpus := l.requests.Get(o.Request), t.People.Person(o.Person), o.gpus(h)
+	r, p, gpus := l.requests.Get(o.Request), tx.People.Person(o.Person), o.gpus(h)
 	kept := func(format, what string) ending {
 		m := message.Newf(format, what)
 		m.Sayf("You keep your place in line for %s.", r.Selector)
 		r.CancelButton(&m, "Leave the line")
 		return ending{news: m, loud: true}
 	}
-	who := whose(t, p, gpus)
+	who := whose(tx, p, gpus)
 	if r.Unattended && who != nobodys {
 		// The program hasn't been told of them yet, so even its person's work is another job.
-		l.closeOffer(t, o, ending{})
+		l.closeOffer(tx, o, ending{})
 		return
 	}
 	switch who {
 	case theirs:
-		l.take(t, o, message.Newf("Your job has started on %s, so you're out of the line.", o.Name))
+		l.take(tx, o, message.Newf("Your job has started on %s, so you're out of the line.", o.Name))
 		// A job may come to its other GPUs a little later.
 		if rest := slices.DeleteFunc(gpus, (*fleet.GPU).InUse); len(rest) > 0 {
-			l.addClaim(t, o.Person, rest, t.Config.Notify.Hold)
+			l.addClaim(tx, o.Person, rest, tx.Config.Notify.Hold)
 		}
-		l.closeTaken(t, o, r)
+		l.closeTaken(tx, o, r)
 	case others:
-		l.closeOffer(t, o, kept("Sorry, someone else has started on %s.", o.Name))
+		l.closeOffer(tx, o, kept("Sorry, someone else has started on %s.", o.Name))
 	case unclear:
 		m := message.Newf("Something has started on %s, and I can't tell whose it is. Was that you?", o.Name)
 		m.Sayf("Until you say so, you keep your place in line for %s.", r.Selector)
 		r.CancelButton(&m, "Yes, that's me")
 		m.Button("No, keep my place", "queue", r.ref())
-		l.closeOffer(t, o, ending{news: m, loud: true})
+		l.closeOffer(tx, o, ending{news: m, loud: true})
 	default:
 		if len(gpus) < len(o.GPUs) || slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return g.State == fleet.Down }) {
-			l.closeOffer(t, o, kept("Sorry, %s has gone out of service.", o.Name))
+			l.closeOffer(tx, o, kept("Sorry, %s has gone out of service.", o.Name))
 		} else if !o.Until.IsZero() && !h.At.Before(o.Until) {
-			l.lapse(t, o, r)
+			l.lapse(tx, o, r)
 		}
 	}
 }
 
 // take replaces an offer's message, ahead of closeTaken.
-func (l *Line) take(t *rules.Turn, o *Offer, news message.Message) {
-	t.Close(o.ref(), news.Plain())
-	t.Tell(t.People.Person(o.Person), message.Item{Reason: "offer taken", Message: news, Replaces: o.ref(), Tidy: true})
+func (l *Line) take(tx *rules.Tx, o *Offer, news message.Message) {
+	tx.RetireButtons(o.ref(), news.Plain())
+	tx.Tell(tx.People.Person(o.Person), message.Item{Reason: "offer taken", Message: news, Replaces: o.ref(), EditOnly: true})
 }
 
-func (l *Line) closeTaken(t *rules.Turn, o *Offer, r *Request) {
+func (l *Line) closeTaken(tx *rules.Tx, o *Offer, r *Request) {
 	l.offers.Delete(o.ID)
-	l.remove(t, r, "That request has been met.")
-	l.serveHost(t, o.Host)
+	l.remove(tx, r, "That request has been met.")
+	l.serveHost(tx, o.Host)
 }
 
 type ownership int
@@ -74,7 +74,7 @@ const (
 )
 
 // whose says who is using some GPUs that were promised to p.
-func whose(t *rules.Turn, p *people.Person, gpus []*fleet.GPU) ownership {
+func whose(tx *rules.Tx, p *people.Person, gpus []*fleet.GPU) ownership {
 	found := nobodys
 	for _, g := range gpus {
 		if !g.InUse() {
@@ -85,9 +85,9 @@ func whose(t *rules.Turn, p *people.Person, gpus []*fleet.GPU) ownership {
 		}
 		for _, use := range g.Work() {
 			switch login := use.Owner.Login; {
-			case t.People.Owns(p, login):
+			case tx.People.Owns(p, login):
 				return theirs
-			case use.Owner.Certain() && (len(t.People.Links(login)) > 0 || len(t.People.Logins(p)) > 0):
+			case use.Owner.Certain() && (len(tx.People.Links(login)) > 0 || len(tx.People.Logins(p)) > 0):
 				found = max(found, others)
 			default:
 				found = unclear
@@ -99,62 +99,62 @@ func whose(t *rules.Turn, p *people.Person, gpus []*fleet.GPU) ownership {
 
 // timeOffer moves on from an offer that wasn't delivered, and has one whose
 // hold is over looked at once more: the job may have started a moment ago.
-func (l *Line) timeOffer(t *rules.Turn, o *Offer) {
-	h, r := t.Host(o.Host), l.requests.Get(o.Request)
-	undelivered := o.Until.IsZero() && t.Now.Sub(o.Made) >= t.Config.Notify.Undelivered
+func (l *Line) timeOffer(tx *rules.Tx, o *Offer) {
+	h, r := tx.Host(o.Host), l.requests.Get(o.Request)
+	undelivered := o.Until.IsZero() && tx.Now.Sub(o.Made) >= tx.Config.Notify.Undelivered
 	switch {
 	case h == nil:
-		l.closeOffer(t, o, ending{news: message.Newf("%s is no longer one of my hosts.", o.Host)})
-	case o.Until.After(t.Now.Add(t.Config.Notify.Hold)): // the clock has been set back, or the hold shortened
-		o.Until = t.Now.Add(t.Config.Notify.Hold)
+		l.closeOffer(tx, o, ending{news: message.Newf("%s is no longer one of my hosts.", o.Host)})
+	case o.Until.After(tx.Now.Add(tx.Config.Notify.Hold)): // the clock has been set back, or the hold shortened
+		o.Until = tx.Now.Add(tx.Config.Notify.Hold)
 		l.offers.Put(o.ID, o)
-	case undelivered && o.Open && h.Problem == nil:
+	case undelivered && o.NoticeOnly && h.Problem == nil:
 	case undelivered:
-		l.miss(t, o, r)
-	case o.Until.IsZero() || t.Now.Before(o.Until) || h.Pending:
+		l.miss(tx, o, r)
+	case o.Until.IsZero() || tx.Now.Before(o.Until) || h.Pending:
 	case h.Problem != nil:
-		l.closeOffer(t, o, ending{news: message.Newf("I've lost sight of %s, so I'm no longer holding %s. You keep your place in line.", o.Host, o.Name)})
+		l.closeOffer(tx, o, ending{news: message.Newf("I've lost sight of %s, so I'm no longer holding %s. You keep your place in line.", o.Host, o.Name)})
 	default:
-		t.PollAt(h.Name, o.Until)
+		tx.PollAt(h.Name, o.Until)
 	}
 }
 
 // miss ends an offer that never arrived, at no cost to its request.
-func (l *Line) miss(t *rules.Turn, o *Offer, r *Request) {
-	l.decline(t, r, o.Host, true)
-	l.closeOffer(t, o, ending{news: message.Newf("I couldn't reach you in time about %s. You keep your place in line.", o.Name)})
+func (l *Line) miss(tx *rules.Tx, o *Offer, r *Request) {
+	l.decline(tx, r, o.Host, true)
+	l.closeOffer(tx, o, ending{news: message.Newf("I couldn't reach you in time about %s. You keep your place in line.", o.Name)})
 }
 
-func (l *Line) decline(t *rules.Turn, r *Request, host string, missed bool) {
+func (l *Line) decline(tx *rules.Tx, r *Request, host string, missed bool) {
 	if r.Declined == nil {
 		r.Declined = map[string]Decline{}
 	}
-	r.Declined[host] = Decline{At: t.Now, Missed: missed}
+	r.Declined[host] = Decline{At: tx.Now, Missed: missed}
 	l.requests.Put(r.ID, r)
 }
 
 // lapse ends an offer that its person let pass in silence.
-func (l *Line) lapse(t *rules.Turn, o *Offer, r *Request) {
+func (l *Line) lapse(tx *rules.Tx, o *Offer, r *Request) {
 	// They are away, so nothing else that is free now is news to them either.
-	for _, m := range r.Selector.Find(t.Hosts(), func(g *fleet.GPU) bool { return g.State == fleet.Free }) {
-		l.decline(t, r, m.Host.Name, false)
+	for _, m := range r.Selector.Find(tx.Hosts(), func(g *fleet.GPU) bool { return g.State == fleet.Free }) {
+		l.decline(tx, r, m.Host.Name, false)
 	}
-	l.decline(t, r, o.Host, false)
-	p := t.People.Person(r.Person)
-	if t.People.Quiet(p, t.Now) {
-		r.AsleepUntil, r.Unread = t.People.QuietEnds(p, t.Now), o.ID
-	} else if t.Now.Sub(r.LastLapse) >= t.Config.Notify.Reoffer && !t.People.Quiet(p, o.Made) {
-		r.Lapses, r.LastLapse = r.Lapses+1, t.Now
+	l.decline(tx, r, o.Host, false)
+	p := tx.People.Person(r.Person)
+	if tx.People.InQuietHours(p, tx.Now) {
+		r.AsleepUntil, r.Unread = tx.People.QuietEnds(p, tx.Now), o.ID
+	} else if tx.Now.Sub(r.LastLapse) >= tx.Config.Notify.Reoffer && !tx.People.InQuietHours(p, o.Made) {
+		r.Lapses, r.LastLapse = r.Lapses+1, tx.Now
 	}
-	m := message.Newf("I held %s for you until %s, and have let %s go.", o.Name, t.Clock(p, o.Until), fleet.Plural(len(o.GPUs), "it", "them"))
-	if r.Lapses < t.Config.Notify.Lapses {
+	m := message.Newf("I held %s for you until %s, and have let %s go.", o.Name, tx.Clock(p, o.Until), fleet.Plural(len(o.GPUs), "it", "them"))
+	if r.Lapses < tx.Config.Notify.Lapses {
 		m.Sayf("You keep your place in line for %s.", r.Selector)
 		r.CancelButton(&m, "Leave the line")
-		l.closeOffer(t, o, ending{news: m})
+		l.closeOffer(tx, o, ending{news: m})
 		return
 	}
 	l.requests.Delete(r.ID)
-	l.closeOffer(t, o, ending{news: m, tidy: true})
-	l.dismiss(t, r, "request lapsed", message.Newf("%s went unanswered, so I've taken you out of the line for %s.",
+	l.closeOffer(tx, o, ending{news: m, editOnly: true})
+	l.dismiss(tx, r, "request lapsed", message.Newf("%s went unanswered, so I've taken you out of the line for %s.",
 		fleet.Count(r.Lapses, "offer"), r.Selector))
 }

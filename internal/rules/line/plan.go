@@ -34,7 +34,7 @@ func (l *Line) pool(h *fleet.Host) []*fleet.GPU {
 		}
 	}
 	for o := range l.offers.All() {
-		if !o.Open {
+		if !o.NoticeOnly {
 			drop(&o.Holding)
 		}
 	}
@@ -46,18 +46,18 @@ func (l *Line) pool(h *fleet.Host) []*fleet.GPU {
 
 // plan shares a host's pool out among the line, in order. It changes nothing:
 // the same plan marks GPUs as held while they settle, and then offers them.
-func (l *Line) plan(t *rules.Turn, h *fleet.Host) []grant {
+func (l *Line) plan(tx *rules.Tx, h *fleet.Host) []grant {
 	if h.Scheduled() || l.requests.Len() == 0 {
 		return nil
 	}
 	pool := l.pool(h)
 	var grants []grant
 	try := func(r *Request) {
-		open := func(g *fleet.GPU) bool { return slices.Contains(pool, g) && r.considers(t, h, g) }
+		open := func(g *fleet.GPU) bool { return slices.Contains(pool, g) && r.mayBeOffered(tx, h, g) }
 		g := grant{request: r, gpus: r.Selector.Pick(h, open)}
 		if g.gpus != nil {
 			// Whichever have been free longest settle first.
-			slices.SortStableFunc(g.gpus, func(a, b *fleet.GPU) int { return unsettled(t, h, a).Compare(unsettled(t, h, b)) })
+			slices.SortStableFunc(g.gpus, func(a, b *fleet.GPU) int { return settlesAt(tx, h, a).Compare(settlesAt(tx, h, b)) })
 			g.gpus = g.gpus[:r.Selector.Need()]
 		} else if r.GatherOn == h.Name {
 			g.partial, g.gpus = true, r.any(h, open)
@@ -102,9 +102,9 @@ func (r *Request) any(h *fleet.Host, test func(*fleet.GPU) bool) []*fleet.GPU {
 	return one.Pick(h, test)
 }
 
-// considers reports whether a vacant GPU may be offered to the request now.
-func (r *Request) considers(t *rules.Turn, h *fleet.Host, g *fleet.GPU) bool {
-	if !t.Now.Before(r.Until) || !r.Selector.Roomy(g) {
+// mayBeOffered reports whether a vacant GPU may be offered to the request now.
+func (r *Request) mayBeOffered(tx *rules.Tx, h *fleet.Host, g *fleet.GPU) bool {
+	if !tx.Now.Before(r.Until) || !r.Selector.HasMemory(g) {
 		return false
 	}
 	d, declined := r.Declined[h.Name]
@@ -112,77 +112,77 @@ func (r *Request) considers(t *rules.Turn, h *fleet.Host, g *fleet.GPU) bool {
 	case !declined || g.BusyAt.After(d.At):
 		return true
 	case d.Missed:
-		return t.Now.Sub(d.At) >= t.Config.Notify.Undelivered
+		return tx.Now.Sub(d.At) >= tx.Config.Notify.Undelivered
 	}
-	return t.Now.Sub(d.At) >= t.Config.Notify.Reoffer && !t.People.Quiet(t.People.Person(r.Person), t.Now)
+	return tx.Now.Sub(d.At) >= tx.Config.Notify.Reoffer && !tx.People.InQuietHours(tx.People.Person(r.Person), tx.Now)
 }
 
-// unsettled is when a poll could confirm that a GPU has freed; zero once one has.
-func unsettled(t *rules.Turn, h *fleet.Host, g *fleet.GPU) time.Time {
-	if due := g.FreeSince.Add(t.Config.Notify.Settle); h.At.Before(due) {
+// settlesAt is when a poll could confirm that a GPU has freed; zero once one has.
+func settlesAt(tx *rules.Tx, h *fleet.Host, g *fleet.GPU) time.Time {
+	if due := g.FreeSince.Add(tx.Config.Notify.Settle); h.At.Before(due) {
 		return due
 	}
 	return time.Time{}
 }
 
 // serve makes the offers that are due on a host.
-func (l *Line) serve(t *rules.Turn, h *fleet.Host) {
+func (l *Line) serve(tx *rules.Tx, h *fleet.Host) {
 	if l.requests.Len() == 0 {
 		return
 	}
 	if h.Problem == nil {
-		l.gather(t, h)
+		l.reserveForLargeRequest(tx, h)
 	}
 	for again := true; again; {
 		again = false
-		for _, g := range l.plan(t, h) {
+		for _, g := range l.plan(tx, h) {
 			if g.partial {
 				continue
 			}
-			if due := unsettled(t, h, g.gpus[len(g.gpus)-1]); !due.IsZero() {
-				t.PollAt(h.Name, due)
+			if due := settlesAt(tx, h, g.gpus[len(g.gpus)-1]); !due.IsZero() {
+				tx.PollAt(h.Name, due)
 				continue
 			}
 			// An offer can set off others, so what is left is planned afresh.
-			l.sendOffer(t, l.offer(t, g.request, h, g.gpus), h)
+			l.sendOffer(tx, l.offer(tx, g.request, h, g.gpus), h)
 			again = true
 			break
 		}
 	}
-	l.announce(t, h)
+	l.announce(tx, h)
 }
 
 // serveHost serves a host whose holds have changed.
-func (l *Line) serveHost(t *rules.Turn, name string) {
-	t.Touch(name)
-	if h := t.Host(name); h != nil {
-		l.serve(t, h)
+func (l *Line) serveHost(tx *rules.Tx, name string) {
+	tx.MarksChanged(name)
+	if h := tx.Host(name); h != nil {
+		l.serve(tx, h)
 	}
 }
 
 // serveRequest serves the hosts that have something for a request that has just
 // become ready for an offer.
-func (l *Line) serveRequest(t *rules.Turn, r *Request) {
-	for _, m := range r.Selector.Find(t.Hosts(), (*fleet.GPU).Vacant) {
+func (l *Line) serveRequest(tx *rules.Tx, r *Request) {
+	for _, m := range r.Selector.Find(tx.Hosts(), (*fleet.GPU).Vacant) {
 		if r.Offer != 0 || !l.Has(r.ID) {
 			return
 		}
-		l.serveHost(t, m.Host.Name)
+		l.serveHost(tx, m.Host.Name)
 	}
 }
 
 // unreserve passes on the GPUs that were kept for a request that needs them no more.
-func (l *Line) unreserve(t *rules.Turn, r *Request) {
-	for _, h := range t.Hosts() {
+func (l *Line) unreserve(tx *rules.Tx, r *Request) {
+	for _, h := range tx.Hosts() {
 		if slices.ContainsFunc(h.GPUs, func(g fleet.GPU) bool { return g.Hold != nil && g.Hold.Request == r.ID }) {
-			l.serveHost(t, h.Name)
+			l.serveHost(tx, h.Name)
 		}
 	}
 }
 
-// gather starts to keep a host's GPUs for its oldest request, if that is a large
+// reserveForLargeRequest starts to keep a host's GPUs for its oldest request, if that is a large
 // one that small ones have been passing for too long.
-func (l *Line) gather(t *rules.Turn, h *fleet.Host) {
+func (l *Line) reserveForLargeRequest(tx *rules.Tx, h *fleet.Host) {
 	pool := l.pool(h)
 	if h.Scheduled() || len(pool) == 0 {
 		return
@@ -192,13 +192,13 @@ func (l *Line) gather(t *rules.Turn, h *fleet.Host) {
 		if r.Offer != 0 || r.Selector.Shared || r.Selector.Pick(h, working) == nil {
 			continue
 		}
-		some := r.any(h, func(g *fleet.GPU) bool { return slices.Contains(pool, g) && r.considers(t, h, g) })
-		waited := t.Now.Sub(cmp.Or(r.GatherEnd, r.Made))
-		if r.GatherOn == "" && waited >= t.Config.Notify.GatherAfter && len(some) > 0 && len(some) < r.Selector.Need() &&
-			t.Config.Notify.GatherFor > 0 && !r.spurned(t) {
-			r.GatherOn, r.GatherEnd = h.Name, t.Now.Add(t.Config.Notify.GatherFor)
+		some := r.any(h, func(g *fleet.GPU) bool { return slices.Contains(pool, g) && r.mayBeOffered(tx, h, g) })
+		waited := tx.Now.Sub(cmp.Or(r.GatherEnd, r.Made))
+		if r.GatherOn == "" && waited >= tx.Config.Notify.GatherAfter && len(some) > 0 && len(some) < r.Selector.Need() &&
+			tx.Config.Notify.GatherFor > 0 && !r.ignoredFreeGPUs(tx) {
+			r.GatherOn, r.GatherEnd = h.Name, tx.Now.Add(tx.Config.Notify.GatherFor)
 			l.requests.Put(r.ID, r)
-			t.Touch(h.Name)
+			tx.MarksChanged(h.Name)
 		}
 		return
 	}
@@ -206,9 +206,9 @@ func (l *Line) gather(t *rules.Turn, h *fleet.Host) {
 
 // unclaimed is the vacant GPUs of h that the line has no use for, or that it
 // is about to offer to the person with the given id.
-func (l *Line) unclaimed(t *rules.Turn, h *fleet.Host, person string) []*fleet.GPU {
+func (l *Line) unclaimed(tx *rules.Tx, h *fleet.Host, person string) []*fleet.GPU {
 	pool := l.pool(h)
-	for _, g := range l.plan(t, h) {
+	for _, g := range l.plan(tx, h) {
 		if g.request.Person != person || g.partial {
 			pool = without(pool, g.gpus)
 		}

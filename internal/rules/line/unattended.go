@@ -14,43 +14,43 @@ const maxUnattended = 20
 // JoinUnattended puts a program in line on a person's behalf. Its offers are not
 // announced: the program asks for them with Collect. It returns nil if the person
 // has too many waiting. The selector must not be shared.
-func (l *Line) JoinUnattended(t *rules.Turn, p *people.Person, s fleet.Selector) *Request {
+func (l *Line) JoinUnattended(tx *rules.Tx, p *people.Person, s fleet.Selector) *Request {
 	if len(l.requests.Where(func(r *Request) bool { return r.Person == p.ID && r.Unattended })) >= maxUnattended {
 		return nil
 	}
-	r := &Request{ID: t.NextID(), Person: p.ID, Selector: s, Made: t.Now, Until: t.Now.Add(t.Config.Notify.Expire), Unattended: true}
+	r := &Request{ID: tx.NextID(), Person: p.ID, Selector: s, Made: tx.Now, Until: tx.Now.Add(tx.Config.Notify.Expire), Unattended: true}
 	l.requests.Put(r.ID, r)
-	l.serveRequest(t, r)
+	l.serveRequest(tx, r)
 	return r
 }
 
 // Collect turns a request's offer into a claim of some length, and ends the
 // request. It returns nil while there is no offer of GPUs that are seen vacant.
-func (l *Line) Collect(t *rules.Turn, request int64, length time.Duration) *Claim {
+func (l *Line) Collect(tx *rules.Tx, request int64, length time.Duration) *Claim {
 	r := l.requests.Get(request)
 	if r == nil {
 		return nil
 	}
 	o := l.offers.Get(r.Offer)
-	if o == nil || o.Open || l.Check(t, o.condition()) != rules.Send {
+	if o == nil || o.NoticeOnly || l.Check(tx, o.condition()) != rules.Send {
 		return nil
 	}
-	c := l.addClaim(t, r.Person, o.gpus(t.Host(o.Host)), length)
-	t.Close(o.ref(), "That offer has been taken.")
-	l.closeTaken(t, o, r)
+	c := l.addClaim(tx, r.Person, o.gpus(tx.Host(o.Host)), length)
+	tx.RetireButtons(o.ref(), "That offer has been taken.")
+	l.closeTaken(tx, o, r)
 	return c
 }
 
 // Leave takes a request out of the line, if it is there.
-func (l *Line) Leave(t *rules.Turn, request int64) {
+func (l *Line) Leave(tx *rules.Tx, request int64) {
 	if r := l.requests.Get(request); r != nil {
-		l.remove(t, r, "That request has ended.")
+		l.remove(tx, r, "That request has ended.")
 	}
 }
 
 // EndClaim ends a claim, if it still stands.
-func (l *Line) EndClaim(t *rules.Turn, claim int64) {
+func (l *Line) EndClaim(tx *rules.Tx, claim int64) {
 	if c := l.claims.Get(claim); c != nil {
-		l.endClaim(t, c, "That claim has ended.")
+		l.endClaim(tx, c, "That claim has ended.")
 	}
 }

@@ -29,7 +29,7 @@ func (k Kind) idle() bool { return k == Idle || k == IdleJob }
 // process is a process, or a job's part on one node, that may be nudged about, with the GPUs that it is on.
 type process struct {
 	host *fleet.Host
-	use  *fleet.Use
+	use  *fleet.ProcessUse
 	gpus []*fleet.GPU
 }
 
@@ -80,8 +80,8 @@ func processesOf(h *fleet.Host) []process {
 }
 
 // examine looks for a case against one process.
-func (n *Nudges) examine(t *rules.Turn, p process) (finding, bool) {
-	activity := t.Activity(p.host.Name)
+func (n *Nudges) examine(tx *rules.Tx, p process) (finding, bool) {
+	activity := tx.Activity(p.host.Name)
 	proc := activity.Procs[p.use.PID]
 	if proc == nil {
 		return finding{}, false
@@ -91,7 +91,7 @@ func (n *Nudges) examine(t *rules.Turn, p process) (finding, bool) {
 		if !holds(soon(after/2)) && !holds(soon(after)) {
 			return finding{}, false // without going through the line
 		}
-		f := finding{kind: kind, processes: []process{p}, gpus: gpus, waiting: n.line.Waiting(t, p.host, gpus, p.use.Owner.Login)}
+		f := finding{kind: kind, processes: []process{p}, gpus: gpus, waiting: n.line.Waiting(tx, p.host, gpus, p.use.Owner.Login)}
 		if f.waiting > 0 {
 			after /= 2
 		}
@@ -99,16 +99,16 @@ func (n *Nudges) examine(t *rules.Turn, p process) (finding, bool) {
 		return f, f.due || holds(soon(after))
 	}
 
-	if f, ok := weigh(Idle, p.gpus, t.Config.Idle.After, proc.Quiet.Lasts); ok {
-		f.lasted = proc.Quiet.Observed()
+	if f, ok := weigh(Idle, p.gpus, tx.Config.Idle.After, proc.Idle.Lasts); ok {
+		f.lasted = proc.Idle.Observed()
 		return f, true
 	}
-	if unused := strayCards(t, p, activity); unused != nil {
+	if unused := strayCards(tx, p, activity); unused != nil {
 		var lasted time.Duration
-		f, ok := weigh(Stray, unused, t.Config.Idle.After, func(window time.Duration) bool {
+		f, ok := weigh(Stray, unused, tx.Config.Idle.After, func(window time.Duration) bool {
 			lasted = activity.At.Sub(proc.Holdings[unused[0].Key].Since)
 			return !slices.ContainsFunc(unused, func(g *fleet.GPU) bool {
-				quiet := &activity.Cards[g.Key].Quiet
+				quiet := &activity.Cards[g.Key].Idle
 				lasted = min(lasted, quiet.Observed())
 				return !quiet.Lasts(window) || activity.At.Sub(proc.Holdings[g.Key].Since) < window
 			})
@@ -124,12 +124,12 @@ func (n *Nudges) examine(t *rules.Turn, p process) (finding, bool) {
 		}
 		var lasted time.Duration
 		var load float64
-		f, ok := weigh(Hog, []*fleet.GPU{g}, t.Config.Hog.After, func(window time.Duration) bool {
+		f, ok := weigh(Hog, []*fleet.GPU{g}, tx.Config.Hog.After, func(window time.Duration) bool {
 			if activity.At.Sub(holding.MostSince) < window {
 				return false
 			}
 			mean := card.Load.Mean(activity.At, window)
-			if !mean.Known || mean.Value >= float64(t.Config.Hog.LoadPercent) {
+			if !mean.Known || mean.Value >= float64(tx.Config.Hog.LoadPercent) {
 				return false
 			}
 			lasted, load = window, mean.Value
@@ -144,7 +144,7 @@ func (n *Nudges) examine(t *rules.Turn, p process) (finding, bool) {
 
 // strayCards returns the cards on which a process only holds memory, if it has
 // lately been working on another.
-func strayCards(t *rules.Turn, p process, activity *fleet.Activity) []*fleet.GPU {
+func strayCards(tx *rules.Tx, p process, activity *fleet.Activity) []*fleet.GPU {
 	if len(p.gpus) < 2 {
 		return nil
 	}
@@ -155,7 +155,7 @@ func strayCards(t *rules.Turn, p process, activity *fleet.Activity) []*fleet.GPU
 		if card == nil || activity.Procs[p.use.PID].Holdings[g.Key] == nil {
 			return nil
 		}
-		if card.Quiet.Lasts(t.Config.Idle.After / 4) {
+		if card.Idle.Lasts(tx.Config.Idle.After / 4) {
 			unused = append(unused, g)
 		} else {
 			// Load on a card that is shared may be somebody else's.
@@ -173,7 +173,7 @@ func strayCards(t *rules.Turn, p process, activity *fleet.Activity) []*fleet.GPU
 const smallLab = 4
 
 // overShare looks for a case against one login's processes taken together.
-func (n *Nudges) overShare(t *rules.Turn, own []process, lab int) (finding, bool) {
+func (n *Nudges) overShare(tx *rules.Tx, own []process, lab int) (finding, bool) {
 	held := map[*fleet.Host][]*fleet.GPU{}
 	var total int
 	for _, p := range own {
@@ -185,7 +185,7 @@ func (n *Nudges) overShare(t *rules.Turn, own []process, lab int) (finding, bool
 		}
 	}
 	tooMany := lab >= smallLab && total > lab/2
-	if most := t.Config.Hog.MaxGPUs; most > 0 {
+	if most := tx.Config.Hog.MaxGPUs; most > 0 {
 		tooMany = total > most
 	}
 	f := finding{kind: Share, due: true}
@@ -194,7 +194,7 @@ func (n *Nudges) overShare(t *rules.Turn, own []process, lab int) (finding, bool
 		if !tooMany && !whole {
 			continue
 		}
-		waiting := n.line.Waiting(t, h, held[h], own[0].use.Owner.Login)
+		waiting := n.line.Waiting(tx, h, held[h], own[0].use.Owner.Login)
 		if !tooMany && waiting == 0 {
 			continue
 		}
@@ -213,14 +213,14 @@ func byName(a, b *fleet.Host) int {
 }
 
 // survey finds every case, by login, for the logins that are wanted.
-func (n *Nudges) survey(t *rules.Turn, wanted func(login string) bool) map[string][]finding {
+func (n *Nudges) survey(tx *rules.Tx, wanted func(login string) bool) map[string][]finding {
 	owned, jobs, lab := map[string][]process{}, map[string][]process{}, 0
 	file := func(under map[string][]process, list []process) {
 		for _, p := range list {
 			under[p.use.Owner.Login] = append(under[p.use.Owner.Login], p)
 		}
 	}
-	for _, h := range t.Hosts() {
+	for _, h := range tx.Hosts() {
 		if h.Scheduled() {
 			file(jobs, jobsOf(h))
 		} else {
@@ -235,14 +235,14 @@ func (n *Nudges) survey(t *rules.Turn, wanted func(login string) bool) map[strin
 		}
 		var cases []finding
 		for _, p := range own {
-			if f, ok := n.examine(t, p); ok && n.fair(t, p) {
+			if f, ok := n.examine(tx, p); ok && n.fair(tx, p) {
 				cases = append(cases, f)
 			}
 		}
-		if f, ok := n.overShare(t, own, lab); ok {
+		if f, ok := n.overShare(tx, own, lab); ok {
 			// What another case already asks for needn't be asked for twice.
 			f.processes = slices.DeleteFunc(f.processes, func(p process) bool {
-				return !n.fair(t, p) || slices.ContainsFunc(cases, func(c finding) bool { return c.processes[0].use == p.use })
+				return !n.fair(tx, p) || slices.ContainsFunc(cases, func(c finding) bool { return c.processes[0].use == p.use })
 			})
 			if len(f.processes) > 0 {
 				cases = append(cases, f)
@@ -256,7 +256,7 @@ func (n *Nudges) survey(t *rules.Turn, wanted func(login string) bool) map[strin
 		if !wanted(login) {
 			continue
 		}
-		if cases := n.examineJobs(t, parts); len(cases) > 0 {
+		if cases := n.examineJobs(tx, parts); len(cases) > 0 {
 			found[login] = append(found[login], cases...)
 		}
 	}
@@ -264,8 +264,8 @@ func (n *Nudges) survey(t *rules.Turn, wanted func(login string) bool) map[strin
 }
 
 // fair reports whether the process's owner may be nudged about it.
-func (n *Nudges) fair(t *rules.Turn, p process) bool {
-	count := n.counts.Get(tallyKey(t, p.use.Key))
-	return (count == nil || count.Nudges < t.Config.Idle.PerProcess) &&
-		n.answers.Kept(t, p.use.Key) == nil && !n.asked(t, p.use) && !n.orders.Spares(t, p.host.Name, p.use.Process)
+func (n *Nudges) fair(tx *rules.Tx, p process) bool {
+	count := n.counts.Get(tallyKey(tx, p.use.Key))
+	return (count == nil || count.Nudges < tx.Config.Idle.PerProcess) &&
+		n.answers.Kept(tx, p.use.Key) == nil && !n.asked(tx, p.use) && !n.admin.Spares(tx, p.host.Name, p.use.Process)
 }

@@ -12,17 +12,17 @@ import (
 
 // Observe implements rules.Observer. It takes back what a sent nudge says once
 // that has stopped being true, above all a `kill` line for a process at work.
-func (n *Nudges) Observe(t *rules.Turn, h *fleet.Host) {
-	n.revise(t, func(c *Case) message.Text {
+func (n *Nudges) Observe(tx *rules.Tx, h *fleet.Host) {
+	n.revise(tx, func(c *Case) message.Text {
 		first := c.Subjects[0]
 		if !slices.ContainsFunc(c.Subjects, func(s answer.Subject) bool { return s.Host == h.Name }) {
 			return nil
 		}
 		for _, s := range c.Subjects {
-			switch use, _, known := rules.Process(t.Host(s.Host), s.Key); {
+			switch use, _, known := rules.Process(tx.Host(s.Host), s.Key); {
 			case known && use == nil:
 				return s.Title().Addf(" has left %s. Thank you.", s.Where)
-			case use != nil && c.Kind.idle() && use.Quiet < t.Config.Idle.After/4:
+			case use != nil && c.Kind.idle() && use.IdleFor < tx.Config.Idle.After/4:
 				return first.Title().Addf(" on %s is active again, so there's nothing to do.", first.Where)
 			}
 		}
@@ -31,7 +31,7 @@ func (n *Nudges) Observe(t *rules.Turn, h *fleet.Host) {
 }
 
 // revise ends the cases for which ending returns a line, and edits their messages.
-func (n *Nudges) revise(t *rules.Turn, ending func(*Case) message.Text) {
+func (n *Nudges) revise(tx *rules.Tx, ending func(*Case) message.Text) {
 	for nudge := range n.nudges.All() {
 		var changed bool
 		for i := range nudge.Cases {
@@ -45,11 +45,11 @@ func (n *Nudges) revise(t *rules.Turn, ending func(*Case) message.Text) {
 			continue
 		}
 		n.nudges.Put(nudge.ID, nudge)
-		owner := t.People.Person(nudge.Person)
+		owner := tx.People.Person(nudge.Person)
 		m := nudge.message(owner)
-		t.Tell(owner, message.Item{Reason: "nudge revised", Message: m, Replaces: nudge.ref(), Tidy: true})
+		tx.Tell(owner, message.Item{Reason: "nudge revised", Message: m, Replaces: nudge.ref(), EditOnly: true})
 		if len(nudge.question().Subjects) == 0 {
-			n.close(t, nudge, m.Plain())
+			n.close(tx, nudge, m.Plain())
 		}
 	}
 }
@@ -65,7 +65,7 @@ func (nudge *Nudge) question() answer.Question {
 }
 
 // Questions implements answer.Asker.
-func (n *Nudges) Questions(_ *rules.Turn, p *people.Person) []answer.Question {
+func (n *Nudges) Questions(_ *rules.Tx, p *people.Person) []answer.Question {
 	var questions []answer.Question
 	for nudge := range n.nudges.All() {
 		if nudge.Person == p.ID {
@@ -77,11 +77,11 @@ func (n *Nudges) Questions(_ *rules.Turn, p *people.Person) []answer.Question {
 
 // Answered implements answer.Asker. A case that is `done` stays open, with its
 // line to paste, until the process has really gone.
-func (n *Nudges) Answered(t *rules.Turn, answers []*answer.Answer, _ *message.Message) {
-	n.revise(t, func(c *Case) message.Text {
+func (n *Nudges) Answered(tx *rules.Tx, answers []*answer.Answer, _ *message.Message) {
+	n.revise(tx, func(c *Case) message.Text {
 		for _, a := range answers {
 			if a.Kind != answer.Done && slices.Contains(c.Subjects, a.Subject) {
-				return message.Textf("You're keeping `%s` on %s until %s.", a.Name, a.Where, t.Clock(t.People.Person(a.Person), a.Until))
+				return message.Textf("You're keeping `%s` on %s until %s.", a.Name, a.Where, tx.Clock(tx.People.Person(a.Person), a.Until))
 			}
 		}
 		return nil

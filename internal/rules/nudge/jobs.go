@@ -23,7 +23,7 @@ func jobsOf(h *fleet.Host) []process {
 }
 
 // examineJobs looks for cases against one login's jobs, given each one's part on each node.
-func (n *Nudges) examineJobs(t *rules.Turn, parts []process) []finding {
+func (n *Nudges) examineJobs(tx *rules.Tx, parts []process) []finding {
 	var keys []string
 	jobs := map[string][]process{}
 	for _, p := range parts {
@@ -34,7 +34,7 @@ func (n *Nudges) examineJobs(t *rules.Turn, parts []process) []finding {
 	}
 	var cases []finding
 	for _, key := range keys {
-		if f, ok := n.examineJob(t, jobs[key]); ok {
+		if f, ok := n.examineJob(tx, jobs[key]); ok {
 			cases = append(cases, f)
 		}
 	}
@@ -42,11 +42,11 @@ func (n *Nudges) examineJobs(t *rules.Turn, parts []process) []finding {
 }
 
 // examineJob finds a case only against a job that is seen to be quiet on every one of its nodes.
-func (n *Nudges) examineJob(t *rules.Turn, parts []process) (finding, bool) {
-	first, after := parts[0], t.Config.Idle.After
-	activity := func(p process) *fleet.JobActivity { return t.Activity(p.host.Name).Jobs[p.use.Key] }
+func (n *Nudges) examineJob(tx *rules.Tx, parts []process) (finding, bool) {
+	first, after := parts[0], tx.Config.Idle.After
+	activity := func(p process) *fleet.JobActivity { return tx.Activity(p.host.Name).Jobs[p.use.Key] }
 	holds := func(window time.Duration) bool {
-		return !slices.ContainsFunc(parts, func(p process) bool { return activity(p) == nil || !activity(p).Quiet.Lasts(window) })
+		return !slices.ContainsFunc(parts, func(p process) bool { return activity(p) == nil || !activity(p).Idle.Lasts(window) })
 	}
 	if !holds(soon(after/2)) && !holds(soon(after)) {
 		return finding{}, false
@@ -54,15 +54,15 @@ func (n *Nudges) examineJob(t *rules.Turn, parts []process) (finding, bool) {
 	if job, ok := first.host.Node.Cluster.Job(first.use.Job); !ok || len(job.Nodes) > len(parts) || job.Suspended {
 		return finding{}, false
 	}
-	f := finding{kind: IdleJob, processes: parts, lasted: first.use.Quiet, bare: true}
+	f := finding{kind: IdleJob, processes: parts, lasted: first.use.IdleFor, bare: true}
 	for _, p := range parts {
 		pids := activity(p).PIDs
-		if !n.fair(t, p) || n.sparesAny(t, p.host, pids) {
+		if !n.fair(tx, p) || n.sparesAny(tx, p.host, pids) {
 			return finding{}, false
 		}
-		f.gpus, f.lasted, f.bare = append(f.gpus, p.gpus...), min(f.lasted, p.use.Quiet), f.bare && len(pids) == 0
-		f.waiting = max(f.waiting, n.line.Waiting(t, p.host, p.gpus, p.use.Owner.Login))
-		f.queued = max(f.queued, p.host.Node.Rivals())
+		f.gpus, f.lasted, f.bare = append(f.gpus, p.gpus...), min(f.lasted, p.use.IdleFor), f.bare && len(pids) == 0
+		f.waiting = max(f.waiting, n.line.Waiting(tx, p.host, p.gpus, p.use.Owner.Login))
+		f.queued = max(f.queued, p.host.Node.CompetingJobs())
 	}
 	// Where slots stand for GPUs, a job that uses none may never have wanted one.
 	if f.bare && first.host.Node.Slots {
@@ -76,10 +76,10 @@ func (n *Nudges) examineJob(t *rules.Turn, parts []process) (finding, bool) {
 	return f, f.due || holds(soon(after))
 }
 
-func (n *Nudges) sparesAny(t *rules.Turn, h *fleet.Host, pids []int) bool {
+func (n *Nudges) sparesAny(tx *rules.Tx, h *fleet.Host, pids []int) bool {
 	return slices.ContainsFunc(h.Cards, func(g fleet.GPU) bool {
-		return slices.ContainsFunc(g.Uses, func(u fleet.Use) bool {
-			return slices.Contains(pids, u.PID) && n.orders.Spares(t, h.Name, u.Process)
+		return slices.ContainsFunc(g.Uses, func(u fleet.ProcessUse) bool {
+			return slices.Contains(pids, u.PID) && n.admin.Spares(tx, h.Name, u.Process)
 		})
 	})
 }

@@ -72,7 +72,7 @@ func TestAJobThatMayBeWorkingIsLeftAlone(t *testing.T) {
 		"work under another name":      func(c *cluster) { c.run("n1", 0, "ubuntu", "", 90) },
 		"work whose owner is hidden":   func(c *cluster) { c.run("n1", 0, "", "", 90) },
 		"memory of no listed process":  func(c *cluster) { c.run("n1", 0, "", "", 0).Processes = nil },
-		"a card that can't be read":    func(c *cluster) { c.machines["n1"].Cards[0].Blind = "no permission" },
+		"a card that can't be read":    func(c *cluster) { c.machines["n1"].Cards[0].UnreliableReason = "no permission" },
 		"a card hidden from the probe": func(c *cluster) { m := c.machines["n1"]; m.Cards = m.Cards[len(m.Cards)-1:] },
 		"unknown load, as under MIG":   func(c *cluster) { c.machines["n1"].Cards[1].Util = fleet.Maybe[int]{} },
 		"a node that doesn't answer":   func(c *cluster) { c.machines["n1"] = nil },

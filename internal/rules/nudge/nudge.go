@@ -51,8 +51,8 @@ type tally struct {
 }
 
 // tallyKey keeps a dry run's counts apart, so that going live starts afresh.
-func tallyKey(t *rules.Turn, key string) string {
-	if t.Config.DryRun {
+func tallyKey(tx *rules.Tx, key string) string {
+	if tx.Config.DryRun {
 		return dryPrefix + key
 	}
 	return key
@@ -64,9 +64,9 @@ const dryPrefix = "dry run "
 type Nudges struct {
 	line    *line.Line
 	answers *answer.Answers
-	orders  *admin.Orders
+	admin   *admin.Admin
 	// asked reports whether a colleague is already asking about a process.
-	asked func(*rules.Turn, *fleet.Use) bool
+	asked func(*rules.Tx, *fleet.ProcessUse) bool
 
 	nudges   *record.Table[int64, Nudge]
 	counts   *record.Table[string, tally]
@@ -74,9 +74,9 @@ type Nudges struct {
 }
 
 // New opens the rule's tables.
-func New(set *record.Set, l *line.Line, a *answer.Answers, o *admin.Orders, asked func(*rules.Turn, *fleet.Use) bool) *Nudges {
+func New(set *record.Set, l *line.Line, a *answer.Answers, o *admin.Admin, asked func(*rules.Tx, *fleet.ProcessUse) bool) *Nudges {
 	n := &Nudges{
-		line: l, answers: a, orders: o, asked: asked,
+		line: l, answers: a, admin: o, asked: asked,
 		nudges: record.Open[int64, Nudge](set, "nudge"),
 		counts: record.Open[string, tally](set, "nudge_count"),
 	}
@@ -96,26 +96,26 @@ const (
 
 // Tick implements rules.Ticker. It surveys the whole fleet, since one message
 // covers all of a person's hosts, and so only once in each poll interval.
-func (n *Nudges) Tick(t *rules.Turn) {
-	if since := t.Now.Sub(n.surveyed); since >= 0 && since < min(t.Config.Poll, time.Minute) {
+func (n *Nudges) Tick(tx *rules.Tx) {
+	if since := tx.Now.Sub(n.surveyed); since >= 0 && since < min(tx.Config.Poll, time.Minute) {
 		return
 	}
-	n.surveyed = t.Now
-	n.prune(t)
-	if n.orders.Paused(t) {
+	n.surveyed = tx.Now
+	n.prune(tx)
+	if n.admin.Paused(tx) {
 		return
 	}
-	found := n.survey(t, func(login string) bool { return n.receptive(t, login) })
+	found := n.survey(tx, func(login string) bool { return n.receptive(tx, login) })
 	for _, login := range slices.Sorted(maps.Keys(found)) {
 		// A person with two logins may have been nudged a moment ago, under the other.
-		if !slices.ContainsFunc(found[login], func(f finding) bool { return f.due }) || !n.receptive(t, login) {
+		if !slices.ContainsFunc(found[login], func(f finding) bool { return f.due }) || !n.receptive(tx, login) {
 			continue
 		}
-		owner, _ := t.People.Owner(login)
-		nudge := &Nudge{ID: t.NextID()}
+		owner, _ := tx.People.Owner(login)
+		nudge := &Nudge{ID: tx.NextID()}
 		var due, early []finding
 		for _, other := range slices.Sorted(maps.Keys(found)) {
-			if other == login || t.People.Owns(owner, other) {
+			if other == login || tx.People.Owns(owner, other) {
 				nudge.Logins = append(nudge.Logins, other)
 				for _, f := range found[other] {
 					if f.due {
@@ -128,25 +128,25 @@ func (n *Nudges) Tick(t *rules.Turn) {
 		}
 		all := append(due, early...)
 		for _, f := range all[:min(len(all), maxCases)] {
-			nudge.Cases = append(nudge.Cases, describe(t, f))
+			nudge.Cases = append(nudge.Cases, describe(tx, f))
 		}
 		nudge.More = len(all) - len(nudge.Cases)
-		n.send(t, nudge, owner)
+		n.send(tx, nudge, owner)
 	}
 }
 
 // receptive reports whether a login's owner may be nudged now.
-func (n *Nudges) receptive(t *rules.Turn, login string) bool {
-	if n.resting(t, "login "+login) {
+func (n *Nudges) receptive(tx *rules.Tx, login string) bool {
+	if n.resting(tx, "login "+login) {
 		return false
 	}
-	owner, reach := t.People.Owner(login)
-	return reach != people.Searching && !t.People.Quiet(owner, t.Now) && (owner == nil || !n.resting(t, "person "+owner.ID) && !n.queued(owner))
+	owner, reach := tx.People.Owner(login)
+	return reach != people.Searching && !tx.People.InQuietHours(owner, tx.Now) && (owner == nil || !n.resting(tx, "person "+owner.ID) && !n.queued(owner))
 }
 
-func (n *Nudges) resting(t *rules.Turn, key string) bool {
-	count := n.counts.Get(tallyKey(t, key))
-	return count != nil && t.Now.Sub(count.Last) < t.Config.Idle.Repeat
+func (n *Nudges) resting(tx *rules.Tx, key string) bool {
+	count := n.counts.Get(tallyKey(tx, key))
+	return count != nil && tx.Now.Sub(count.Last) < tx.Config.Idle.Repeat
 }
 
 func (n *Nudges) queued(p *people.Person) bool {
@@ -154,34 +154,34 @@ func (n *Nudges) queued(p *people.Person) bool {
 }
 
 // send nudges the owner, or tells the admins if that can't or mustn't be done.
-func (n *Nudges) send(t *rules.Turn, nudge *Nudge, owner *people.Person) {
+func (n *Nudges) send(tx *rules.Tx, nudge *Nudge, owner *people.Person) {
 	if owner != nil {
 		nudge.Person = owner.ID
 	}
-	if owner == nil || t.Config.DryRun {
-		m := forAdmins(t, nudge, owner)
-		t.Log(m.Plain())
-		t.TellAdmins("nudge for admins", m)
-		n.count(t, nudge, owner != nil)
+	if owner == nil || tx.Config.DryRun {
+		m := forAdmins(tx, nudge, owner)
+		tx.Log(m.Plain())
+		tx.TellAdmins("nudge for admins", m)
+		n.count(tx, nudge, owner != nil)
 		return
 	}
 	n.nudges.Put(nudge.ID, nudge)
-	t.Tell(owner, message.Item{
+	tx.Tell(owner, message.Item{
 		Reason: string(nudge.Cases[0].Kind), Key: nudge.ref(), Message: nudge.message(owner),
-		If: message.Condition{Kind: nudgeKind, ID: nudge.ID}, Expires: t.Now.Add(fresh),
+		Condition: message.Condition{Kind: nudgeKind, ID: nudge.ID}, Expires: tx.Now.Add(fresh),
 	})
 }
 
 // count uses up a nudge. A note to the admins about an owner who can't be reached
 // counts too, so that they hear of it as seldom as the owner would have.
-func (n *Nudges) count(t *rules.Turn, nudge *Nudge, reached bool) {
+func (n *Nudges) count(tx *rules.Tx, nudge *Nudge, reached bool) {
 	add := func(key, host string) {
-		key = tallyKey(t, key)
+		key = tallyKey(tx, key)
 		count := n.counts.Get(key)
 		if count == nil {
 			count = &tally{Key: key, Host: host}
 		}
-		count.Nudges, count.Last = count.Nudges+1, t.Now
+		count.Nudges, count.Last = count.Nudges+1, tx.Now
 		n.counts.Put(key, count)
 	}
 	if reached {
@@ -200,32 +200,32 @@ func (n *Nudges) count(t *rules.Turn, nudge *Nudge, reached bool) {
 }
 
 // prune forgets what no limit needs any more.
-func (n *Nudges) prune(t *rules.Turn) {
+func (n *Nudges) prune(tx *rules.Tx) {
 	n.counts.DeleteFunc(func(c *tally) bool {
-		if t.Now.Sub(c.Last) < t.Config.Idle.Repeat {
+		if tx.Now.Sub(c.Last) < tx.Config.Idle.Repeat {
 			return false
 		}
 		key := strings.TrimPrefix(c.Key, dryPrefix)
-		use, _, known := rules.Process(t.Host(c.Host), key)
+		use, _, known := rules.Process(tx.Host(c.Host), key)
 		return known && use == nil
 	})
 	for nudge := range n.nudges.All() {
-		if !nudge.Sent.IsZero() && t.Now.Sub(nudge.Sent) > followFor {
-			n.retire(t, nudge, message.Newf("This message is too old to answer. `/gpus mine` shows what you're running now."))
+		if !nudge.Sent.IsZero() && tx.Now.Sub(nudge.Sent) > followFor {
+			n.retire(tx, nudge, message.Newf("This message is too old to answer. `/gpus mine` shows what you're running now."))
 		}
 	}
 }
 
 // retire stops following a sent nudge. Its text goes too, since a `kill` line
 // that nobody keeps true could come to name a process at work.
-func (n *Nudges) retire(t *rules.Turn, nudge *Nudge, why message.Message) {
-	t.Tell(t.People.Person(nudge.Person), message.Item{Reason: "nudge retired", Message: why, Replaces: nudge.ref(), Tidy: true})
-	n.close(t, nudge, why.Plain())
+func (n *Nudges) retire(tx *rules.Tx, nudge *Nudge, why message.Message) {
+	tx.Tell(tx.People.Person(nudge.Person), message.Item{Reason: "nudge retired", Message: why, Replaces: nudge.ref(), EditOnly: true})
+	n.close(tx, nudge, why.Plain())
 }
 
-func (n *Nudges) close(t *rules.Turn, nudge *Nudge, why string) {
+func (n *Nudges) close(tx *rules.Tx, nudge *Nudge, why string) {
 	n.nudges.Delete(nudge.ID)
-	t.Close(nudge.ref(), why)
+	tx.RetireButtons(nudge.ref(), why)
 }
 
 func (nudge *Nudge) ref() string { return rules.Ref(nudgeKind, nudge.ID) }
@@ -234,15 +234,15 @@ func (nudge *Nudge) ref() string { return rules.Ref(nudgeKind, nudge.ID) }
 func (n *Nudges) Kinds() []string { return []string{nudgeKind} }
 
 // Check implements rules.Voucher. Every case must still be found, just as it was worded.
-func (n *Nudges) Check(t *rules.Turn, c message.Condition) rules.Verdict {
+func (n *Nudges) Check(tx *rules.Tx, c message.Condition) rules.SendDecision {
 	nudge := n.nudges.Get(c.ID)
-	if nudge == nil || t.Config.DryRun || n.orders.Paused(t) || t.People.Quiet(t.People.Person(nudge.Person), t.Now) {
+	if nudge == nil || tx.Config.DryRun || n.admin.Paused(tx) || tx.People.InQuietHours(tx.People.Person(nudge.Person), tx.Now) {
 		return rules.Drop
 	}
-	found := n.survey(t, func(login string) bool { return slices.Contains(nudge.Logins, login) })
+	found := n.survey(tx, func(login string) bool { return slices.Contains(nudge.Logins, login) })
 	for _, c := range nudge.Cases {
 		first := c.Subjects[0]
-		if h := t.Host(first.Host); h != nil && h.Pending {
+		if h := tx.Host(first.Host); h != nil && h.Pending {
 			return rules.Wait
 		}
 		if !slices.ContainsFunc(found[first.Login], func(f finding) bool {
@@ -255,7 +255,7 @@ func (n *Nudges) Check(t *rules.Turn, c message.Condition) rules.Verdict {
 }
 
 // Settled implements rules.Voucher. A nudge counts only once it has been sent.
-func (n *Nudges) Settled(t *rules.Turn, c message.Condition, outcome message.Outcome) {
+func (n *Nudges) Settled(tx *rules.Tx, c message.Condition, outcome message.Delivery) {
 	nudge := n.nudges.Get(c.ID)
 	if nudge == nil {
 		return
@@ -263,25 +263,25 @@ func (n *Nudges) Settled(t *rules.Turn, c message.Condition, outcome message.Out
 	if outcome != message.Delivered {
 		n.nudges.Delete(nudge.ID)
 		if outcome == message.Unreachable {
-			n.send(t, nudge, nil)
+			n.send(tx, nudge, nil)
 		}
 		return
 	}
 	for old := range n.nudges.All() {
 		if old.Person == nudge.Person && old != nudge {
-			n.retire(t, old, message.Newf("I've sent you a newer message since, so please answer that one."))
+			n.retire(tx, old, message.Newf("I've sent you a newer message since, so please answer that one."))
 		}
 	}
-	nudge.Sent = t.Now
+	nudge.Sent = tx.Now
 	n.nudges.Put(nudge.ID, nudge)
-	n.count(t, nudge, true)
+	n.count(tx, nudge, true)
 }
 
 // Forget implements rules.Forgetter.
-func (n *Nudges) Forget(t *rules.Turn, p *people.Person) {
+func (n *Nudges) Forget(tx *rules.Tx, p *people.Person) {
 	n.nudges.DeleteFunc(func(nudge *Nudge) bool { return nudge.Person == p.ID })
 	keys := []string{"person " + p.ID}
-	for _, login := range t.People.Logins(p) {
+	for _, login := range tx.People.Logins(p) {
 		keys = append(keys, "login "+login)
 	}
 	n.counts.DeleteFunc(func(c *tally) bool {

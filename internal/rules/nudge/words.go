@@ -12,7 +12,7 @@ import (
 )
 
 // describe words a finding. Only idle work comes with a line that ends it.
-func describe(t *rules.Turn, f finding) Case {
+func describe(tx *rules.Tx, f finding) Case {
 	c := Case{Kind: f.kind, Waiting: f.wanted()}
 	for _, p := range f.processes {
 		c.Subjects = append(c.Subjects, answer.SubjectOf(p.use, p.gpus))
@@ -33,7 +33,7 @@ func describe(t *rules.Turn, f finding) Case {
 	switch f.kind {
 	case Idle:
 		m.Say(process.Addf(" has held %s for %s with no GPU activity. %s", holding(p, f.gpus), fleet.Duration(f.lasted), waiting))
-		m.Say(sparkline(t, p.host, f.gpus[0]))
+		m.Say(sparkline(tx, p.host, f.gpus[0]))
 		m.Sayf("If you're finished, could you free %s?", them)
 		m.Paste(rules.Kill(p.host, p.use.PID))
 		if name := strings.ToLower(p.use.Name); strings.Contains(name, "ipykernel") || strings.Contains(name, "jupyter") {
@@ -53,7 +53,7 @@ func describe(t *rules.Turn, f finding) Case {
 		}
 	case Hog:
 		m.Say(process.Addf(" holds %s, which has averaged %.0f%% load for %s. %s", holding(p, f.gpus), f.load, fleet.Duration(f.lasted), waiting))
-		m.Say(sparkline(t, p.host, f.gpus[0]))
+		m.Say(sparkline(tx, p.host, f.gpus[0]))
 		m.Sayf("Tip: if it needs less, others could share the card. %s", memoryTip(p.use.Name))
 	case Stray:
 		working := slices.DeleteFunc(slices.Clone(p.gpus), func(g *fleet.GPU) bool { return slices.Contains(f.gpus, g) })
@@ -85,8 +85,8 @@ func holding(p process, gpus []*fleet.GPU) string {
 	return fleet.Size(mib) + " on " + fleet.Name(gpus)
 }
 
-func sparkline(t *rules.Turn, h *fleet.Host, g *fleet.GPU) message.Text {
-	card := t.Activity(h.Name).Cards[g.Key]
+func sparkline(tx *rules.Tx, h *fleet.Host, g *fleet.GPU) message.Text {
+	card := tx.Activity(h.Name).Cards[g.Key]
 	if card == nil || len(card.Load.Buckets) == 0 {
 		return nil
 	}
@@ -152,13 +152,13 @@ func (nudge *Nudge) message(owner *people.Person) message.Message {
 	return m
 }
 
-func forAdmins(t *rules.Turn, nudge *Nudge, owner *people.Person) message.Message {
+func forAdmins(tx *rules.Tx, nudge *Nudge, owner *people.Person) message.Message {
 	login := nudge.Logins[0]
 	var m message.Message
 	switch {
 	case owner != nil:
 		m.Sayf("Dry run: I would have sent this to %s (`%s`).", owner.Name, login)
-	case t.Config.DryRun:
+	case tx.Config.DryRun:
 		m.Sayf("Dry run: I have this for `%s`, but no way to reach them. `/gpus admin link %s @USER` or `people.map` would fix that.", login, login)
 	default:
 		m.Sayf("I have this for `%s`, but no way to reach them. `/gpus admin link %s @USER` or `people.map` would fix that.", login, login)

@@ -77,34 +77,34 @@ func New(set *record.Set, l *line.Line) *Runs {
 func key(p *people.Person, id string) string { return p.ID + "/" + id }
 
 // hear finds a run whose client has just spoken, or returns nil.
-func (rs *Runs) hear(t *rules.Turn, p *people.Person, id string) *run {
+func (rs *Runs) hear(tx *rules.Tx, p *people.Person, id string) *run {
 	r := rs.runs.Get(key(p, id))
 	if r != nil {
-		rs.heard[r.Key] = t.Now
+		rs.heard[r.Key] = tx.Now
 	}
 	return r
 }
 
 // Join puts a run in line. Asking again with the same id changes nothing. Errors
 // are sentences for the person who typed the command.
-func (rs *Runs) Join(t *rules.Turn, p *people.Person, id string, w Wish) (State, error) {
+func (rs *Runs) Join(tx *rules.Tx, p *people.Person, id string, w Spec) (State, error) {
 	if rs.runs.Get(key(p, id)) == nil {
-		r, err := w.resolve(t)
+		r, err := w.resolve(tx)
 		if err != nil {
 			return State{}, err
 		}
-		r.Key, r.Person, r.Made = key(p, id), p.ID, t.Now
-		if err := rs.enlist(t, p, r, r.Selector, nil); err != nil {
+		r.Key, r.Person, r.Made = key(p, id), p.ID, tx.Now
+		if err := rs.enlist(tx, p, r, r.Selector, nil); err != nil {
 			return State{}, err
 		}
 	}
-	return rs.Waiting(t, p, id)
+	return rs.Waiting(tx, p, id)
 }
 
 // enlist gives a run a new place, at the back, in exchange for any that it has.
-func (rs *Runs) enlist(t *rules.Turn, p *people.Person, r *run, s fleet.Selector, avoid []string) error {
-	rs.line.Leave(t, r.Request)
-	request := rs.line.JoinUnattended(t, p, s)
+func (rs *Runs) enlist(tx *rules.Tx, p *people.Person, r *run, s fleet.Selector, avoid []string) error {
+	rs.line.Leave(tx, r.Request)
+	request := rs.line.JoinUnattended(tx, p, s)
 	if request == nil {
 		return errors.New("you have as many runs waiting as one person may. Let some start, or end some with `/gpus cancel`")
 	}
@@ -114,8 +114,8 @@ func (rs *Runs) enlist(t *rules.Turn, p *people.Person, r *run, s fleet.Selector
 }
 
 // Waiting says where a run stands, with its GPUs once it is its turn.
-func (rs *Runs) Waiting(t *rules.Turn, p *people.Person, id string) (State, error) {
-	r := rs.hear(t, p, id)
+func (rs *Runs) Waiting(tx *rules.Tx, p *people.Person, id string) (State, error) {
+	r := rs.hear(tx, p, id)
 	if r == nil {
 		return State{}, ErrEnded
 	}
@@ -123,22 +123,22 @@ func (rs *Runs) Waiting(t *rules.Turn, p *people.Person, id string) (State, erro
 	if !r.Started.IsZero() {
 		return state, nil
 	}
-	h, request := t.Host(r.Host), rs.line.Request(r.Request)
+	h, request := tx.Host(r.Host), rs.line.Request(r.Request)
 	switch {
 	case h == nil:
-		rs.end(t, r)
+		rs.end(tx, r)
 		return state, fmt.Errorf("%s is no longer one of the bot's hosts", r.Host)
 	case request == nil && r.Lost.IsZero():
-		rs.end(t, r)
+		rs.end(tx, r)
 		return state, ErrEnded
 	case request == nil || stuck(r, request, h):
-		if err := rs.enlist(t, p, r, r.Selector, nil); err != nil {
+		if err := rs.enlist(tx, p, r, r.Selector, nil); err != nil {
 			return state, err
 		}
 		request = rs.line.Request(r.Request)
 	}
-	state.Position = rs.line.Position(t, request)
-	if state.GPUs = rs.offered(t, r, h); state.GPUs != nil {
+	state.Position = rs.line.Position(tx, request)
+	if state.GPUs = rs.offered(tx, r, h); state.GPUs != nil {
 		state.Devices, state.Setup = r.environment(h, state.GPUs)
 		if name := fleet.Name(state.GPUs); name != r.Granted {
 			r.Granted = name
@@ -157,7 +157,7 @@ func stuck(r *run, request *line.Request, h *fleet.Host) bool {
 
 func (rs *Runs) offer(r *run) *line.Offer {
 	offers := rs.line.Offers()
-	if i := slices.IndexFunc(offers, func(o *line.Offer) bool { return o.Request == r.Request && o.Host == r.Host && !o.Open }); i >= 0 {
+	if i := slices.IndexFunc(offers, func(o *line.Offer) bool { return o.Request == r.Request && o.Host == r.Host && !o.NoticeOnly }); i >= 0 {
 		return offers[i]
 	}
 	return nil
@@ -165,9 +165,9 @@ func (rs *Runs) offer(r *run) *line.Offer {
 
 // offered returns the GPUs on offer to a run, if they are seen vacant and will
 // be held for long enough to start on them.
-func (rs *Runs) offered(t *rules.Turn, r *run, h *fleet.Host) (gpus []*fleet.GPU) {
+func (rs *Runs) offered(tx *rules.Tx, r *run, h *fleet.Host) (gpus []*fleet.GPU) {
 	o := rs.offer(r)
-	if o == nil || o.Until.Sub(t.Now) < t.Config.Notify.Hold/10 {
+	if o == nil || o.Until.Sub(tx.Now) < tx.Config.Notify.Hold/10 {
 		return nil
 	}
 	for _, key := range o.GPUs {
@@ -183,23 +183,23 @@ func (rs *Runs) offered(t *rules.Turn, r *run, h *fleet.Host) (gpus []*fleet.GPU
 // HandBack hears that a run's GPUs are locked on their host. If others are free,
 // which nobody in line wants, the run moves to those. If not, it keeps its offer
 // until the lock goes or its holder's job shows up, and with that its place.
-func (rs *Runs) HandBack(t *rules.Turn, p *people.Person, id string) (State, error) {
-	if r := rs.hear(t, p, id); r != nil && rs.offer(r) != nil && t.Host(r.Host) != nil {
-		h, avoid := t.Host(r.Host), slices.Concat(r.Avoid, rs.offer(r).GPUs)
+func (rs *Runs) HandBack(tx *rules.Tx, p *people.Person, id string) (State, error) {
+	if r := rs.hear(tx, p, id); r != nil && rs.offer(r) != nil && tx.Host(r.Host) != nil {
+		h, avoid := tx.Host(r.Host), slices.Concat(r.Avoid, rs.offer(r).GPUs)
 		others := r.Selector.Pick(h, func(g *fleet.GPU) bool { return r.Selector.Usable(g) && !slices.Contains(avoid, g.Key) })
 		if others != nil {
-			if err := rs.enlist(t, p, r, onlyOn(r.Selector, others), avoid); err != nil {
+			if err := rs.enlist(tx, p, r, onlyOn(r.Selector, others), avoid); err != nil {
 				return State{}, err
 			}
 		}
 	}
-	return rs.Waiting(t, p, id)
+	return rs.Waiting(tx, p, id)
 }
 
 // Running hears that a run's command has been going for some time. The first
 // time, it claims the GPUs and tells the owner.
-func (rs *Runs) Running(t *rules.Turn, p *people.Person, id string, took time.Duration) (State, error) {
-	r, err := rs.granted(t, p, id)
+func (rs *Runs) Running(tx *rules.Tx, p *people.Person, id string, took time.Duration) (State, error) {
+	r, err := rs.granted(tx, p, id)
 	if err != nil {
 		return State{}, err
 	}
@@ -210,42 +210,42 @@ func (rs *Runs) Running(t *rules.Turn, p *people.Person, id string, took time.Du
 	if r.Started.IsZero() {
 		// If this news is late, the offer may be for other GPUs by now.
 		if o := rs.offer(r); o != nil && o.Name == r.Granted {
-			if c := rs.line.Collect(t, r.Request, t.Config.Claim.Max); c != nil {
+			if c := rs.line.Collect(tx, r.Request, tx.Config.Claim.Max); c != nil {
 				r.Claim = c.ID
 			}
 		}
-		rs.line.Leave(t, r.Request)
-		r.Request, r.Started = 0, t.Now.Add(-took)
+		rs.line.Leave(tx, r.Request)
+		r.Request, r.Started = 0, tx.Now.Add(-took)
 		rs.runs.Put(r.Key, r)
 		text := message.Textf("Your `%s` has started on %s", r.Name, r.Granted)
 		if waited := r.Started.Sub(r.Made); waited >= time.Minute {
 			text = text.Addf(", after %s in line", fleet.Duration(waited))
 		}
 		m := message.Of(text.Addf(". I'll message you when it ends."))
-		t.Tell(p, message.Item{Reason: "run started", Message: m})
+		tx.Tell(p, message.Item{Reason: "run started", Message: m})
 	}
 	return State{Host: r.Host, Selector: r.Selector}, nil
 }
 
 // Finished gives a run's GPUs back, and tells the owner how it ended.
-func (rs *Runs) Finished(t *rules.Turn, p *people.Person, id string, exitCode int, took time.Duration) (State, error) {
-	r, err := rs.granted(t, p, id)
+func (rs *Runs) Finished(tx *rules.Tx, p *people.Person, id string, exitCode int, took time.Duration) (State, error) {
+	r, err := rs.granted(tx, p, id)
 	if err != nil {
 		return State{}, err
 	}
-	rs.end(t, r)
-	t.PollAt(r.Host, t.Now)
+	rs.end(tx, r)
+	tx.PollAt(r.Host, tx.Now)
 	verb := "finished"
 	if exitCode != 0 {
 		verb = "failed"
 	}
 	m := message.Newf("Your `%s` on %s %s after %s, with exit status %d.", r.Name, r.Granted, verb, fleet.Duration(took), exitCode)
-	t.Tell(p, message.Item{Reason: "run ended", Message: m})
+	tx.Tell(p, message.Item{Reason: "run ended", Message: m})
 	return State{Host: r.Host, Selector: r.Selector}, nil
 }
 
-func (rs *Runs) granted(t *rules.Turn, p *people.Person, id string) (*run, error) {
-	r := rs.hear(t, p, id)
+func (rs *Runs) granted(tx *rules.Tx, p *people.Person, id string) (*run, error) {
+	r := rs.hear(tx, p, id)
 	switch {
 	case r == nil:
 		return nil, ErrEnded
@@ -256,30 +256,30 @@ func (rs *Runs) granted(t *rules.Turn, p *people.Person, id string) (*run, error
 }
 
 // Cancel ends a run, and tells nobody.
-func (rs *Runs) Cancel(t *rules.Turn, p *people.Person, id string) (State, error) {
-	r := rs.hear(t, p, id)
+func (rs *Runs) Cancel(tx *rules.Tx, p *people.Person, id string) (State, error) {
+	r := rs.hear(tx, p, id)
 	if r == nil {
 		return State{}, ErrEnded
 	}
-	rs.end(t, r)
+	rs.end(tx, r)
 	return State{Host: r.Host, Selector: r.Selector}, nil
 }
 
-func (rs *Runs) end(t *rules.Turn, r *run) {
-	rs.letGo(t, r)
+func (rs *Runs) end(tx *rules.Tx, r *run) {
+	rs.letGo(tx, r)
 	rs.runs.Delete(r.Key)
 	delete(rs.heard, r.Key)
 }
 
-func (rs *Runs) letGo(t *rules.Turn, r *run) {
-	rs.line.Leave(t, r.Request)
-	rs.line.EndClaim(t, r.Claim)
+func (rs *Runs) letGo(tx *rules.Tx, r *run) {
+	rs.line.Leave(tx, r.Request)
+	rs.line.EndClaim(tx, r.Claim)
 	r.Request, r.Claim = 0, 0
 }
 
 // Forget implements rules.Forgetter.
-func (rs *Runs) Forget(t *rules.Turn, p *people.Person) {
+func (rs *Runs) Forget(tx *rules.Tx, p *people.Person) {
 	for _, r := range rs.runs.Where(func(r *run) bool { return r.Person == p.ID }) {
-		rs.end(t, r)
+		rs.end(tx, r)
 	}
 }

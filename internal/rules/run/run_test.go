@@ -26,20 +26,20 @@ type client struct {
 	err   error
 }
 
-func wishOn(h *stage.Host, selector string) run.Wish {
-	return run.Wish{Host: h.Name, UUIDs: h.UUIDs(), Selector: selector, Name: "python train.py"}
+func wishOn(h *stage.Host, selector string) run.Spec {
+	return run.Spec{Host: h.Name, UUIDs: h.UUIDs(), Selector: selector, Name: "python train.py"}
 }
 
-func try(t *testing.T, s *stage.Stage, name, id string, w run.Wish) *client {
+func try(t *testing.T, s *stage.Stage, name, id string, w run.Spec) *client {
 	s.Say(name, "help")
 	c := &client{t: t, s: s, name: name, id: id}
-	c.turn(func(t *rules.Turn, p *people.Person, id string) (run.State, error) {
-		return s.Engine.Runs.Join(t, p, id, w)
+	c.turn(func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
+		return s.Engine.Runs.Join(tx, p, id, w)
 	})
 	return c
 }
 
-func join(t *testing.T, s *stage.Stage, name string, w run.Wish) *client {
+func join(t *testing.T, s *stage.Stage, name string, w run.Spec) *client {
 	t.Helper()
 	c := try(t, s, name, "1", w)
 	if c.err != nil {
@@ -48,9 +48,9 @@ func join(t *testing.T, s *stage.Stage, name string, w run.Wish) *client {
 	return c
 }
 
-func (c *client) turn(act func(*rules.Turn, *people.Person, string) (run.State, error)) {
-	if err := c.s.Engine.Do(func(t *rules.Turn) {
-		c.state, c.err = act(t, t.People.At(message.Address{Platform: message.Terminal, ID: c.name}), c.id)
+func (c *client) turn(act func(*rules.Tx, *people.Person, string) (run.State, error)) {
+	if err := c.s.Engine.Update(func(tx *rules.Tx) {
+		c.state, c.err = act(tx, tx.People.At(message.Address{Platform: message.Terminal, ID: c.name}), c.id)
 	}); err != nil {
 		c.t.Fatal(err)
 	}
@@ -59,14 +59,14 @@ func (c *client) turn(act func(*rules.Turn, *people.Person, string) (run.State, 
 func (c *client) ask() { c.turn(c.s.Engine.Runs.Waiting) }
 
 func (c *client) running() {
-	c.turn(func(t *rules.Turn, p *people.Person, id string) (run.State, error) {
-		return c.s.Engine.Runs.Running(t, p, id, 0)
+	c.turn(func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
+		return c.s.Engine.Runs.Running(tx, p, id, 0)
 	})
 }
 
 func (c *client) finished(code int) {
-	c.turn(func(t *rules.Turn, p *people.Person, id string) (run.State, error) {
-		return c.s.Engine.Runs.Finished(t, p, id, code, 90*time.Minute)
+	c.turn(func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
+		return c.s.Engine.Runs.Finished(tx, p, id, code, 90*time.Minute)
 	})
 }
 
@@ -312,7 +312,7 @@ func TestOnePersonCannotFillTheLine(t *testing.T) {
 
 func TestWishesThatCannotBeMetSayWhy(t *testing.T) {
 	s := stage.Start(t, stage.Everything(time.Now())...)
-	for want, w := range map[string]run.Wish{
+	for want, w := range map[string]run.Spec{
 		"not one of the bot's hosts":   {Host: "laptop"},
 		"has other GPUs":               {Host: "rarity", UUIDs: []string{"GPU-elsewhere"}},
 		"belongs to a scheduler":       {Host: "hawk01"},
@@ -334,7 +334,7 @@ func TestWishesThatCannotBeMetSayWhy(t *testing.T) {
 }
 
 func TestGrantNamesTheDevicesAsTheClientSeesThem(t *testing.T) {
-	for want, w := range map[string]run.Wish{
+	for want, w := range map[string]run.Spec{
 		"0,1 ":                                 {Host: "thunderlane.example.org", Selector: "2"},
 		"1 ":                                   {Host: "localhost", UUIDs: stage.Thunderlane().UUIDs(), Selector: "thunderlane:1"},
 		"GPU-thunderlane-1 ":                   {Host: "3f2a9c", UUIDs: []string{"GPU-thunderlane-1"}}, // a container

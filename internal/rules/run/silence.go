@@ -14,38 +14,38 @@ const Silence = 3 * time.Minute
 const remembered = 14 * 24 * time.Hour
 
 // Tick implements rules.Ticker. It lets go of what silent clients hold.
-func (rs *Runs) Tick(t *rules.Turn) {
-	if t.Now.Sub(rs.ticked).Abs() > Silence/2 {
+func (rs *Runs) Tick(tx *rules.Tx) {
+	if tx.Now.Sub(rs.ticked).Abs() > Silence/2 {
 		clear(rs.heard) // the bot was suspended, or the clock was set
 	}
-	rs.ticked = t.Now
+	rs.ticked = tx.Now
 	for r := range rs.runs.All() {
 		heard, ok := rs.heard[r.Key]
 		switch {
 		case !r.Lost.IsZero():
-			if t.Now.Sub(r.Lost) > remembered {
-				rs.end(t, r)
+			if tx.Now.Sub(r.Lost) > remembered {
+				rs.end(tx, r)
 			}
 		case !ok:
-			rs.heard[r.Key] = t.Now
-		case t.Now.Sub(heard) < Silence:
+			rs.heard[r.Key] = tx.Now
+		case tx.Now.Sub(heard) < Silence:
 		case r.Started.IsZero() && !rs.line.Has(r.Request):
-			rs.end(t, r) // cancelled or run out, which its owner knows
+			rs.end(tx, r) // cancelled or run out, which its owner knows
 		default:
-			rs.lose(t, r)
+			rs.lose(tx, r)
 		}
 	}
 }
 
-func (rs *Runs) lose(t *rules.Turn, r *run) {
+func (rs *Runs) lose(tx *rules.Tx, r *run) {
 	m := message.Newf("I've lost touch with the `gpubot run` that was waiting to start `%s` on %s, so I've taken it out of the line. It rejoins if it comes back.", r.Name, r.Host)
 	if !r.Started.IsZero() {
 		m = message.Newf("I've lost touch with the `gpubot run` of your `%s` on %s, so I can't say whether it still runs. I've ended its claim.", r.Name, r.Granted)
 	}
-	rs.letGo(t, r)
-	r.Lost, r.Loss = t.Now, t.NextID()
+	rs.letGo(tx, r)
+	r.Lost, r.Loss = tx.Now, tx.NextID()
 	rs.runs.Put(r.Key, r)
-	t.Tell(t.People.Person(r.Person), message.Item{Reason: "run lost", Message: m, Courteous: true, If: message.Condition{Kind: lostKind, ID: r.Loss}})
+	tx.Tell(tx.People.Person(r.Person), message.Item{Reason: "run lost", Message: m, HoldInQuietHours: true, Condition: message.Condition{Kind: lostKind, ID: r.Loss}})
 }
 
 const lostKind = "run lost"
@@ -54,7 +54,7 @@ const lostKind = "run lost"
 func (rs *Runs) Kinds() []string { return []string{lostKind} }
 
 // Check implements rules.Voucher. Nobody is told of a client that has come back.
-func (rs *Runs) Check(_ *rules.Turn, c message.Condition) rules.Verdict {
+func (rs *Runs) Check(_ *rules.Tx, c message.Condition) rules.SendDecision {
 	if len(rs.runs.Where(func(r *run) bool { return r.Loss == c.ID && !r.Lost.IsZero() })) == 0 {
 		return rules.Drop
 	}
@@ -62,4 +62,4 @@ func (rs *Runs) Check(_ *rules.Turn, c message.Condition) rules.Verdict {
 }
 
 // Settled implements rules.Voucher.
-func (rs *Runs) Settled(*rules.Turn, message.Condition, message.Outcome) {}
+func (rs *Runs) Settled(*rules.Tx, message.Condition, message.Delivery) {}

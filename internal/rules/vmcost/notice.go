@@ -32,39 +32,39 @@ func (n *notice) ref() string { return rules.Ref(noticeKind, n.ID) }
 
 func (n *notice) key(person string) string { return n.ref() + "/" + person }
 
-func (n *notice) suits(t *rules.Turn, vm *fleet.VM) bool {
-	return n.Tag == vm.Owner && n.DryRun == t.Config.DryRun
+func (n *notice) suits(tx *rules.Tx, vm *fleet.VM) bool {
+	return n.Tag == vm.Owner && n.DryRun == tx.Config.DryRun
 }
 
 // remind sends the notice that a waste is owed, if any.
-func (c *Cloud) remind(t *rules.Turn, w *waste) {
-	h := vmHost(t, w.Host, w.VM)
+func (c *VMCost) remind(tx *rules.Tx, w *waste) {
+	h := vmHost(tx, w.Host, w.VM)
 	if h == nil {
-		c.end(t, w)
+		c.end(tx, w)
 		return
 	}
-	if n := &w.Notice; n.suits(t, h.VM) && t.Now.Sub(n.At) < day || c.verdict(t, w, h) != rules.Send {
+	if n := &w.Notice; n.suits(tx, h.VM) && tx.Now.Sub(n.At) < day || c.verdict(tx, w, h) != rules.Send {
 		return
 	}
 	owner, reach := (*people.Person)(nil), people.Nowhere
-	if login := ownerLogin(t, h.VM); login != "" {
-		owner, reach = t.People.Owner(login)
+	if login := ownerLogin(tx, h.VM); login != "" {
+		owner, reach = tx.People.Owner(login)
 	}
 	if reach != people.Searching {
-		c.post(t, w, h, owner)
+		c.post(tx, w, h, owner)
 	}
 }
 
 // post tells the owner, or the admins if that can't or mustn't be done. While
 // there is nobody to tell, the notice stays owed.
-func (c *Cloud) post(t *rules.Turn, w *waste, h *fleet.Host, owner *people.Person) {
-	toOwner := owner != nil && !t.Config.DryRun
+func (c *VMCost) post(tx *rules.Tx, w *waste, h *fleet.Host, owner *people.Person) {
+	toOwner := owner != nil && !tx.Config.DryRun
 	recipients, m := []*people.Person{owner}, describe(w, h, toOwner)
 	if !toOwner {
-		recipients, m = t.People.Admins(), forAdmins(t, m, h, owner)
-		if t.Now.Sub(w.Notice.Logged) >= day {
-			t.Log(m.Plain())
-			w.Notice.Logged = t.Now
+		recipients, m = tx.People.Admins(), forAdmins(tx, m, h, owner)
+		if tx.Now.Sub(w.Notice.Logged) >= day {
+			tx.Log(m.Plain())
+			w.Notice.Logged = tx.Now
 			c.wastes.Put(w.Host, w)
 		}
 	}
@@ -72,18 +72,18 @@ func (c *Cloud) post(t *rules.Turn, w *waste, h *fleet.Host, owner *people.Perso
 		return
 	}
 	if w.Notice.ID != 0 {
-		t.Close(w.Notice.ref(), "I've sent a newer message about "+w.Host+" since.")
+		tx.RetireButtons(w.Notice.ref(), "I've sent a newer message about "+w.Host+" since.")
 	}
-	n := notice{ID: t.NextID(), At: t.Now, Tag: h.VM.Owner, DryRun: t.Config.DryRun, ToOwner: toOwner, Logged: w.Notice.Logged}
+	n := notice{ID: tx.NextID(), At: tx.Now, Tag: h.VM.Owner, DryRun: tx.Config.DryRun, ToOwner: toOwner, Logged: w.Notice.Logged}
 	for _, p := range recipients {
 		own := m
-		if !n.DryRun && h.VM.AllowPower && entitled(t, p.Address(), h.VM) && obstacle(h) == nil {
+		if !n.DryRun && h.VM.AllowPower && entitled(tx, p.Address(), h.VM) && obstacle(h) == nil {
 			own.Button("Deallocate", "deallocate "+h.Name, n.ref())
 		}
 		n.People = append(n.People, p.ID)
-		t.Tell(p, message.Item{
-			Reason: "vm " + string(w.State), Key: n.key(p.ID), Message: own, Courteous: n.DryRun,
-			If: message.Condition{Kind: noticeKind, ID: n.ID}, Expires: t.Now.Add(day),
+		tx.Tell(p, message.Item{
+			Reason: "vm " + string(w.State), Key: n.key(p.ID), Message: own, HoldInQuietHours: n.DryRun,
+			Condition: message.Condition{Kind: noticeKind, ID: n.ID}, Expires: tx.Now.Add(day),
 		})
 	}
 	w.Notice = n
@@ -91,38 +91,38 @@ func (c *Cloud) post(t *rules.Turn, w *waste, h *fleet.Host, owner *people.Perso
 }
 
 // noticed finds the waste whose latest notice has an id, and its host.
-func (c *Cloud) noticed(t *rules.Turn, id int64) (*waste, *fleet.Host) {
+func (c *VMCost) noticed(tx *rules.Tx, id int64) (*waste, *fleet.Host) {
 	for w := range c.wastes.All() {
 		if w.Notice.ID == id {
-			return w, vmHost(t, w.Host, w.VM)
+			return w, vmHost(tx, w.Host, w.VM)
 		}
 	}
 	return nil, nil
 }
 
-func (c *Cloud) checkNotice(t *rules.Turn, id int64) rules.Verdict {
-	w, h := c.noticed(t, id)
-	if h == nil || !w.Notice.suits(t, h.VM) {
+func (c *VMCost) checkNotice(tx *rules.Tx, id int64) rules.SendDecision {
+	w, h := c.noticed(tx, id)
+	if h == nil || !w.Notice.suits(tx, h.VM) {
 		return rules.Drop
 	}
-	return c.verdict(t, w, h)
+	return c.verdict(tx, w, h)
 }
 
 // settleNotice leaves a notice owed if it was dropped, and passes it to the
 // admins if the owner can't be reached.
-func (c *Cloud) settleNotice(t *rules.Turn, id int64, outcome message.Outcome) {
-	w, h := c.noticed(t, id)
+func (c *VMCost) settleNotice(tx *rules.Tx, id int64, outcome message.Delivery) {
+	w, h := c.noticed(tx, id)
 	if h == nil || w.Notice.Delivered {
 		return
 	}
 	switch outcome {
 	case message.Delivered:
-		w.Notice.At, w.Notice.Delivered = t.Now, true
+		w.Notice.At, w.Notice.Delivered = tx.Now, true
 	case message.Dropped:
 		w.Notice.At = time.Time{}
 	case message.Unreachable:
 		if w.Notice.ToOwner {
-			c.post(t, w, h, nil)
+			c.post(tx, w, h, nil)
 		}
 	}
 	c.wastes.Put(w.Host, w)
@@ -130,15 +130,15 @@ func (c *Cloud) settleNotice(t *rules.Turn, id int64, outcome message.Outcome) {
 
 // end forgets a waste and takes its notice back, so that nobody pastes the line
 // in it for a VM that is at work again.
-func (c *Cloud) end(t *rules.Turn, w *waste) {
+func (c *VMCost) end(tx *rules.Tx, w *waste) {
 	c.wastes.Delete(w.Host)
 	n := &w.Notice
 	if n.ID == 0 {
 		return
 	}
-	m := ending(w, vmHost(t, w.Host, w.VM))
-	t.Close(n.ref(), m.Plain())
+	m := ending(w, vmHost(tx, w.Host, w.VM))
+	tx.RetireButtons(n.ref(), m.Plain())
 	for _, id := range n.People {
-		t.Tell(t.People.Person(id), message.Item{Reason: "vm notice revised", Message: m, Replaces: n.key(id), Tidy: true})
+		tx.Tell(tx.People.Person(id), message.Item{Reason: "vm notice revised", Message: m, Replaces: n.key(id), EditOnly: true})
 	}
 }

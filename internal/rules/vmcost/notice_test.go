@@ -17,7 +17,7 @@ var _ interface {
 	rules.Ticker
 	rules.Voucher
 	rules.Forgetter
-} = (*vmcost.Cloud)(nil)
+} = (*vmcost.VMCost)(nil)
 
 var failed = &fleet.Problem{Cause: "the connection was refused"}
 
@@ -82,7 +82,7 @@ func TestNothingIsSaidThatIsNotKnownForSure(t *testing.T) {
 		"the state is missing":   {fleet.Stopped, func(l *lab) { l.vm.Power = "" }},
 		"started, not reachable": {fleet.Stopped, func(l *lab) { l.vm.Power, l.sshProblem = fleet.Running, failed }},
 		"SSH fails":              {fleet.Running, func(l *lab) { l.sshProblem = failed }},
-		"one card is unreadable": {fleet.Running, func(l *lab) { l.machine.Cards[0].Blind = "no readings" }},
+		"one card is unreadable": {fleet.Running, func(l *lab) { l.machine.Cards[0].UnreliableReason = "no readings" }},
 		"one card works":         {fleet.Running, func(l *lab) { l.start(40) }},
 		"load is unknown":        {fleet.Running, func(l *lab) { l.start(0); l.machine.Cards[1].Util.Known = false }},
 		"CPU time is unknown":    {fleet.Running, func(l *lab) { l.start(0); l.machine.Cards[1].Processes[0].CPUSeconds.Known = false }},
@@ -102,7 +102,7 @@ func TestAnIdleVMIsExcusedAsAProcessWouldBeButAStoppedOneNever(t *testing.T) {
 	for name, excuse := range map[string]func(*lab){
 		"exempt host":    func(l *lab) { l.config.Exempt.Hosts = []string{"gpu*"} },
 		"exempt program": func(l *lab) { l.config.Exempt.Programs = []string{"train.py"} },
-		"paused":         func(l *lab) { l.turn(func(t *rules.Turn) { l.admin.Pause(t, nil, 0) }) },
+		"paused":         func(l *lab) { l.turn(func(tx *rules.Tx) { l.admin.Pause(tx, nil, 0) }) },
 		"claimed":        func(l *lab) { l.marks.Holds = []fleet.Hold{{GPU: "GPU-0"}} },
 		"kept":           func(l *lab) { l.marks.Keeps = []fleet.Keep{{Process: l.Host(host).GPUs[1].Uses[0].Key}} },
 	} {
@@ -248,7 +248,7 @@ func TestNothingIsKeptAboutADeletedVMOrAForgottenPerson(t *testing.T) {
 	l.run(time.Hour)
 	l.ask(alice, host, false)
 	before := stored("UALICE")
-	l.turn(func(t *rules.Turn) { l.cloud.Forget(t, l.people.At(alice.Address)) })
+	l.turn(func(tx *rules.Tx) { l.cloud.Forget(tx, l.people.At(alice.Address)) })
 	if !before || stored("UALICE") {
 		t.Error("a forgotten person is still stored")
 	}

@@ -24,9 +24,9 @@ type request struct {
 }
 
 // tell writes to the account that asked. The person's others may not have its rights.
-func (r *request) tell(t *rules.Turn, item message.Item) {
+func (r *request) tell(tx *rules.Tx, item message.Item) {
 	item.To, item.Person = r.Address, r.Person
-	t.Post(item)
+	tx.Post(item)
 }
 
 // confirmation is a request whose question is open. Its JSON form is stored.
@@ -42,8 +42,8 @@ func (q *confirmation) ref() string { return rules.Ref(confirmationKind, q.ID) }
 //
 // Pass confirm only for what can't be forged with a slash command's static token:
 // a press of the DM's signed button, or words typed in a DM with the bot.
-func (c *Cloud) Request(t *rules.Turn, p *people.Person, address message.Address, vmName string, confirm bool) message.Message {
-	h, known := findVM(t, vmName)
+func (c *VMCost) Request(tx *rules.Tx, p *people.Person, address message.Address, vmName string, confirm bool) message.Message {
+	h, known := findVM(tx, vmName)
 	if h == nil {
 		return unknownVM(vmName, known)
 	}
@@ -51,52 +51,52 @@ func (c *Cloud) Request(t *rules.Turn, p *people.Person, address message.Address
 	for q := range c.confirmations.All() {
 		if q.Address == address && q.VM == h.VM.ID {
 			open = q
-			c.withdraw(t, q, "That question has been answered, or asked again since.")
+			c.withdraw(tx, q, "That question has been answered, or asked again since.")
 		}
 	}
 	switch {
 	case !h.VM.AllowPower:
 		return byHand(h.VM, "I can't deallocate %s, since `allow_power` is off in my config.", h.Name)
-	case !entitled(t, address, h.VM):
-		return notEntitled(t, p, h)
-	case len(c.orders.Where(func(o *order) bool { return o.VM == h.VM.ID })) > 0:
+	case !entitled(tx, address, h.VM):
+		return notEntitled(tx, p, h)
+	case len(c.deallocations.Where(func(o *deallocation) bool { return o.VM == h.VM.ID })) > 0:
 		return message.Newf("%s is already about to be deallocated.", h.Name)
 	case released(h):
 		return message.Newf("%s is already %s.", h.Name, h.VM.Power)
-	case confirm && (open == nil || !t.Now.Before(open.Expires)):
+	case confirm && (open == nil || !tx.Now.Before(open.Expires)):
 		return message.Newf("There's nothing to confirm: a question works once, for %s. `/gpus deallocate %s` asks again.", fleet.Duration(confirmWithin), h.Name)
 	case confirm:
-		c.orders.Put(open.ID, &order{request: open.request, Confirmed: t.Now})
-		t.PollAt(h.Name, t.Now.Add(time.Millisecond)) // a poll of this very instant wouldn't count
-		t.Log(p.Name + " (" + address.String() + ") confirmed the deallocation of " + h.Name)
+		c.deallocations.Put(open.ID, &deallocation{request: open.request, Confirmed: tx.Now})
+		tx.PollAt(h.Name, tx.Now.Add(time.Millisecond)) // a poll of this very instant wouldn't count
+		tx.Log(p.Name + " (" + address.String() + ") confirmed the deallocation of " + h.Name)
 		return message.Newf("I'm checking that nothing runs on %s, and will then deallocate it and tell you.", h.Name)
 	}
 	if why := obstacle(h); why != nil {
 		return refusal(h, why)
 	}
-	q := &confirmation{request{t.NextID(), p.ID, address, h.Name, h.VM.ID}, t.Now.Add(confirmWithin)}
+	q := &confirmation{request{tx.NextID(), p.ID, address, h.Name, h.VM.ID}, tx.Now.Add(confirmWithin)}
 	c.confirmations.Put(q.ID, q)
-	q.tell(t, message.Item{
-		Reason: confirmationKind, Message: question(t, q, h),
-		If: message.Condition{Kind: confirmationKind, ID: q.ID}, Expires: q.Expires,
+	q.tell(tx, message.Item{
+		Reason: confirmationKind, Message: question(tx, q, h),
+		Condition: message.Condition{Kind: confirmationKind, ID: q.ID}, Expires: q.Expires,
 	})
 	return message.Newf("I've sent you a direct message to confirm that %s should be deallocated.", h.Name)
 }
 
-func (c *Cloud) withdraw(t *rules.Turn, q *confirmation, why string) {
+func (c *VMCost) withdraw(tx *rules.Tx, q *confirmation, why string) {
 	c.confirmations.Delete(q.ID)
-	t.Close(q.ref(), why)
+	tx.RetireButtons(q.ref(), why)
 }
 
 // findVM matches a whole name in any letter case, and otherwise lists the VMs' names.
-func findVM(t *rules.Turn, name string) (*fleet.Host, []string) {
+func findVM(tx *rules.Tx, name string) (*fleet.Host, []string) {
 	var known []string
-	for _, h := range t.Hosts() {
+	for _, h := range tx.Hosts() {
 		if h.VM == nil {
 			continue
 		}
 		if strings.EqualFold(h.Name, name) {
-			return h.AsOf(t.Now), nil
+			return h.AsOf(tx.Now), nil
 		}
 		known = append(known, h.Name)
 	}

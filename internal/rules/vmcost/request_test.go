@@ -21,7 +21,7 @@ func confirmed(t *testing.T, power string) *lab {
 	return l
 }
 
-func (l *lab) due(n int) []vmcost.Order {
+func (l *lab) due(n int) []vmcost.Deallocation {
 	l.Helper()
 	orders := l.cloud.Due()
 	if len(orders) != n {
@@ -30,8 +30,8 @@ func (l *lab) due(n int) []vmcost.Order {
 	return orders
 }
 
-func (l *lab) finish(o vmcost.Order, err error) {
-	l.turn(func(t *rules.Turn) { l.cloud.Finished(t, o.ID, err) })
+func (l *lab) finish(o vmcost.Deallocation, err error) {
+	l.turn(func(tx *rules.Tx) { l.cloud.Finished(tx, o.ID, err) })
 }
 
 func TestAnOrderIsDueOnceAndOnlyAfterAProbeBegunSinceItsConfirmation(t *testing.T) {
@@ -78,7 +78,7 @@ func TestOnlyAProvedOwnerOrAnAdminIsAsked(t *testing.T) {
 	// Alice's other account is the same person, and has none of her rights.
 	other := people.Account{Address: message.Address{Platform: message.Mattermost, ID: "malice"}}
 	l.people.Link("alice", people.Link{Address: other.Address, How: people.ByEmail})
-	l.people.Meet(other)
+	l.people.Upsert(other)
 	l.vm.Owner = "alice"
 	l.run(time.Minute)
 	l.ask(other, host, false)
@@ -131,7 +131,7 @@ func TestTheCheckAfterConfirmingStopsAnOrder(t *testing.T) {
 	for want, change := range map[string]func(*lab){
 		"python train.py (PID 4242, alice) is on gpu1:1.": func(l *lab) { l.start(0) },
 		"gpu1:0 is busy (3.9 GB":                          func(l *lab) { l.machine.Cards[0].UsedMiB.Value = 4000 },
-		"gpu1:0 is unknown":                               func(l *lab) { l.machine.Cards[0].Blind = "no readings" },
+		"gpu1:0 is unknown":                               func(l *lab) { l.machine.Cards[0].UnreliableReason = "no readings" },
 		"gpu1:0 is held (claimed by bob)":                 func(l *lab) { l.marks.Holds = []fleet.Hold{{GPU: "GPU-0", Reason: "claimed by bob"}} },
 		"its CPUs are at work (load 1.0)":                 func(l *lab) { l.machine.Load.Value = 1 },
 		"can't see what runs on it":                       func(l *lab) { l.machine.Load.Known = false },

@@ -20,13 +20,13 @@ import (
 	"gpubot/internal/rules/admin"
 )
 
-// Cloud is the rule.
-type Cloud struct {
-	admin *admin.Orders
+// VMCost is the rule.
+type VMCost struct {
+	admin *admin.Admin
 	// wastes are keyed by host.
 	wastes        *record.Table[string, waste]
 	confirmations *record.Table[int64, confirmation]
-	orders        *record.Table[int64, order]
+	deallocations *record.Table[int64, deallocation]
 
 	// cleared are the orders that have passed their check, and taken those that Due
 	// has handed out. Neither is stored: after a restart an order is checked again.
@@ -35,12 +35,12 @@ type Cloud struct {
 }
 
 // New opens the rule's tables.
-func New(set *record.Set, a *admin.Orders) *Cloud {
-	return &Cloud{
+func New(set *record.Set, a *admin.Admin) *VMCost {
+	return &VMCost{
 		admin:         a,
 		wastes:        record.Open[string, waste](set, "vm_waste"),
 		confirmations: record.Open[int64, confirmation](set, "vm_confirmation"),
-		orders:        record.Open[int64, order](set, "vm_order"),
+		deallocations: record.Open[int64, deallocation](set, "vm_order"),
 		cleared:       map[int64]*fleet.VM{},
 		taken:         map[int64]bool{},
 	}
@@ -53,37 +53,37 @@ const (
 )
 
 // Observe implements rules.Observer.
-func (c *Cloud) Observe(t *rules.Turn, h *fleet.Host) {
-	c.follow(t, h.AsOf(t.Now))
-	for o := range c.orders.All() {
+func (c *VMCost) Observe(tx *rules.Tx, h *fleet.Host) {
+	c.follow(tx, h.AsOf(tx.Now))
+	for o := range c.deallocations.All() {
 		if o.Host == h.Name {
-			c.review(t, o)
+			c.review(tx, o)
 		}
 	}
 }
 
 // Tick implements rules.Ticker.
-func (c *Cloud) Tick(t *rules.Turn) {
+func (c *VMCost) Tick(tx *rules.Tx) {
 	for w := range c.wastes.All() {
-		c.remind(t, w)
+		c.remind(tx, w)
 	}
 	for q := range c.confirmations.All() {
-		if !t.Now.Before(q.Expires) {
-			c.withdraw(t, q, "That question has expired. `/gpus deallocate "+q.Host+"` asks again.")
+		if !tx.Now.Before(q.Expires) {
+			c.withdraw(tx, q, "That question has expired. `/gpus deallocate "+q.Host+"` asks again.")
 		}
 	}
-	for o := range c.orders.All() {
-		c.review(t, o)
+	for o := range c.deallocations.All() {
+		c.review(tx, o)
 	}
 }
 
 // Kinds implements rules.Voucher.
-func (c *Cloud) Kinds() []string { return []string{noticeKind, confirmationKind} }
+func (c *VMCost) Kinds() []string { return []string{noticeKind, confirmationKind} }
 
 // Check implements rules.Voucher.
-func (c *Cloud) Check(t *rules.Turn, condition message.Condition) rules.Verdict {
+func (c *VMCost) Check(tx *rules.Tx, condition message.Condition) rules.SendDecision {
 	if condition.Kind == noticeKind {
-		return c.checkNotice(t, condition.ID)
+		return c.checkNotice(tx, condition.ID)
 	}
 	if c.confirmations.Get(condition.ID) == nil {
 		return rules.Drop
@@ -92,18 +92,18 @@ func (c *Cloud) Check(t *rules.Turn, condition message.Condition) rules.Verdict 
 }
 
 // Settled implements rules.Voucher.
-func (c *Cloud) Settled(t *rules.Turn, condition message.Condition, outcome message.Outcome) {
+func (c *VMCost) Settled(tx *rules.Tx, condition message.Condition, outcome message.Delivery) {
 	if condition.Kind == noticeKind {
-		c.settleNotice(t, condition.ID, outcome)
+		c.settleNotice(tx, condition.ID, outcome)
 	} else if outcome != message.Delivered {
 		c.confirmations.Delete(condition.ID)
 	}
 }
 
 // Forget implements rules.Forgetter.
-func (c *Cloud) Forget(_ *rules.Turn, p *people.Person) {
+func (c *VMCost) Forget(_ *rules.Tx, p *people.Person) {
 	c.confirmations.DeleteFunc(func(q *confirmation) bool { return q.Person == p.ID })
-	c.orders.DeleteFunc(func(o *order) bool { return o.Person == p.ID })
+	c.deallocations.DeleteFunc(func(o *deallocation) bool { return o.Person == p.ID })
 	for w := range c.wastes.All() {
 		if i := slices.Index(w.Notice.People, p.ID); i >= 0 {
 			w.Notice.People = slices.Delete(w.Notice.People, i, i+1)
@@ -113,9 +113,9 @@ func (c *Cloud) Forget(_ *rules.Turn, p *people.Person) {
 }
 
 // vmHost returns a host as it stands now, or nil unless it is still that VM.
-func vmHost(t *rules.Turn, name, id string) *fleet.Host {
-	if h := t.Host(name); h != nil && h.VM != nil && h.VM.ID == id {
-		return h.AsOf(t.Now)
+func vmHost(tx *rules.Tx, name, id string) *fleet.Host {
+	if h := tx.Host(name); h != nil && h.VM != nil && h.VM.ID == id {
+		return h.AsOf(tx.Now)
 	}
 	return nil
 }
@@ -141,13 +141,13 @@ var tagValue = regexp.MustCompile(`^\w[\w.+@-]*$`)
 
 // ownerLogin reads a VM's owner tag: a Unix login, or an e-mail address that the
 // config ties to one. It is empty for anything else.
-func ownerLogin(t *rules.Turn, vm *fleet.VM) string {
-	tag, settings := vm.Owner, &t.Config.People
+func ownerLogin(tx *rules.Tx, vm *fleet.VM) string {
+	tag, settings := vm.Owner, &tx.Config.People
 	name, domain, isAddress := strings.Cut(strings.ToLower(tag), "@")
 	switch {
 	case !tagValue.MatchString(tag):
 		return ""
-	case t.People.Mapped(tag) || len(t.People.Links(tag)) > 0:
+	case tx.People.Mapped(tag) || len(tx.People.Links(tag)) > 0:
 		return tag
 	case !isAddress:
 		return name
@@ -165,7 +165,7 @@ func ownerLogin(t *rules.Turn, vm *fleet.VM) string {
 
 // entitled reports whether an account may have a VM deallocated. As with admins,
 // a match by name or e-mail address is enough to be told, but not to act.
-func entitled(t *rules.Turn, a message.Address, vm *fleet.VM) bool {
-	login := ownerLogin(t, vm)
-	return t.People.IsAdmin(a) || login != "" && t.People.Proved(a, login)
+func entitled(tx *rules.Tx, a message.Address, vm *fleet.VM) bool {
+	login := ownerLogin(tx, vm)
+	return tx.People.IsAdmin(a) || login != "" && tx.People.Proved(a, login)
 }

@@ -62,7 +62,7 @@ func stateOf(h *fleet.Host) state {
 	for i := range h.GPUs {
 		switch g := &h.GPUs[i]; {
 		case g.Vacant():
-		case g.InUse() && g.Quiet() == 0:
+		case g.InUse() && g.IdleFor() == 0:
 			return fine
 		case !g.InUse() || !g.Util.Known:
 			s = unsure
@@ -90,18 +90,18 @@ func (w *waste) over(h *fleet.Host) bool {
 	return w.State == stopped && h.VM.Power != "" && h.VM.Power != fleet.Stopped
 }
 
-func (w *waste) threshold(t *rules.Turn) time.Duration {
+func (w *waste) threshold(tx *rules.Tx) time.Duration {
 	if w.State == stopped {
 		return stoppedFor
 	}
-	return t.Config.Idle.After
+	return tx.Config.Idle.After
 }
 
 // follow takes in a report on a host.
-func (c *Cloud) follow(t *rules.Turn, h *fleet.Host) {
+func (c *VMCost) follow(tx *rules.Tx, h *fleet.Host) {
 	w := c.wastes.Get(h.Name)
 	if w != nil && w.over(h) {
-		c.end(t, w)
+		c.end(tx, w)
 		w = nil
 	}
 	if h.VM == nil {
@@ -117,7 +117,7 @@ func (c *Cloud) follow(t *rules.Turn, h *fleet.Host) {
 	case h.At.Equal(w.Last):
 		return // a report from the host's other source
 	default:
-		w.extend(h, w.threshold(t))
+		w.extend(h, w.threshold(tx))
 	}
 	c.wastes.Put(w.Host, w)
 }
@@ -135,13 +135,13 @@ func (w *waste) extend(h *fleet.Host, threshold time.Duration) {
 }
 
 // verdict says whether a notice about the waste is true and fair just now.
-func (c *Cloud) verdict(t *rules.Turn, w *waste, h *fleet.Host) rules.Verdict {
+func (c *VMCost) verdict(tx *rules.Tx, w *waste, h *fleet.Host) rules.SendDecision {
 	switch {
-	case w.over(h) || len(c.orders.Where(func(o *order) bool { return o.VM == w.VM })) > 0:
+	case w.over(h) || len(c.deallocations.Where(func(o *deallocation) bool { return o.VM == w.VM })) > 0:
 		return rules.Drop
 	case stateOf(h) == unsure:
 		return rules.Wait
-	case w.Run < w.threshold(t), w.State == idle && c.excused(t, h):
+	case w.Run < w.threshold(tx), w.State == idle && c.excused(tx, h):
 		return rules.Drop
 	}
 	return rules.Send
@@ -149,12 +149,12 @@ func (c *Cloud) verdict(t *rules.Turn, w *waste, h *fleet.Host) rules.Verdict {
 
 // excused reports whether a VM at rest is left alone: some GPU isn't idle yet or is
 // promised to someone, or what spares a process a nudge applies to it.
-func (c *Cloud) excused(t *rules.Turn, h *fleet.Host) bool {
-	if c.admin.Paused(t) || c.admin.Spares(t, h.Name, &fleet.Process{Owner: fleet.Owner{Login: ownerLogin(t, h.VM)}}) {
+func (c *VMCost) excused(tx *rules.Tx, h *fleet.Host) bool {
+	if c.admin.Paused(tx) || c.admin.Spares(tx, h.Name, &fleet.Process{Owner: fleet.Owner{Login: ownerLogin(tx, h.VM)}}) {
 		return true
 	}
 	return slices.ContainsFunc(h.GPUs, func(g fleet.GPU) bool {
 		return g.State == fleet.Busy || g.Hold != nil ||
-			slices.ContainsFunc(g.Work(), func(u fleet.Use) bool { return u.Keep != nil || c.admin.Spares(t, h.Name, u.Process) })
+			slices.ContainsFunc(g.Work(), func(u fleet.ProcessUse) bool { return u.Keep != nil || c.admin.Spares(tx, h.Name, u.Process) })
 	})
 }

@@ -54,12 +54,12 @@ func remains(h *fleet.Host) message.Text {
 }
 
 // forAdmins adds to a notice why it comes to them.
-func forAdmins(t *rules.Turn, m message.Message, h *fleet.Host, owner *people.Person) message.Message {
+func forAdmins(tx *rules.Tx, m message.Message, h *fleet.Host, owner *people.Person) message.Message {
 	var why message.Text
-	if t.Config.DryRun {
+	if tx.Config.DryRun {
 		why = message.Textf("Dry run: ")
 	}
-	switch login := ownerLogin(t, h.VM); {
+	switch login := ownerLogin(tx, h.VM); {
 	case owner != nil:
 		why = why.Addf("I would have sent this to %s (`%s`).", owner.Name, login)
 	case login != "":
@@ -107,14 +107,14 @@ func byHand(vm *fleet.VM, format string, args ...any) message.Message {
 	return m
 }
 
-func notEntitled(t *rules.Turn, p *people.Person, h *fleet.Host) message.Message {
-	login := ownerLogin(t, h.VM)
+func notEntitled(tx *rules.Tx, p *people.Person, h *fleet.Host) message.Message {
+	login := ownerLogin(tx, h.VM)
 	switch {
 	case login == "":
 		return message.Newf("Only an admin can have me deallocate %s, since its tags name no owner that I know.", h.Name)
-	case !t.People.Owns(p, login):
+	case !tx.People.Owns(p, login):
 		return message.Newf("Only its owner (`%s`) or an admin can have me deallocate %s.", login, h.Name)
-	case t.People.Mapped(login):
+	case tx.People.Mapped(login):
 		return byHand(h.VM, "To deallocate %s I need proof that this account is `%s`. An admin can put your chat user id in `people.map`.", h.Name, login)
 	}
 	return byHand(h.VM, "To deallocate %s I need proof that this account is `%s`. `/gpus iam %s` gives it.", h.Name, login, login)
@@ -126,9 +126,9 @@ func refusal(h *fleet.Host, why message.Text) message.Message {
 	return m
 }
 
-func question(t *rules.Turn, q *confirmation, h *fleet.Host) message.Message {
+func question(tx *rules.Tx, q *confirmation, h *fleet.Host) message.Message {
 	text := message.Textf("Deallocate %s (%s)?", h.Name, h.VM.Size)
-	if login := ownerLogin(t, h.VM); login != "" && !t.People.Proved(q.Address, login) {
+	if login := ownerLogin(tx, h.VM); login != "" && !tx.People.Proved(q.Address, login) {
 		text = text.Addf(" Its owner is `%s`.", login)
 	}
 	if power(h) != fleet.Stopped {
@@ -136,7 +136,7 @@ func question(t *rules.Turn, q *confirmation, h *fleet.Host) message.Message {
 	}
 	m := message.Of(text)
 	m.Sayf(disks + " Azure may have no capacity when it is next started.")
-	m.Sayf("Confirm by %s. If you didn't ask for this, do nothing.", t.Clock(t.People.Person(q.Person), q.Expires))
+	m.Sayf("Confirm by %s. If you didn't ask for this, do nothing.", tx.Clock(tx.People.Person(q.Person), q.Expires))
 	m.Button("Deallocate "+h.Name, "deallocate "+h.Name+" confirm", q.ref())
 	return m
 }

@@ -45,7 +45,7 @@ func account(id, name string) people.Account {
 type lab struct {
 	*testing.T
 	// World is nil: the rule may use only the methods below.
-	rules.World
+	rules.Env
 
 	now    time.Time
 	config config.Config
@@ -57,16 +57,16 @@ type lab struct {
 	azureProblem, sshProblem *fleet.Problem
 	marks                    fleet.Marks
 	// outcome is what becomes of a message to an id; Delivered by default.
-	outcome map[string]message.Outcome
+	outcome map[string]message.Delivery
 	// offline leaves messages in the outbox.
 	offline bool
 
 	rows   map[[2]string]record.Row
 	set    *record.Set
 	people *people.Directory
-	admin  *admin.Orders
-	cloud  *vmcost.Cloud
-	track  *fleet.Track
+	admin  *admin.Admin
+	cloud  *vmcost.VMCost
+	track  *fleet.HostState
 	id     int64
 	outbox []message.Item
 
@@ -79,7 +79,7 @@ type lab struct {
 func newLab(t *testing.T, power string) *lab {
 	l := &lab{
 		T: t, now: time.Date(2026, 3, 2, 23, 0, 0, 0, time.UTC), config: config.Default(), policy: fleet.DefaultPolicy(),
-		rows: map[[2]string]record.Row{}, closed: map[string]string{}, outcome: map[string]message.Outcome{}, track: fleet.NewTrack(host),
+		rows: map[[2]string]record.Row{}, closed: map[string]string{}, outcome: map[string]message.Delivery{}, track: fleet.NewHostState(host),
 		vm: fleet.VM{
 			ID: "id-1", Subscription: "0000", Group: "cuda", Name: host, Owner: "alice", Size: "Standard_NC12_Promo", GPUs: 2,
 			Hourly: fleet.Some(1.2), Currency: "USD", Power: power, Address: "127.0.0.5", AllowPower: true,
@@ -90,7 +90,7 @@ func newLab(t *testing.T, power string) *lab {
 	l.config.People = config.People{EmailDomain: "example.org", Map: map[string]string{"alice": "UALICE"}, Admins: []string{"UROOT"}}
 	l.restart()
 	for _, a := range []people.Account{alice, bob, root} {
-		l.people.Meet(a)
+		l.people.Upsert(a)
 	}
 	// The engine's look-up of the admin would leave this link.
 	l.people.Link("admin:UROOT", people.Link{Address: root.Address, How: people.ByMap, Basis: "id:slack:UROOT"})
@@ -115,22 +115,22 @@ func (l *lab) restart() {
 	l.cloud = vmcost.New(l.set, l.admin)
 	l.people.Configure(&l.config, []string{message.Slack})
 	stored, _ := json.Marshal(l.track)
-	l.track = &fleet.Track{}
+	l.track = &fleet.HostState{}
 	if err := cmp.Or(l.set.Err(), json.Unmarshal(stored, l.track)); err != nil {
 		l.Fatal(err)
 	}
 }
 
 // turn runs an event, commits it, and delivers what can be.
-func (l *lab) turn(event func(*rules.Turn)) {
-	t := &rules.Turn{World: l, Now: l.now, Config: &l.config, People: l.people}
-	event(t)
+func (l *lab) turn(event func(*rules.Tx)) {
+	tx := &rules.Tx{Env: l, Now: l.now, Config: &l.config, People: l.people}
+	event(tx)
 	for pending := -1; !l.offline && pending != len(l.sent); {
 		pending = len(l.sent)
 		waiting := l.outbox
 		l.outbox = nil
 		for _, item := range waiting {
-			l.deliver(t, item)
+			l.deliver(tx, item)
 		}
 	}
 	_ = l.set.Commit(func(rows []record.Row) error {
@@ -143,26 +143,26 @@ func (l *lab) turn(event func(*rules.Turn)) {
 	})
 }
 
-func (l *lab) deliver(t *rules.Turn, item message.Item) {
+func (l *lab) deliver(tx *rules.Tx, item message.Item) {
 	verdict, outcome := rules.Send, cmp.Or(l.outcome[item.To.ID], message.Delivered)
-	vouched := slices.Contains(l.cloud.Kinds(), item.If.Kind)
+	vouched := slices.Contains(l.cloud.Kinds(), item.Condition.Kind)
 	if vouched {
-		verdict = l.cloud.Check(t, item.If)
+		verdict = l.cloud.Check(tx, item.Condition)
 	}
 	switch {
 	case verdict == rules.Drop, !item.Expires.IsZero() && l.now.After(item.Expires):
 		outcome = message.Dropped
-	case verdict == rules.Wait, item.Courteous && l.people.Quiet(l.people.Person(item.Person), l.now):
+	case verdict == rules.Wait, item.HoldInQuietHours && l.people.InQuietHours(l.people.Person(item.Person), l.now):
 		l.outbox = append(l.outbox, item)
 		return
-	case outcome == message.Delivered && item.Tidy:
+	case outcome == message.Delivered && item.EditOnly:
 		l.write("edit for "+item.To.ID, item.Message)
 	case outcome == message.Delivered:
 		l.write("to "+item.To.ID, item.Message)
 		l.sent = append(l.sent, item)
 	}
 	if vouched {
-		l.cloud.Settled(t, item.If, outcome)
+		l.cloud.Settled(tx, item.Condition, outcome)
 	}
 }
 
@@ -183,7 +183,7 @@ func (l *lab) report(source fleet.Source, began time.Time) {
 		r = fleet.Report{Machine: &machine, Problem: l.sshProblem}
 	}
 	l.track.Apply(&fleet.Poll{Source: source, At: began, Every: time.Minute, Timeout: 45 * time.Second}, r, &l.policy)
-	l.turn(func(t *rules.Turn) { l.cloud.Observe(t, l.Host(host)) })
+	l.turn(func(tx *rules.Tx) { l.cloud.Observe(tx, l.Host(host)) })
 }
 
 func (l *lab) tick() { l.turn(l.cloud.Tick) }
@@ -204,8 +204,8 @@ func (l *lab) run(d time.Duration) {
 
 func (l *lab) ask(a people.Account, name string, confirm bool) string {
 	var reply message.Message
-	l.turn(func(t *rules.Turn) {
-		reply = l.cloud.Request(t, l.people.At(a.Address), a.Address, name, confirm)
+	l.turn(func(tx *rules.Tx) {
+		reply = l.cloud.Request(tx, l.people.At(a.Address), a.Address, name, confirm)
 		l.write(fmt.Sprintf("reply to %s (%q, confirm: %t)", a.Address.ID, name, confirm), reply)
 	})
 	if len(reply.Buttons) > 0 {

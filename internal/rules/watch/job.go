@@ -26,16 +26,16 @@ const jobLife = 60 * 24 * time.Hour
 func (j *JobWatch) ref() string { return rules.Ref("job", j.ID) }
 
 // StartJob watches a job. The selector picks the cluster, where several have that id.
-func (w *Watches) StartJob(t *rules.Turn, p *people.Person, id string, s fleet.Selector) message.Message {
+func (w *Watches) StartJob(tx *rules.Tx, p *people.Person, id string, s fleet.Selector) message.Message {
 	var found []*JobWatch
 	seen := map[string]bool{}
-	for _, h := range t.Hosts() {
+	for _, h := range tx.Hosts() {
 		if h.Node == nil || h.Problem != nil || seen[h.Node.Cluster.Name] || !s.Covers(h) {
 			continue
 		}
 		seen[h.Node.Cluster.Name] = true
 		if job, ok := h.Node.Cluster.Job(id); ok {
-			found = append(found, &JobWatch{Person: p.ID, Cluster: h.Node.Cluster.Name, Job: id, Running: job.Running, Made: t.Now})
+			found = append(found, &JobWatch{Person: p.ID, Cluster: h.Node.Cluster.Name, Job: id, Running: job.Running, Made: tx.Now})
 		}
 	}
 	switch {
@@ -52,7 +52,7 @@ func (w *Watches) StartJob(t *rules.Turn, p *people.Person, id string, s fleet.S
 	}
 	j := found[0]
 	w.jobs.DeleteFunc(func(o *JobWatch) bool { return o.Person == j.Person && o.Cluster == j.Cluster && o.Job == j.Job })
-	j.ID = t.NextID()
+	j.ID = tx.NextID()
 	w.jobs.Put(j.ID, j)
 	m := message.Newf("Job %s is queued on %s. I'll message you when it starts, and when it ends.", id, j.Cluster)
 	if j.Running {
@@ -62,7 +62,7 @@ func (w *Watches) StartJob(t *rules.Turn, p *people.Person, id string, s fleet.S
 	return m
 }
 
-func (w *Watches) followJobs(t *rules.Turn, h *fleet.Host) {
+func (w *Watches) followJobs(tx *rules.Tx, h *fleet.Host) {
 	if h.Node == nil || h.Problem != nil || !h.Node.Cluster.Listed {
 		return
 	}
@@ -70,44 +70,44 @@ func (w *Watches) followJobs(t *rules.Turn, h *fleet.Host) {
 		if j.Cluster != h.Node.Cluster.Name {
 			continue
 		}
-		p := t.People.Person(j.Person)
+		p := tx.People.Person(j.Person)
 		switch job, ok := h.Node.Cluster.Job(j.Job); {
 		case !ok:
-			w.endJob(t, j)
-			t.Tell(p, message.Item{Reason: "job ended", Message: message.Newf("Job %s on %s has ended (seen at %s).", j.Job, j.Cluster, t.Clock(p, h.At))})
+			w.endJob(tx, j)
+			tx.Tell(p, message.Item{Reason: "job ended", Message: message.Newf("Job %s on %s has ended (seen at %s).", j.Job, j.Cluster, tx.Clock(p, h.At))})
 		case job.Running != j.Running:
 			j.Running = job.Running
 			w.jobs.Put(j.ID, j)
 			if j.Running {
-				t.Tell(p, message.Item{Reason: "job started", Message: message.Newf("Job %s on %s has started (seen at %s).", j.Job, j.Cluster, t.Clock(p, h.At))})
+				tx.Tell(p, message.Item{Reason: "job started", Message: message.Newf("Job %s on %s has started (seen at %s).", j.Job, j.Cluster, tx.Clock(p, h.At))})
 			}
 		}
 	}
 }
 
-func (w *Watches) endJob(t *rules.Turn, j *JobWatch) {
+func (w *Watches) endJob(tx *rules.Tx, j *JobWatch) {
 	w.jobs.Delete(j.ID)
-	t.Close(j.ref(), "I've already stopped watching that job.")
+	tx.RetireButtons(j.ref(), "I've already stopped watching that job.")
 }
 
-func (w *Watches) expireJobs(t *rules.Turn) {
+func (w *Watches) expireJobs(tx *rules.Tx) {
 	for j := range w.jobs.All() {
-		if t.Now.Sub(j.Made) >= jobLife {
-			w.endJob(t, j)
-			t.Tell(t.People.Person(j.Person), message.Item{Reason: "watch ended", Courteous: true,
+		if tx.Now.Sub(j.Made) >= jobLife {
+			w.endJob(tx, j)
+			tx.Tell(tx.People.Person(j.Person), message.Item{Reason: "watch ended", HoldInQuietHours: true,
 				Message: message.Newf("I've stopped watching job %s on %s after %s.", j.Job, j.Cluster, fleet.Duration(jobLife))})
 		}
 	}
 }
 
-func (w *Watches) cancellableJobs(t *rules.Turn, p *people.Person) []rules.Errand {
-	var errands []rules.Errand
+func (w *Watches) cancellableJobs(tx *rules.Tx, p *people.Person) []rules.Cancellable {
+	var errands []rules.Cancellable
 	for _, j := range w.jobs.Where(func(o *JobWatch) bool { return o.Person == p.ID }) {
-		errands = append(errands, rules.Errand{
+		errands = append(errands, rules.Cancellable{
 			ID: j.ID, Ref: j.ref(), What: "the watch on job " + j.Job,
 			Selector: fleet.Selector{Places: []fleet.Place{{Name: j.Cluster}}},
 			Cancel: func() message.Text {
-				w.endJob(t, j)
+				w.endJob(tx, j)
 				return message.Textf("I've stopped watching job %s.", j.Job)
 			},
 		})

@@ -46,21 +46,21 @@ func New(set *record.Set) *Watches {
 const stallKind = "stall"
 
 // stallAfter is longer, by default, than a pause for a checkpoint or an evaluation.
-func stallAfter(t *rules.Turn) time.Duration { return t.Config.Idle.After / 4 }
+func stallAfter(tx *rules.Tx) time.Duration { return tx.Config.Idle.After / 4 }
 
 // Start watches the person's processes in a place, or with none everywhere.
-func (w *Watches) Start(t *rules.Turn, p *people.Person, s fleet.Selector) message.Message {
-	subjects := slices.DeleteFunc(answer.Running(t, p), func(run answer.Subject) bool {
-		h := t.Host(run.Host)
+func (w *Watches) Start(tx *rules.Tx, p *people.Person, s fleet.Selector) message.Message {
+	subjects := slices.DeleteFunc(answer.Running(tx, p), func(run answer.Subject) bool {
+		h := tx.Host(run.Host)
 		_, gpus, _ := rules.Process(h, run.Key)
 		return h.Scheduled() || !slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return s.Fits(h, g) })
 	})
 	if len(subjects) == 0 {
-		return nothingToWatch(t, p, s)
+		return nothingToWatch(tx, p, s)
 	}
 	var m message.Message
 	for len(subjects) > 0 {
-		watch := w.on(t, p, subjects[0].Host)
+		watch := w.on(tx, p, subjects[0].Host)
 		subjects = slices.DeleteFunc(subjects, func(run answer.Subject) bool {
 			if run.Host == watch.Host && !slices.ContainsFunc(watch.Runs, func(r Run) bool { return r.Key == run.Key }) {
 				watch.Runs = append(watch.Runs, Run{Subject: run})
@@ -71,25 +71,25 @@ func (w *Watches) Start(t *rules.Turn, p *people.Person, s fleet.Selector) messa
 		m.Say(message.Textf("I'm watching your ").Add(describe(watch.Runs)).Addf("."))
 		m.Button("Stop watching "+watch.Host, fmt.Sprintf("cancel #%d", watch.ID), rules.Ref("watch", watch.ID))
 	}
-	m.Sayf("I'll message you when a run ends, or shows no activity for %s.", fleet.Duration(stallAfter(t)))
+	m.Sayf("I'll message you when a run ends, or shows no activity for %s.", fleet.Duration(stallAfter(tx)))
 	return m
 }
 
-func (w *Watches) on(t *rules.Turn, p *people.Person, host string) *Watch {
+func (w *Watches) on(tx *rules.Tx, p *people.Person, host string) *Watch {
 	if found := w.watches.Where(func(o *Watch) bool { return o.Person == p.ID && o.Host == host }); len(found) > 0 {
 		return found[0]
 	}
-	return &Watch{ID: t.NextID(), Person: p.ID, Host: host}
+	return &Watch{ID: tx.NextID(), Person: p.ID, Host: host}
 }
 
-func nothingToWatch(t *rules.Turn, p *people.Person, s fleet.Selector) message.Message {
-	if len(t.People.Logins(p)) == 0 {
+func nothingToWatch(tx *rules.Tx, p *people.Person, s fleet.Selector) message.Message {
+	if len(tx.People.Logins(p)) == 0 {
 		return message.Newf("I don't know your Unix login yet, so I can't tell which runs are yours. `/gpus iam LOGIN` tells me.")
 	}
 	if len(s.Places) == 0 {
 		return message.Newf("I see no process of yours on any GPU. If you've just started it, try again in a moment.")
 	}
-	for _, h := range t.Hosts() {
+	for _, h := range tx.Hosts() {
 		if h.Problem != nil && s.Covers(h) {
 			return message.Newf("I can't see %s at the moment: %s. Try again once it answers.", h.Name, h.Problem.Cause)
 		} else if h.Scheduled() && s.Covers(h) {
@@ -117,17 +117,17 @@ func news(runs []Run) message.Text {
 }
 
 // Observe implements rules.Observer.
-func (w *Watches) Observe(t *rules.Turn, h *fleet.Host) {
+func (w *Watches) Observe(tx *rules.Tx, h *fleet.Host) {
 	for watch := range w.watches.All() {
 		if watch.Host == h.Name {
-			w.follow(t, watch, h)
+			w.follow(tx, watch, h)
 		}
 	}
-	w.followJobs(t, h)
+	w.followJobs(tx, h)
 }
 
-func (w *Watches) follow(t *rules.Turn, watch *Watch, h *fleet.Host) {
-	if w.blind(t, watch, h) {
+func (w *Watches) follow(tx *rules.Tx, watch *Watch, h *fleet.Host) {
+	if w.blind(tx, watch, h) {
 		return
 	}
 	var left, ended, stalled []Run
@@ -137,7 +137,7 @@ func (w *Watches) follow(t *rules.Turn, watch *Watch, h *fleet.Host) {
 			ended = append(ended, run)
 			continue
 		}
-		if use != nil && (use.Quiet >= stallAfter(t)) != run.Stalled {
+		if use != nil && (use.IdleFor >= stallAfter(tx)) != run.Stalled {
 			if run.Stalled = !run.Stalled; run.Stalled {
 				stalled = append(stalled, run)
 			}
@@ -149,37 +149,37 @@ func (w *Watches) follow(t *rules.Turn, watch *Watch, h *fleet.Host) {
 	}
 	watch.Runs = left
 	w.watches.Put(watch.ID, watch)
-	p := t.People.Person(watch.Person)
+	p := tx.People.Person(watch.Person)
 	if len(ended) > 0 {
-		m := message.Of(news(ended).Addf(" ended (seen at %s).", t.Clock(p, h.At)))
-		t.Tell(p, message.Item{Reason: "run ended", Message: m})
+		m := message.Of(news(ended).Addf(" ended (seen at %s).", tx.Clock(p, h.At)))
+		tx.Tell(p, message.Item{Reason: "run ended", Message: m})
 	}
 	if len(stalled) > 0 {
-		m := message.Of(news(stalled).Addf(" shown no GPU or CPU activity for %s, and may have stalled.", fleet.Duration(stallAfter(t))))
-		t.Tell(p, message.Item{Reason: "run stalled", Message: m, If: message.Condition{Kind: stallKind, ID: watch.ID}})
+		m := message.Of(news(stalled).Addf(" shown no GPU or CPU activity for %s, and may have stalled.", fleet.Duration(stallAfter(tx))))
+		tx.Tell(p, message.Item{Reason: "run stalled", Message: m, Condition: message.Condition{Kind: stallKind, ID: watch.ID}})
 	}
 	if len(left) == 0 {
-		w.end(t, watch)
+		w.end(tx, watch)
 	}
 }
 
 // blind reports whether the host can't be seen, and says so once if that lasts:
 // silence would otherwise read as a run that is going well.
-func (w *Watches) blind(t *rules.Turn, watch *Watch, h *fleet.Host) bool {
+func (w *Watches) blind(tx *rules.Tx, watch *Watch, h *fleet.Host) bool {
 	before, problem := *watch, h.Problem
-	if problem == nil && h.StandIn {
+	if problem == nil && h.FromFallback {
 		problem = &fleet.Problem{Cause: "only Prometheus answers for it"}
 	}
 	switch {
 	case problem == nil:
 		watch.Blind, watch.BlindTold = time.Time{}, false
 	case watch.Blind.IsZero():
-		watch.Blind = t.Now
-	case !watch.BlindTold && t.Now.Sub(watch.Blind) >= stallAfter(t):
+		watch.Blind = tx.Now
+	case !watch.BlindTold && tx.Now.Sub(watch.Blind) >= stallAfter(tx):
 		watch.BlindTold = true
-		p := t.People.Person(watch.Person)
-		t.Tell(p, message.Item{Reason: "run unseen", Expires: t.Now.Add(time.Hour), Message: message.Newf(
-			"I lost sight of %s at %s (%s), so I can't tell how your run is going. I'll go on watching.", h.Name, t.Clock(p, watch.Blind), problem.Cause)})
+		p := tx.People.Person(watch.Person)
+		tx.Tell(p, message.Item{Reason: "run unseen", Expires: tx.Now.Add(time.Hour), Message: message.Newf(
+			"I lost sight of %s at %s (%s), so I can't tell how your run is going. I'll go on watching.", h.Name, tx.Clock(p, watch.Blind), problem.Cause)})
 	}
 	if !before.Blind.Equal(watch.Blind) || before.BlindTold != watch.BlindTold {
 		w.watches.Put(watch.ID, watch)
@@ -187,28 +187,28 @@ func (w *Watches) blind(t *rules.Turn, watch *Watch, h *fleet.Host) bool {
 	return problem != nil
 }
 
-func (w *Watches) end(t *rules.Turn, watch *Watch) {
+func (w *Watches) end(tx *rules.Tx, watch *Watch) {
 	w.watches.Delete(watch.ID)
-	t.Close(rules.Ref("watch", watch.ID), "I've already stopped watching that.")
+	tx.RetireButtons(rules.Ref("watch", watch.ID), "I've already stopped watching that.")
 }
 
 // Tick implements rules.Ticker.
-func (w *Watches) Tick(t *rules.Turn) {
+func (w *Watches) Tick(tx *rules.Tx) {
 	for watch := range w.watches.All() {
-		if t.Host(watch.Host) == nil {
-			w.end(t, watch)
-			t.Tell(t.People.Person(watch.Person), message.Item{Reason: "watch ended", Courteous: true,
+		if tx.Host(watch.Host) == nil {
+			w.end(tx, watch)
+			tx.Tell(tx.People.Person(watch.Person), message.Item{Reason: "watch ended", HoldInQuietHours: true,
 				Message: message.Newf("%s is no longer one of my hosts, so I've stopped watching your run there.", watch.Host)})
 		}
 	}
-	w.expireJobs(t)
+	w.expireJobs(tx)
 }
 
 // Kinds implements rules.Voucher.
 func (w *Watches) Kinds() []string { return []string{stallKind} }
 
 // Check implements rules.Voucher.
-func (w *Watches) Check(_ *rules.Turn, c message.Condition) rules.Verdict {
+func (w *Watches) Check(_ *rules.Tx, c message.Condition) rules.SendDecision {
 	if watch := w.watches.Get(c.ID); watch != nil && slices.ContainsFunc(watch.Runs, func(r Run) bool { return r.Stalled }) {
 		return rules.Send
 	}
@@ -216,26 +216,26 @@ func (w *Watches) Check(_ *rules.Turn, c message.Condition) rules.Verdict {
 }
 
 // Settled implements rules.Voucher.
-func (w *Watches) Settled(*rules.Turn, message.Condition, message.Outcome) {}
+func (w *Watches) Settled(*rules.Tx, message.Condition, message.Delivery) {}
 
 // Cancellable implements rules.Canceller.
-func (w *Watches) Cancellable(t *rules.Turn, p *people.Person) []rules.Errand {
-	var errands []rules.Errand
+func (w *Watches) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellable {
+	var errands []rules.Cancellable
 	for _, watch := range w.watches.Where(func(o *Watch) bool { return o.Person == p.ID }) {
-		errands = append(errands, rules.Errand{
+		errands = append(errands, rules.Cancellable{
 			ID: watch.ID, Ref: rules.Ref("watch", watch.ID), What: "the watch on " + watch.Host,
 			Selector: fleet.Selector{Places: []fleet.Place{{Name: watch.Host}}},
 			Cancel: func() message.Text {
-				w.end(t, watch)
+				w.end(tx, watch)
 				return message.Textf("I've stopped watching your run on %s.", watch.Host)
 			},
 		})
 	}
-	return append(errands, w.cancellableJobs(t, p)...)
+	return append(errands, w.cancellableJobs(tx, p)...)
 }
 
 // Forget implements rules.Forgetter.
-func (w *Watches) Forget(_ *rules.Turn, p *people.Person) {
+func (w *Watches) Forget(_ *rules.Tx, p *people.Person) {
 	w.watches.DeleteFunc(func(o *Watch) bool { return o.Person == p.ID })
 	w.jobs.DeleteFunc(func(o *JobWatch) bool { return o.Person == p.ID })
 }

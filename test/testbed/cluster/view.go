@@ -103,7 +103,7 @@ func Judge(reports []fleet.Report) View {
 		if report.Node != nil {
 			poll.Source = fleet.Source{Kind: report.Node.Cluster.Kind, Name: report.Node.Cluster.Name}
 		}
-		track := fleet.NewTrack(report.Host)
+		track := fleet.NewHostState(report.Host)
 		track.Apply(poll, report, &policy)
 		view = append(view, track.Judge(fleet.Info{}, poll.At, &policy))
 	}

@@ -196,7 +196,7 @@ func (s *Stage) deliver() {
 			s.Engine.Done(id, "", errors.New("the chat server is down"))
 			return
 		}
-		if !e.Tidy {
+		if !e.EditOnly {
 			s.dms[e.To.ID] = append(s.dms[e.To.ID], e.Message.Plain())
 		}
 		s.Engine.Done(id, message.Ref(e.Key), nil)

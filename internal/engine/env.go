@@ -10,53 +10,53 @@ import (
 	"gpubot/internal/rules"
 )
 
-// world is one turn's rules.World.
-type world struct {
+// env is one turn's rules.World.
+type env struct {
 	e       *Engine
-	turn    *rules.Turn
+	turn    *rules.Tx
 	hosts   []*fleet.Host
 	touched []string
 	// effects reach beyond the engine, and so wait until the turn is settled.
 	effects []func()
 }
 
-func (e *Engine) begin() *world {
-	w := &world{e: e}
-	w.turn = &rules.Turn{World: w, Now: e.Now(), Config: e.cfg, People: e.people}
+func (e *Engine) begin() *env {
+	w := &env{e: e}
+	w.turn = &rules.Tx{Env: w, Now: e.Now(), Config: e.cfg, People: e.people}
 	return w
 }
 
-func (w *world) later(effect func()) { w.effects = append(w.effects, effect) }
+func (w *env) later(effect func()) { w.effects = append(w.effects, effect) }
 
-func (w *world) Host(name string) *fleet.Host {
+func (w *env) Host(name string) *fleet.Host {
 	if h := w.e.fleet.hosts[name]; h != nil {
 		return h.marked.Load().AsOf(w.turn.Now)
 	}
 	return nil
 }
 
-func (w *world) Hosts() []*fleet.Host {
+func (w *env) Hosts() []*fleet.Host {
 	if w.hosts == nil {
 		w.hosts = w.e.hostsAsOf(w.turn.Now)
 	}
 	return w.hosts
 }
 
-func (w *world) Activity(name string) *fleet.Activity {
+func (w *env) Activity(name string) *fleet.Activity {
 	if h := w.e.fleet.hosts[name]; h != nil {
-		return &h.track.Activity
+		return &h.state.Activity
 	}
 	return &fleet.Activity{}
 }
 
-func (w *world) NextID() int64 {
+func (w *env) NextID() int64 {
 	m := w.e.meta.Get(metaKey)
 	m.LastID++
 	w.e.meta.Put(metaKey, m)
 	return m.LastID
 }
 
-func (w *world) Post(item message.Item) {
+func (w *env) Post(item message.Item) {
 	item.ID, item.Created = w.NextID(), w.turn.Now
 	if item.Expires.IsZero() {
 		item.Expires = item.Created.Add(rules.DefaultLife)
@@ -65,18 +65,18 @@ func (w *world) Post(item message.Item) {
 	w.later(w.e.signal)
 }
 
-func (w *world) Touch(name string) {
+func (w *env) MarksChanged(name string) {
 	if !slices.Contains(w.touched, name) {
 		w.touched = append(w.touched, name)
 	}
 }
 
-func (w *world) PollAt(name string, at time.Time) {
+func (w *env) PollAt(name string, at time.Time) {
 	h, pollAt := w.e.fleet.hosts[name], w.e.options.PollAt
 	if h == nil || pollAt == nil {
 		return
 	}
-	for _, r := range h.track.Readings {
+	for _, r := range h.state.Readings {
 		// A cloud's word on power is asked for again too; a scheduler is spared.
 		if source := r.Source; source == h.judged.Source && !h.judged.Scheduled() || source.Kind == fleet.Azure {
 			w.later(func() { pollAt(source, at) })
@@ -84,16 +84,16 @@ func (w *world) PollAt(name string, at time.Time) {
 	}
 }
 
-func (w *world) Close(ref, sentence string) {
-	w.e.closed.Put(ref, &expiring{Text: sentence, Until: w.turn.Now.Add(button.Life)})
+func (w *env) RetireButtons(ref, sentence string) {
+	w.e.closed.Put(ref, &expiring{Text: sentence, Until: w.turn.Now.Add(button.ButtonLife)})
 }
 
-func (w *world) Waited(person string, d time.Duration) {
+func (w *env) RecordWait(person string, d time.Duration) {
 	if history := w.e.options.History; history != nil {
 		w.later(func() { history.Waited(person, w.turn.Now, d) })
 	}
 }
 
-func (w *world) Log(line string) {
+func (w *env) Log(line string) {
 	w.later(func() { w.e.options.Log.Info("decided", "text", line) })
 }

@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// Track is everything known about one host, from all its sources. It is
+// HostState is everything known about one host, from all its sources. It is
 // mutable and has one owner; Judge makes the snapshots that others read.
 // Its JSON form is stored: what the host has, but not what state it was in.
-type Track struct {
+type HostState struct {
 	Name     string     `json:"name"`
 	Readings []*Reading `json:"readings"`
 	Activity Activity   `json:"activity"`
@@ -35,11 +35,11 @@ type Reading struct {
 	expires time.Time
 }
 
-// NewTrack starts to follow a host.
-func NewTrack(name string) *Track { return &Track{Name: name} }
+// NewHostState starts to follow a host.
+func NewHostState(name string) *HostState { return &HostState{Name: name} }
 
 // Expect notes that source will report on the host, and returns its reading.
-func (t *Track) Expect(source Source) *Reading {
+func (t *HostState) Expect(source Source) *Reading {
 	for _, r := range t.Readings {
 		if r.Source == source {
 			return r
@@ -50,7 +50,7 @@ func (t *Track) Expect(source Source) *Reading {
 }
 
 // Drop forgets what source said, and reports whether any other source remains.
-func (t *Track) Drop(source Source) bool {
+func (t *HostState) Drop(source Source) bool {
 	if r := t.reading(SSH, Prometheus); r != nil && r.Source == source {
 		t.Activity, t.Missing, t.vacant = Activity{}, nil, nil
 	}
@@ -71,7 +71,7 @@ type Change struct {
 
 // Apply takes in one report of a poll; for a failed poll, pass a report that
 // holds its problem.
-func (t *Track) Apply(poll *Poll, report Report, p *Policy) Change {
+func (t *HostState) Apply(poll *Poll, report Report, p *Policy) Change {
 	r := t.Expect(poll.Source)
 	unbroken, every := r.fresh(poll.At) && !poll.At.Before(r.GoodAt), r.every
 	if r.problem != nil {
@@ -120,7 +120,7 @@ func (r *Reading) fresh(now time.Time) bool {
 }
 
 // reading returns the reading from the first of the kinds that the host has.
-func (t *Track) reading(kinds ...SourceKind) *Reading {
+func (t *HostState) reading(kinds ...SourceKind) *Reading {
 	for _, kind := range kinds {
 		for _, r := range t.Readings {
 			if r.Source.Kind == kind {
@@ -134,7 +134,7 @@ func (t *Track) reading(kinds ...SourceKind) *Reading {
 // noteMissing remembers cards that drop out of the list, as a card off the bus
 // does on some drivers. A reboot or a new card clears the memory: the old one
 // may have been removed.
-func (t *Track) noteMissing(before, now *Machine) {
+func (t *HostState) noteMissing(before, now *Machine) {
 	added := func(c Card) bool { return c.UUID != "" && !holds(before.Cards, &c) && !holds(t.Missing, &c) }
 	if before == nil || before.Boot != now.Boot || slices.ContainsFunc(now.Cards, added) {
 		t.Missing = nil
@@ -176,7 +176,7 @@ func holds(cards []Card, c *Card) bool {
 	return false
 }
 
-func (t *Track) noteVacancies(m *Machine, at time.Time, p *Policy) {
+func (t *HostState) noteVacancies(m *Machine, at time.Time, p *Policy) {
 	before := t.vacant
 	t.vacant = make(map[string]time.Time, len(before))
 	for i := range m.Cards {

@@ -25,12 +25,12 @@ func (e *Engine) loadTracks(rows []record.Row) []record.Row {
 		if r.Kind != trackKind {
 			return false
 		}
-		track := &fleet.Track{}
+		track := &fleet.HostState{}
 		if err := json.Unmarshal(r.Body, track); err != nil || track.Name != r.Key {
 			e.options.Log.Warn("a host's stored timers can't be read, and start afresh", "host", r.Key, "error", err)
 			e.fleet.gone = append(e.fleet.gone, r.Key)
 		} else {
-			e.fleet.hosts[track.Name] = &host{track: track}
+			e.fleet.hosts[track.Name] = &host{state: track}
 		}
 		return true
 	})
@@ -45,13 +45,13 @@ func (e *Engine) saveTracks(all bool) error {
 	samples := make([]int, len(due))
 	for i, h := range due {
 		e.mu.Lock()
-		body, err := json.Marshal(h.track)
+		body, err := json.Marshal(h.state)
 		samples[i] = h.unsaved
 		e.mu.Unlock()
 		if err != nil {
 			return err
 		}
-		rows = append(rows, record.Row{Kind: trackKind, Key: h.track.Name, Body: body})
+		rows = append(rows, record.Row{Kind: trackKind, Key: h.state.Name, Body: body})
 	}
 	if len(rows) == 0 {
 		return nil

@@ -13,14 +13,14 @@ import (
 // have other plans for the VM.
 const checkWithin = 15 * time.Minute
 
-// order is a confirmed request. Its JSON form is stored.
-type order struct {
+// deallocation is a confirmed request. Its JSON form is stored.
+type deallocation struct {
 	request
 	Confirmed time.Time `json:"confirmed"`
 }
 
-// Order is a VM to deallocate now.
-type Order struct {
+// Deallocation is a VM to deallocate now.
+type Deallocation struct {
 	ID int64
 	VM *fleet.VM
 }
@@ -28,44 +28,44 @@ type Order struct {
 // Due hands out the orders that have passed their check, each once. Call it between
 // turns, and Finished for each order. One that a restart interrupts is checked
 // again, and comes due again if its VM is still billed.
-func (c *Cloud) Due() []Order {
-	var due []Order
-	for o := range c.orders.All() {
+func (c *VMCost) Due() []Deallocation {
+	var due []Deallocation
+	for o := range c.deallocations.All() {
 		if vm := c.cleared[o.ID]; vm != nil {
-			due, c.taken[o.ID] = append(due, Order{o.ID, vm}), true
+			due, c.taken[o.ID] = append(due, Deallocation{o.ID, vm}), true
 		}
 	}
 	clear(c.cleared)
-	maps.DeleteFunc(c.taken, func(id int64, _ bool) bool { return c.orders.Get(id) == nil })
+	maps.DeleteFunc(c.taken, func(id int64, _ bool) bool { return c.deallocations.Get(id) == nil })
 	return due
 }
 
 // review clears an order, ends it, or leaves it to wait for a report.
-func (c *Cloud) review(t *rules.Turn, o *order) {
+func (c *VMCost) review(tx *rules.Tx, o *deallocation) {
 	delete(c.cleared, o.ID)
 	if c.taken[o.ID] {
 		return
 	}
-	h := vmHost(t, o.Host, o.VM)
+	h := vmHost(tx, o.Host, o.VM)
 	if h == nil {
-		c.finish(t, o, message.Newf("I haven't deallocated %s: it has been deleted or replaced.", o.Host))
+		c.finish(tx, o, message.Newf("I haven't deallocated %s: it has been deleted or replaced.", o.Host))
 		return
 	}
 	fresh := h.Problem == nil && h.At.After(o.Confirmed)
-	switch late := t.Now.Sub(o.Confirmed) > checkWithin; {
+	switch late := tx.Now.Sub(o.Confirmed) > checkWithin; {
 	case fresh && released(h):
-		c.finish(t, o, done(h.Name, h.VM))
+		c.finish(tx, o, done(h.Name, h.VM))
 	case h.Pending && late, !late && (!fresh || awaitsProbe(h)):
 	case late:
 		why := message.Textf("I couldn't check it within %s", fleet.Duration(checkWithin))
 		if h.Problem != nil {
 			why = why.Addf(" (%s)", h.Problem.Cause)
 		}
-		c.finish(t, o, refusal(h, why))
-	case !h.VM.AllowPower || !entitled(t, o.Address, h.VM):
-		c.finish(t, o, refusal(h, message.Textf("that is no longer allowed")))
+		c.finish(tx, o, refusal(h, why))
+	case !h.VM.AllowPower || !entitled(tx, o.Address, h.VM):
+		c.finish(tx, o, refusal(h, message.Textf("that is no longer allowed")))
 	case obstacle(h) != nil:
-		c.finish(t, o, refusal(h, obstacle(h)))
+		c.finish(tx, o, refusal(h, obstacle(h)))
 	default:
 		c.cleared[o.ID] = h.VM
 	}
@@ -75,22 +75,22 @@ func (c *Cloud) review(t *rules.Turn, o *order) {
 func awaitsProbe(h *fleet.Host) bool { return h.Source.Kind == fleet.Azure && h.VM.Target() != "" }
 
 // Finished takes the result of deallocating a due order's VM, and tells whoever asked.
-func (c *Cloud) Finished(t *rules.Turn, orderID int64, err error) {
+func (c *VMCost) Finished(tx *rules.Tx, orderID int64, err error) {
 	delete(c.taken, orderID)
-	o := c.orders.Get(orderID)
+	o := c.deallocations.Get(orderID)
 	if o == nil {
 		return
 	}
 	var vm *fleet.VM
-	if h := vmHost(t, o.Host, o.VM); h != nil {
+	if h := vmHost(tx, o.Host, o.VM); h != nil {
 		vm = h.VM
-		t.PollAt(o.Host, t.Now)
+		tx.PollAt(o.Host, tx.Now)
 	}
 	if err != nil {
-		c.finish(t, o, failure(o.Host, vm, fleet.ProblemOf(err)))
+		c.finish(tx, o, failure(o.Host, vm, fleet.ProblemOf(err)))
 		return
 	}
-	c.finish(t, o, done(o.Host, vm))
+	c.finish(tx, o, done(o.Host, vm))
 	// Until the next report the host still looks wasteful, and must get no notice.
 	if w := c.wastes.Get(o.Host); w != nil {
 		w.Since, w.Run = w.Last, 0
@@ -98,8 +98,8 @@ func (c *Cloud) Finished(t *rules.Turn, orderID int64, err error) {
 	}
 }
 
-func (c *Cloud) finish(t *rules.Turn, o *order, m message.Message) {
-	c.orders.Delete(o.ID)
-	t.Log(m.Blocks[0].Text.String())
-	o.tell(t, message.Item{Reason: "vm order", Message: m})
+func (c *VMCost) finish(tx *rules.Tx, o *deallocation, m message.Message) {
+	c.deallocations.Delete(o.ID)
+	tx.Log(m.Blocks[0].Text.String())
+	o.tell(tx, message.Item{Reason: "vm order", Message: m})
 }

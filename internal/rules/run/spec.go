@@ -12,8 +12,8 @@ import (
 	"gpubot/internal/rules"
 )
 
-// Wish is what a client asks for.
-type Wish struct {
+// Spec is what a client asks for.
+type Spec struct {
 	// Host is the machine's own name, and UUIDs are those of the cards that it sees.
 	Host  string
 	UUIDs []string
@@ -22,8 +22,8 @@ type Wish struct {
 }
 
 // resolve finds the client's host, and narrows the selector to it.
-func (w Wish) resolve(t *rules.Turn) (*run, error) {
-	h, err := w.host(t.Hosts())
+func (w Spec) resolve(tx *rules.Tx) (*run, error) {
+	h, err := w.host(tx.Hosts())
 	switch {
 	case err != nil:
 		return nil, err
@@ -32,7 +32,7 @@ func (w Wish) resolve(t *rules.Turn) (*run, error) {
 	case len(h.GPUs) == 0 && h.Problem != nil:
 		return nil, fmt.Errorf("the bot doesn't know the GPUs of %s yet: %s", h.Name, h.Problem.Cause)
 	}
-	s, err := fleet.ParseSelector(w.Selector, t.Hosts())
+	s, err := fleet.ParseSelector(w.Selector, tx.Hosts())
 	switch {
 	case err != nil:
 		return nil, err
@@ -51,19 +51,19 @@ func (w Wish) resolve(t *rules.Turn) (*run, error) {
 	if r.ByUUID || slices.ContainsFunc(s.Places, func(p fleet.Place) bool { return p.GPU != "" }) {
 		r.Selector = onlyOn(s, gpus)
 	}
-	if slices.ContainsFunc(t.Hosts(), func(other *fleet.Host) bool { return other.Name != h.Name && r.Selector.Covers(other) }) {
+	if slices.ContainsFunc(tx.Hosts(), func(other *fleet.Host) bool { return other.Name != h.Name && r.Selector.Covers(other) }) {
 		return nil, fmt.Errorf("%s is also the name of a tag or a partition, so the line can't tell this host from others. Ask an admin to rename one", h.Name)
 	}
 	return r, nil
 }
 
-func (w Wish) sees(g *fleet.GPU) bool {
+func (w Spec) sees(g *fleet.GPU) bool {
 	return g.UUID != "" && slices.Contains(w.UUIDs, g.UUID) || g.Slice != nil && g.Slice.Parent != "" && slices.Contains(w.UUIDs, g.Slice.Parent)
 }
 
 // host goes by the cards where it can, since the config may call a machine
 // anything, and two machines may call themselves the same.
-func (w Wish) host(hosts []*fleet.Host) (*fleet.Host, error) {
+func (w Spec) host(hosts []*fleet.Host) (*fleet.Host, error) {
 	var byCard, byName []*fleet.Host
 	for _, h := range hosts {
 		if slices.ContainsFunc(h.Physical(), func(g fleet.GPU) bool { return w.sees(&g) }) {

@@ -18,8 +18,8 @@ import (
 // accountLife is how long a change to an account, such as becoming a guest, can go unseen.
 const accountLife = 10 * time.Minute
 
-// Askers finds out who is behind each request, with a cache.
-type Askers struct {
+// AccountCache finds out who is behind each request, with a cache.
+type AccountCache struct {
 	Finder people.Finder
 	Log    *slog.Logger
 
@@ -35,7 +35,7 @@ type knownAccount struct {
 
 // Ask fills in r.From and hands r to h. If the account can't be looked up, h
 // never sees r, because it could be a guest's, and the reply says so.
-func (a *Askers) Ask(ctx context.Context, h Handler, userID string, r Request) Reply {
+func (a *AccountCache) Ask(ctx context.Context, h Handler, userID string, r Request) Reply {
 	var err error
 	switch r.From, err = a.account(ctx, userID); {
 	case errors.Is(err, people.ErrNoAccount):
@@ -52,7 +52,7 @@ func (a *Askers) Ask(ctx context.Context, h Handler, userID string, r Request) R
 	return reply
 }
 
-func (a *Askers) account(ctx context.Context, id string) (people.Account, error) {
+func (a *AccountCache) account(ctx context.Context, id string) (people.Account, error) {
 	a.mu.Lock()
 	k := a.known[id]
 	a.mu.Unlock()
@@ -69,7 +69,7 @@ func (a *Askers) account(ctx context.Context, id string) (people.Account, error)
 	return found.(people.Account), err
 }
 
-func (a *Askers) remember(id string, account people.Account) {
+func (a *AccountCache) remember(id string, account people.Account) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.known == nil {

@@ -54,7 +54,7 @@ func TestAnyDoubtStartsTheTimeAGPUHasBeenFreeOver(t *testing.T) {
 		"a clock set back": func(r *rig) { r.now = r.now.Add(-time.Hour) },
 		"a restart":        (*rig).restart,
 		"a busy sample":    once(func(c *fleet.Card) { c.UsedMiB = fleet.Some(900) }),
-		"a blind sample":   once(func(c *fleet.Card) { c.Blind = "x" }),
+		"a blind sample":   once(func(c *fleet.Card) { c.UnreliableReason = "x" }),
 		"a spell as MIG":   once(func(c *fleet.Card) { c.UUID, c.Slice = "MIG-a", &fleet.Slice{Parent: c.UUID} }),
 	} {
 		r := newRig(t, t4(0))
