@@ -27,68 +27,67 @@ linters:
       rules:
         no-io:
           files: &pure
-            - "**/internal/{fleet,message,people,record,button,duration,hostlist}/*.go"
-            - "**/notify/{rule,line,answer,ask,nudge,admin,watch,link,alert,cloud,access,run}/*.go"
+            - "**/internal/{text,fleet,selector,paste,message,people,record}/*.go"
+            - "**/internal/rules/**"
             - "!$test"
           deny:
             - {pkg: os, desc: rules and the model do no I/O}
             - {pkg: net/http, desc: rules and the model do no I/O}
             - {pkg: database/sql, desc: rules and the model do no I/O}
-            - {pkg: log, desc: rules log through their turn}
+            - {pkg: log, desc: rules log through their transaction}
         model:
-          files: ["**/internal/{fleet,message,record,config,duration,hostlist}/*.go", "!$test"]
+          files: ["**/internal/{text,fleet,selector,paste,message,record,config}/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/internal/duration, gpubot/internal/hostlist]
+          allow: [gpubot/internal/text, gpubot/internal/fleet, gpubot/internal/selector]
           deny: &project [{pkg: gpubot/, desc: "see the layers in docs/architecture.md"}]
         people:
-          files: ["**/internal/{people,button}/*.go", "!$test"]
+          files: ["**/internal/people/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/internal/config, gpubot/internal/message, gpubot/internal/record]
+          allow: [gpubot/internal/config, gpubot/internal/message, gpubot/internal/record, gpubot/internal/text]
           deny: *project
         remote:
           files: ["**/collectors/remote/*.go", "!$test"]
           list-mode: lax
+          allow: [gpubot/internal/text]
           deny: *project
         collectors:
           files: ["**/collectors/*.go", "**/collectors/**/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/collectors, gpubot/internal/fleet, gpubot/internal/shellwords, gpubot/internal/hostlist]
+          allow: [gpubot/collectors, gpubot/internal/fleet, gpubot/internal/text]
           deny: *project
         rules:
           files: *pure
           list-mode: lax
-          allow:
+          allow: &below-engine
             - gpubot/internal/config
-            - gpubot/internal/duration
             - gpubot/internal/fleet
-            - gpubot/internal/hostlist
             - gpubot/internal/message
+            - gpubot/internal/paste
             - gpubot/internal/people
             - gpubot/internal/record
-            - gpubot/internal/rules/admin
-            - gpubot/internal/rules/answer
-            - gpubot/internal/rules/line
             - gpubot/internal/rules
+            - gpubot/internal/selector
+            - gpubot/internal/text
           deny: *project
         delivery:
           files: ["**/notify/*.go", "**/notify/mail/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/internal/message]
+          allow: [gpubot/internal/message, gpubot/internal/text]
           deny: *project
         storage:
           files: ["**/internal/{store,history}/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/internal/duration, gpubot/internal/fleet, gpubot/internal/message, gpubot/internal/record, gpubot/internal/store]
+          allow: [gpubot/internal/text, gpubot/internal/fleet, gpubot/internal/message, gpubot/internal/record, gpubot/internal/store]
           deny: *project
         engine:
           files: ["**/internal/engine/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/internal/button, gpubot/internal/config, gpubot/internal/fleet, gpubot/internal/message, gpubot/internal/people, gpubot/internal/record, gpubot/notify/]
+          allow: *below-engine
           deny: *project
         adapters:
           files: ["**/bot/{platform,slack,mattermost,terminal}/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/bot/platform, gpubot/internal/message, gpubot/internal/people]
+          allow: [gpubot/bot/platform, gpubot/internal/message, gpubot/internal/people, gpubot/internal/text]
           deny: *project
         front-ends:
           files: ["**/gpubot/bot/*.go", "**/bot/*.go", "**/bot/board/*.go", "**/internal/{web,api,view}/*.go", "!$test"]
@@ -100,6 +99,6 @@ linters:
             - {pkg: gpubot/internal/app, desc: only the command line wires things up}
             - {pkg: gpubot/internal/cli, desc: only the command line wires things up}
         test-beds:
-          files: ["$all", "!$test", "!**/test/testbed/**", "!**/test/bench/**"]
+          files: ["$all", "!$test", "!**/test/**"]
           list-mode: lax
-          deny: [{pkg: gpubot/test/testbed, desc: test beds stay out of the product}]
+          deny: [{pkg: gpubot/test, desc: test beds stay out of the product}]

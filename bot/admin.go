@@ -7,12 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/admin"
 	"gpubot/internal/rules/iam"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // order is one word after /gpus admin.
@@ -181,7 +182,7 @@ func (c *call) people(words) message.Message {
 			}
 		}
 	}
-	m := message.Newf("%s linked, and %s on a GPU without a link.", fleet.Count(len(linked), "login"), fleet.Count(len(strangers), "login"))
+	m := message.Newf("%s linked, and %s on a GPU without a link.", text.Count(len(linked), "login"), text.Count(len(strangers), "login"))
 	m.Table(rows)
 	return m
 }
@@ -198,7 +199,7 @@ func (c *call) exempt(w words, act func(admin.Kind, string) message.Message) mes
 }
 
 func (c *call) eachHost(w words, act func(host string) message.Text) message.Message {
-	return c.selecting(w, func(s fleet.Selector) (m message.Message) {
+	return c.selecting(w, func(s selector.Selector) (m message.Message) {
 		if len(s.Places) == 0 || s.Places[0].GPU != "" {
 			return message.Newf("Name a whole host, a tag or a glob.")
 		}

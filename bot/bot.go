@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"gpubot/bot/platform"
-	"gpubot/internal/button"
 	"gpubot/internal/engine"
 	"gpubot/internal/history"
 	"gpubot/internal/message"
@@ -58,7 +57,7 @@ type call struct {
 	request platform.Request
 	args    words
 	// press is set when a button stands for the command.
-	press *button.Press
+	press *message.Press
 	// here is set when the command ended in "here".
 	here bool
 	// mention is the account that the command names, if it was looked up and found.

@@ -5,9 +5,10 @@ import (
 	"strings"
 
 	"gpubot/internal/config"
-	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules/answer"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // command is one word after /gpus.
@@ -90,7 +91,7 @@ func (c *call) unknown() message.Message {
 		m.Button("Who runs what", "status "+s.Words(), "")
 		return m
 	}
-	if guess := fleet.Closest(typed, commandNames()); guess != "" {
+	if guess := text.Closest(typed, commandNames()); guess != "" {
 		return message.Newf("There's no command `%s`. Did you mean `/gpus %s`?", typed, guess)
 	}
 	return message.Newf("There's no command `%s`. `/gpus help` lists them.", typed)
@@ -111,12 +112,12 @@ func (c *call) help() message.Message {
 	return m
 }
 
-func (c *call) selector(w words) (fleet.Selector, error) {
-	return fleet.ParseSelector(w.String(), c.tx.Hosts())
+func (c *call) selector(w words) (selector.Selector, error) {
+	return selector.Parse(w.String(), c.tx.Hosts())
 }
 
 // selecting runs a command whose words are a selector.
-func (c *call) selecting(w words, run func(fleet.Selector) message.Message) message.Message {
+func (c *call) selecting(w words, run func(selector.Selector) message.Message) message.Message {
 	s, err := c.selector(w)
 	if err != nil {
 		return refuse(err)
@@ -126,16 +127,16 @@ func (c *call) selecting(w words, run func(fleet.Selector) message.Message) mess
 
 // refuse words an error as a sentence.
 func refuse(err error) message.Message {
-	text := err.Error()
+	line := err.Error()
 	if slices.ContainsFunc([]string{"there ", "that ", "is ", "which ", "a ", "no "}, func(opening string) bool {
-		return strings.HasPrefix(text, opening)
+		return strings.HasPrefix(line, opening)
 	}) {
-		text = fleet.Capital(text)
+		line = text.Capital(line)
 	}
-	if !strings.HasSuffix(text, "?") && !strings.HasSuffix(text, ".") {
-		text += "."
+	if !strings.HasSuffix(line, "?") && !strings.HasSuffix(line, ".") {
+		line += "."
 	}
-	return message.Newf("%s", text)
+	return message.Newf("%s", line)
 }
 
 // share shows a message to the channel if that was asked for, and returns the private reply.

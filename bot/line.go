@@ -8,10 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/line"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 func (c *call) localNow() time.Time { return c.tx.Now.In(c.tx.People.Zone(c.person)) }
@@ -34,7 +35,7 @@ func (c *call) notify() message.Message {
 	if c.here {
 		wish.Channel = c.request.Channel
 	}
-	return c.selecting(args, func(s fleet.Selector) message.Message {
+	return c.selecting(args, func(s selector.Selector) message.Message {
 		wish.Selector = s
 		m, r := c.Engine.Line.Join(c.tx, c.person, wish)
 		if r == nil || r.Offer != 0 {
@@ -68,7 +69,7 @@ func (c *call) claim() message.Message {
 		gpu := slices.DeleteFunc(slices.Clone(args[:last]), func(x word) bool { return x.plain == "for" })
 		return whichUnit(strings.TrimSpace("claim "+gpu.String()), args[last].plain, "")
 	}
-	return c.selecting(args, func(s fleet.Selector) message.Message { return c.Engine.Line.Claim(c.tx, c.person, s, length) })
+	return c.selecting(args, func(s selector.Selector) message.Message { return c.Engine.Line.Claim(c.tx, c.person, s, length) })
 }
 
 var number = regexp.MustCompile(`^\d{1,9}(\.\d+)?$`)
@@ -85,14 +86,14 @@ func whichUnit(command, n, rest string) message.Message {
 }
 
 func (c *call) pass() message.Message {
-	return c.selecting(c.args, func(s fleet.Selector) message.Message { return c.Engine.Line.Pass(c.tx, c.person, s) })
+	return c.selecting(c.args, func(s selector.Selector) message.Message { return c.Engine.Line.Pass(c.tx, c.person, s) })
 }
 
 func (c *call) release() message.Message {
 	if c.args.is(0, "all") {
-		return c.Engine.Line.Release(c.tx, c.person, fleet.Selector{}, true)
+		return c.Engine.Line.Release(c.tx, c.person, selector.Selector{}, true)
 	}
-	return c.selecting(c.args, func(s fleet.Selector) message.Message { return c.Engine.Line.Release(c.tx, c.person, s, false) })
+	return c.selecting(c.args, func(s selector.Selector) message.Message { return c.Engine.Line.Release(c.tx, c.person, s, false) })
 }
 
 func (c *call) cancel() message.Message {
@@ -120,7 +121,7 @@ func (c *call) cancel() message.Message {
 		m.Sayf("Which should I cancel?")
 	}
 	for _, e := range meant[:min(len(meant), 8)] {
-		m.Button(fleet.Capital(e.What), fmt.Sprintf("cancel #%d", e.ID), e.Ref)
+		m.Button(text.Capital(e.What), fmt.Sprintf("cancel #%d", e.ID), e.Ref)
 	}
 	if len(errands) > 1 {
 		m.Button("Everything", "cancel all", "")
@@ -148,7 +149,7 @@ func (c *call) meant(errands []rules.Cancellable) ([]rules.Cancellable, error) {
 	}
 	// "cancel rarity" covers a request for rarity:0, but not one for any GPU.
 	return keep(func(e rules.Cancellable) bool {
-		fitting := e.Selector.Find(c.tx.Hosts(), fleet.AnyState)
-		return len(fitting) > 0 && !slices.ContainsFunc(fitting, func(m fleet.Match) bool { return !s.Fits(m.Host, m.GPUs[0]) })
+		fitting := e.Selector.Find(c.tx.Hosts(), selector.AnyState)
+		return len(fitting) > 0 && !slices.ContainsFunc(fitting, func(m selector.Match) bool { return !s.Fits(m.Host, m.GPUs[0]) })
 	}), nil
 }

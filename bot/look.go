@@ -8,6 +8,8 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules/line"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 	"gpubot/internal/view"
 )
 
@@ -17,7 +19,7 @@ const (
 	statusRows = 40
 )
 
-func (c *call) look(s fleet.Selector, rows int) view.Query {
+func (c *call) look(s selector.Selector, rows int) view.Query {
 	return view.Query{
 		Hosts: c.tx.Hosts(), Selector: s, Now: c.tx.Now, Rows: rows, Logins: c.tx.People.Logins(c.person),
 		Clock: func(at time.Time) string { return c.tx.Clock(c.person, at) },
@@ -35,20 +37,20 @@ func (c *call) showing(l view.Query, show func(view.Query) message.Message) mess
 }
 
 func (c *call) glance() message.Message {
-	m := c.showing(c.look(fleet.Selector{}, freeRows), view.Query.Glance)
+	m := c.showing(c.look(selector.Selector{}, freeRows), view.Query.Glance)
 	if n := len(c.Engine.Line.Requests()); n > 0 {
-		m.Sayf("%s in line.", fleet.Count(n, "request"))
+		m.Sayf("%s in line.", text.Count(n, "request"))
 	}
 	m.Sayf("`/gpus free` gives the line to paste, and `/gpus help` has the rest.")
 	return m
 }
 
 func (c *call) status() message.Message {
-	return c.selecting(c.args, func(s fleet.Selector) message.Message { return c.showing(c.look(s, statusRows), view.Query.Status) })
+	return c.selecting(c.args, func(s selector.Selector) message.Message { return c.showing(c.look(s, statusRows), view.Query.Status) })
 }
 
 func (c *call) free() message.Message {
-	return c.selecting(c.args, func(s fleet.Selector) message.Message {
+	return c.selecting(c.args, func(s selector.Selector) message.Message {
 		l := c.look(s, freeRows)
 		m, matches := l.Free()
 		var own message.Message
@@ -71,20 +73,20 @@ func (c *call) free() message.Message {
 }
 
 // otherwise adds what someone can do when nothing is free.
-func (c *call) otherwise(m *message.Message, s fleet.Selector) {
+func (c *call) otherwise(m *message.Message, s selector.Selector) {
 	if !line.Possible(s, c.tx.Hosts()) {
 		return
 	}
 	m.Button("Notify me", line.JoinCommand(s), "")
 	idle := c.Engine.Asks.Candidates(c.tx, c.person, s, func(g *fleet.GPU) bool { return g.State == fleet.Idle })
 	for _, g := range idle[:min(len(idle), 3)] {
-		m.Sayf("Worth asking for: %s (%s), where %s's job has shown no activity for %s.", g.ID(), g.Title(), fleet.List(g.Owners(), "and", 3), fleet.Duration(g.IdleFor()))
+		m.Sayf("Worth asking for: %s (%s), where %s's job has shown no activity for %s.", g.ID(), g.Title(), text.List(g.Owners(), "and", 3), text.Duration(g.IdleFor()))
 		m.Button("Ask for "+g.ID(), "ask "+g.ID(), "")
 	}
 }
 
 func (c *call) mine() message.Message {
-	l := c.look(fleet.Selector{}, statusRows)
+	l := c.look(selector.Selector{}, statusRows)
 	var rows [][]string
 	for _, h := range l.Hosts {
 		for i := range h.GPUs {

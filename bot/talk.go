@@ -9,6 +9,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules/answer"
+	"gpubot/internal/selector"
 )
 
 func (c *call) ask() message.Message {
@@ -17,7 +18,7 @@ func (c *call) ask() message.Message {
 		args = args[1:]
 	}
 	if len(args) == 0 {
-		return c.Engine.Asks.Request(c.tx, c.person, fleet.Selector{}, "")
+		return c.Engine.Asks.Request(c.tx, c.person, selector.Selector{}, "")
 	}
 	s, err := c.selector(args)
 	// After a place, what isn't a selector is a note; after one GPU, all of it is.
@@ -109,11 +110,11 @@ func (c *call) watch() message.Message {
 		args = args[1:]
 	}
 	if len(args) > 0 && jobID.MatchString(args[0].plain) {
-		return c.selecting(args[1:], func(s fleet.Selector) message.Message {
+		return c.selecting(args[1:], func(s selector.Selector) message.Message {
 			return c.Engine.Watches.StartJob(c.tx, c.person, args[0].plain, s)
 		})
 	}
-	return c.selecting(args, func(s fleet.Selector) message.Message { return c.Engine.Watches.Start(c.tx, c.person, s) })
+	return c.selecting(args, func(s selector.Selector) message.Message { return c.Engine.Watches.Start(c.tx, c.person, s) })
 }
 
 func (c *call) deallocate() message.Message {

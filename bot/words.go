@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"gpubot/internal/duration"
 	"gpubot/internal/message"
+	"gpubot/internal/text"
 )
 
 const (
@@ -95,7 +95,7 @@ func (w words) length() (time.Duration, int) {
 				parts = append(parts, x.plain)
 			}
 		}
-		if d, err := duration.ParseDuration(strings.Join(parts, " ")); err == nil && d > 0 {
+		if d, err := text.ParseDuration(strings.Join(parts, " ")); err == nil && d > 0 {
 			return d, n
 		}
 	}

@@ -12,9 +12,9 @@ import (
 
 	"gpubot/bot/platform"
 	"gpubot/internal/engine"
-	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 	"gpubot/internal/view"
 )
 
@@ -117,7 +117,7 @@ func render(tx *rules.Tx, waiting int) message.Message {
 		m.Sayf("I can't see %s.", unseen.Names(5))
 	}
 	if waiting > 0 {
-		m.Sayf("%s in line.", fleet.Count(waiting, "request"))
+		m.Sayf("%s in line.", text.Count(waiting, "request"))
 	}
 	m.Sayf("I keep this up to date. `/gpus free` gives the line to paste, and `/gpus notify` joins the line.")
 	return m

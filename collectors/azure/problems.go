@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 const checkProxy = "Check any proxy between gpubot and Azure."
@@ -67,7 +68,7 @@ func refusalOf(what call, response *http.Response, body []byte) *refusal {
 		p.Fix = "Give it a role there that allows " + what.permission() + ". A new role can take some minutes to apply."
 	case r.status == http.StatusTooManyRequests:
 		r.wait = cmp.Or(r.wait, time.Minute)
-		p.Cause = "Azure is limiting requests, and asks for a pause of " + fleet.Duration(r.wait)
+		p.Cause = "Azure is limiting requests, and asks for a pause of " + text.Duration(r.wait)
 		p.Fix = "If this lasts, raise azure.poll."
 	case code == "SubscriptionNotFound":
 		p.Cause = "Azure has no such subscription, or gpubot's identity has no role in it"

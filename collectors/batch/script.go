@@ -16,6 +16,7 @@ import (
 
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 //go:embed prelude.sh
@@ -52,7 +53,7 @@ func (a *Answer) Section(name string) Section {
 // Its error is the runner's or a *fleet.Problem.
 func Ask(ctx context.Context, r remote.Runner, setup, program string) (*Answer, error) {
 	marker := rand.Text()
-	out, err := r.Run(ctx, "marker="+marker+"\nsetup="+fleet.ShellQuote(setup)+"\n"+prelude+program+"start </dev/null; exit\n")
+	out, err := r.Run(ctx, "marker="+marker+"\nsetup="+text.ShellQuote(setup)+"\n"+prelude+program+"start </dev/null; exit\n")
 	if err != nil {
 		return nil, err
 	}

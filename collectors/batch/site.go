@@ -15,6 +15,7 @@ import (
 
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // MaxGPUs is more than any one node has, slices included.
@@ -68,7 +69,7 @@ func Unreadable(host, why string) fleet.Report {
 func NoGPUs(what, where string, chosen []string) *fleet.Problem {
 	if len(chosen) > 0 {
 		return &fleet.Problem{
-			Cause: "no node in " + fleet.List(chosen, "or", 4) + " has " + what,
+			Cause: "no node in " + text.List(chosen, "or", 4) + " has " + what,
 			Fix:   "Check the cluster's " + where + " in the config.",
 		}
 	}
@@ -114,7 +115,7 @@ func ShortOfMemory(freeMiB, wantMiB int) string {
 	case freeMiB < cmp.Or(min(wantMiB, leastMiB), leastMiB):
 		return "no free memory"
 	case freeMiB < wantMiB:
-		return fmt.Sprintf("only %s of the %s of memory that a job asks for", fleet.Size(freeMiB), fleet.Size(wantMiB))
+		return fmt.Sprintf("only %s of the %s of memory that a job asks for", text.Size(freeMiB), text.Size(wantMiB))
 	}
 	return ""
 }

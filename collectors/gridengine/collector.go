@@ -12,6 +12,7 @@ import (
 	"gpubot/collectors/batch"
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 //go:embed poll.sh
@@ -53,7 +54,7 @@ var (
 // Collect returns a report for each host with GPUs. Its error is the runner's or a *fleet.Problem.
 func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
 	resources := slices.Concat([]string{c.site.Cluster.Resource, "slots", "h_rt"}, memoryComplexes, modelComplexes)
-	cluster, answer, err := c.site.Poll(ctx, "resources="+fleet.ShellQuote(strings.Join(resources, ","))+"\n"+program)
+	cluster, answer, err := c.site.Poll(ctx, "resources="+text.ShellQuote(strings.Join(resources, ","))+"\n"+program)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"gpubot/collectors/batch"
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // definition is a complex, as `qconf -sc` lists it.
@@ -22,10 +23,10 @@ type definition struct {
 }
 
 // readComplexes finds the GPU's complex, and what the cluster's flags ask of the memory complexes.
-func readComplexes(text string, cluster *fleet.Cluster) (gpu definition, wantMiB map[string]int, err error) {
+func readComplexes(output string, cluster *fleet.Cluster) (gpu definition, wantMiB map[string]int, err error) {
 	names := map[string]string{} // by name and by shortcut
 	var similar []string
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(output) {
 		f := strings.Fields(line)
 		if len(f) < 8 || strings.HasPrefix(line, "#") {
 			continue
@@ -43,7 +44,7 @@ func readComplexes(text string, cluster *fleet.Cluster) (gpu definition, wantMiB
 	if gpu.name == "" {
 		fix := "Set the cluster's resource in the config to the one that jobs ask for; qconf -sc lists them."
 		if similar != nil {
-			fix = "Set the cluster's resource in the config, perhaps to " + fleet.List(similar, "or", 4) + "."
+			fix = "Set the cluster's resource in the config, perhaps to " + text.List(similar, "or", 4) + "."
 		}
 		return gpu, nil, &fleet.Problem{Cause: "Grid Engine has no numeric or BOOL complex called " + cluster.Resource, Fix: fix}
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/internal/paste"
 	"gpubot/test/testbed"
 	bed "gpubot/test/testbed/cluster"
 )
@@ -51,7 +52,7 @@ func TestTheVerdictAgreesWithARealGridEngine(t *testing.T) {
 	}
 
 	g.Cancel(waiting)
-	g.Paste(bed.Bob, "gridlogin", view.Cluster().CancelLine(parallel))
+	g.Paste(bed.Bob, "gridlogin", paste.CancelJob(view.Cluster(), parallel))
 	testbed.Eventually(t, "the cancelled job's GPUs to free", func() bool { return bed.Look(t, c).Free() == 4 })
 
 	g.Run(bed.Root, "qconf", "-mattr", "queue", "slots", "1", "gpu@gpu03")

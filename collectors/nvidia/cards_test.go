@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
 )
 
 func TestAHealthyHostCostsOneQuery(t *testing.T) {
@@ -150,8 +151,8 @@ func TestAnIndexIsNeverGuessedWhileACardIsMissing(t *testing.T) {
 	h.smi("-q -x", testXML(3, testCard{}, testCard{n: 2}), 0)
 	m := h.machine()
 	wantStates(t, m, "0:free 1:free")
-	if host := (&fleet.Host{GPUs: judge(m)}); host.Devices([]*fleet.GPU{&host.GPUs[1]}) != testUUID(2) {
-		t.Errorf("the second card is offered as %s", host.Devices([]*fleet.GPU{&host.GPUs[1]}))
+	if host := (&fleet.Host{GPUs: judge(m)}); paste.Devices(host, []*fleet.GPU{&host.GPUs[1]}) != testUUID(2) {
+		t.Errorf("the second card is offered as %s", paste.Devices(host, []*fleet.GPU{&host.GPUs[1]}))
 	}
 	if !slices.Equal(m.Warnings, []string{"nvidia-smi counts 3 GPUs but describes only 2"}) {
 		t.Errorf("warnings: %q", m.Warnings)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"gpubot/collectors/remote"
+	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/test/testbed"
 )
@@ -228,7 +229,7 @@ func listLine(n int) string { return fmt.Sprintf("GPU %d: Tesla T4 (UUID: %s)\n"
 
 // judge gives a machine's GPUs the product's verdict.
 func judge(m *fleet.Machine) []fleet.GPU {
-	policy, now := fleet.DefaultPolicy(), time.Unix(1e9, 0)
+	policy, now := config.Default().Policy(), time.Unix(1e9, 0)
 	track := fleet.NewHostState("host")
 	poll := &fleet.Poll{Source: fleet.Source{Kind: fleet.SSH, Name: "host"}, At: now, Every: time.Minute}
 	track.Apply(poll, fleet.Report{Host: "host", Machine: m}, &policy)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // target is one exporter, as Prometheus scrapes it.
@@ -44,7 +45,7 @@ var (
 
 func staleProblem(seconds float64) *fleet.Problem {
 	return &fleet.Problem{
-		Cause: "its latest sample in Prometheus is " + fleet.Duration(time.Duration(min(seconds, 1e9)*float64(time.Second))) + " old",
+		Cause: "its latest sample in Prometheus is " + text.Duration(time.Duration(min(seconds, 1e9)*float64(time.Second))) + " old",
 		Fix:   "Check the exporter and its host's clock, or raise prometheus.max_age above the scrape interval.",
 	}
 }

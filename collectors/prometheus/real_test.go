@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gpubot/collectors/prometheus"
+	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/test/testbed"
 	bed "gpubot/test/testbed/prometheus"
@@ -32,7 +33,7 @@ func follow(t testing.TB, o prometheus.Options) *site {
 
 // poll describes every host, on a line of its own.
 func (s *site) poll(t *testing.T) string {
-	policy, poll := fleet.DefaultPolicy(), &fleet.Poll{Source: fleet.Source{Kind: fleet.Prometheus}, At: time.Now(), Every: time.Minute}
+	policy, poll := config.Default().Policy(), &fleet.Poll{Source: fleet.Source{Kind: fleet.Prometheus}, At: time.Now(), Every: time.Minute}
 	reports, err := s.Collect(t.Context())
 	if err != nil {
 		return err.Error()

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"gpubot/collectors/batch"
-	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
+	"gpubot/internal/selector"
 	bed "gpubot/test/testbed/cluster"
 )
 
@@ -84,7 +85,7 @@ func TestASharedGPUFreesWhenItsLastJobEnds(t *testing.T) {
 	}
 	view := o.look(t, Options{})
 	view.Expect(t, "n1: alice/8 free")
-	at, _ := (&fleet.Selector{Count: 2}).NextFree(view)
+	at, _ := (&selector.Selector{Count: 2}).NextFree(view)
 	bed.Equal(t, at, time.Unix(1900007200, 0))
 }
 
@@ -106,7 +107,7 @@ func TestATaskOfAnArrayIsCancelledAlone(t *testing.T) {
 	o.job = with(aJob, "JobId=7", "JobId=7 ArrayJobId=7 ArrayTaskId=3")
 	node := o.look(t, Options{})[0].Node
 	job, _ := node.Job("7")
-	bed.Equal(t, node.Cluster.CancelLine(job.ID), "scancel 7_3")
+	bed.Equal(t, paste.CancelJob(node.Cluster, job.ID), "scancel 7_3")
 }
 
 func TestAnAccountIsRememberedAfterItsJobHasGone(t *testing.T) {

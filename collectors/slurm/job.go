@@ -9,7 +9,7 @@ import (
 
 	"gpubot/collectors/batch"
 	"gpubot/internal/fleet"
-	"gpubot/internal/hostlist"
+	"gpubot/internal/text"
 )
 
 // holding is what one job has of one type of GPU on one node.
@@ -84,10 +84,10 @@ func (r *record) addRun(job *fleet.Job, holdings map[string][]holding) {
 	if limit := r.fields["TimeLimit"]; limit != "UNLIMITED" && limit != "365-00:00:00" && !job.Suspended {
 		job.End = r.time("EndTime")
 	}
-	job.Nodes, _ = hostlist.ExpandHosts(r.text("NodeList"))
+	job.Nodes, _ = text.ExpandHosts(r.text("NodeList"))
 	for _, a := range r.allocations {
 		entries, _ := readGres(cmp.Or(a["GRES"], a["GRES_IDX"]))
-		nodes, _ := hostlist.ExpandHosts(a["Nodes"])
+		nodes, _ := text.ExpandHosts(a["Nodes"])
 		for _, g := range entries {
 			if g.held() == 0 {
 				continue

@@ -7,7 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
+	"gpubot/internal/selector"
 	"gpubot/test/testbed"
 	bed "gpubot/test/testbed/cluster"
 )
@@ -42,13 +43,13 @@ func TestTheVerdictAgreesWithARealSlurm(t *testing.T) {
 
 	// The bot's session is 5:45 ahead of UTC.
 	end, _ := s.Shell(bed.Alice, `SLURM_TIME_FORMAT=%s squeue -h -j "$1" -o %e`, train)
-	at, on := (&fleet.Selector{Models: []string{"p100"}}).NextFree(view)
+	at, on := (&selector.Selector{Models: []string{"p100"}}).NextFree(view)
 	bed.Equal(t, strconv.FormatInt(at.Unix(), 10)+" "+on.Name, end+" gpu01")
 	if job, _ := view.Cluster().Job(forever); !job.End.IsZero() || time.Since(job.Start).Abs() > 10*time.Minute {
 		t.Errorf("a job with no limit runs from %v to %v", job.Start, job.End)
 	}
 
-	s.Paste(bed.Alice, "hawklogin", view.Cluster().CancelLine(forever))
+	s.Paste(bed.Alice, "hawklogin", paste.CancelJob(view.Cluster(), forever))
 	testbed.Eventually(t, "the cancelled job's GPUs to free", func() bool { return bed.Look(t, c).Free() == 4 })
 	if _, ok := bed.Look(t, c).Cluster().Job(forever); ok {
 		t.Error("a cancelled job is still listed")

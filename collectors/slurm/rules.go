@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"gpubot/collectors/batch"
-	"gpubot/internal/hostlist"
+	"gpubot/internal/text"
 )
 
 // rules are what keeps a job off a node, beyond the node's own record.
@@ -45,7 +45,7 @@ func readRules(answer *batch.Answer, flags []string) (*rules, error) {
 		if firstKey(line) != "ReservationName" || f["State"] == "INACTIVE" {
 			continue
 		}
-		nodes, err := hostlist.ExpandHosts(f.text("Nodes"))
+		nodes, err := text.ExpandHosts(f.text("Nodes"))
 		if _, listed := f["Nodes"]; err != nil || !listed {
 			nodes = []string{"ALL"}
 		}

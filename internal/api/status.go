@@ -6,36 +6,14 @@ import (
 	"time"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/selector"
 )
 
 // StatusFor describes the GPUs that a selector means, whatever their state.
-func StatusFor(hosts []*fleet.Host, s fleet.Selector) Status { return FreeOf(Select(hosts, s)) }
-
-// Select returns the GPUs that a selector means, whatever their state, in the
-// hosts' own order. A host with no known GPUs is kept if it failed, since it may
-// have what is wanted, or if the selector asks for nothing but a place.
-func Select(hosts []*fleet.Host, s fleet.Selector) []fleet.Match {
-	placesOnly := (&fleet.Selector{Places: s.Places}).Words() == s.Words()
-	var matches []fleet.Match
-	for _, h := range hosts {
-		if !s.Covers(h) {
-			continue
-		}
-		m := fleet.Match{Host: h}
-		for i := range h.GPUs {
-			if s.Fits(h, &h.GPUs[i]) {
-				m.GPUs = append(m.GPUs, &h.GPUs[i])
-			}
-		}
-		if len(m.GPUs) >= s.Need() || len(h.GPUs) == 0 && (placesOnly || h.Problem != nil) {
-			matches = append(matches, m)
-		}
-	}
-	return matches
-}
+func StatusFor(hosts []*fleet.Host, s selector.Selector) Status { return FreeOf(s.List(hosts)) }
 
 // FreeOf describes only the matching GPUs and their hosts, in the order given.
-func FreeOf(matches []fleet.Match) Status {
+func FreeOf(matches []selector.Match) Status {
 	status := Status{Hosts: make([]Host, 0, len(matches)), Clusters: []Cluster{}}
 	// A node that has gone silent keeps the cluster of an older poll.
 	clusters, newest := map[fleet.Source]int{}, map[fleet.Source]time.Time{}
@@ -56,7 +34,7 @@ func FreeOf(matches []fleet.Match) Status {
 	return status
 }
 
-func hostOf(m fleet.Match) Host {
+func hostOf(m selector.Match) Host {
 	h := m.Host
 	out := Host{
 		Name: h.Name, Pending: h.Pending, Source: h.Source, PolledAt: instant(h.At),

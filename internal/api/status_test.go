@@ -12,6 +12,7 @@ import (
 
 	"gpubot/internal/api"
 	"gpubot/internal/fleet"
+	"gpubot/internal/selector"
 	"gpubot/internal/view"
 	"gpubot/test/testbed/stage"
 )
@@ -146,14 +147,14 @@ func TestServerGivesTheSameAnswersAsLocal(t *testing.T) {
 		t.Fatal(err)
 	}
 	answers := func(hosts []*fleet.Host, words string) []string {
-		selector, err := fleet.ParseSelector(words, hosts)
+		typed, err := selector.Parse(words, hosts)
 		if err != nil {
 			return []string{err.Error()}
 		}
-		l := view.Query{Hosts: hosts, Selector: selector, Now: s.Now(), Logins: []string{"alice"}, Clock: func(at time.Time) string { return at.UTC().String() }}
+		l := view.Query{Hosts: hosts, Selector: typed, Now: s.Now(), Logins: []string{"alice"}, Clock: func(at time.Time) string { return at.UTC().String() }}
 		free, matches := l.Free()
 		l.Warn(&free)
-		return []string{free.Plain(), l.Status().Plain(), l.Glance().Plain(), encode(t, api.FreeOf(matches)), encode(t, api.StatusFor(hosts, selector))}
+		return []string{free.Plain(), l.Status().Plain(), l.Glance().Plain(), encode(t, api.FreeOf(matches)), encode(t, api.StatusFor(hosts, typed))}
 	}
 	places := []string{"", "speech", "hawk", "gpu", "jhpce", "cuda", "thunderlane:1", "sliced:0.1", "hawk*", "rartiy"}
 	for _, h := range s.Hosts {
@@ -189,4 +190,4 @@ func FuzzSnapshots(f *testing.F) {
 	})
 }
 
-func statusOf(hosts []*fleet.Host) api.Status { return api.StatusFor(hosts, fleet.Selector{}) }
+func statusOf(hosts []*fleet.Host) api.Status { return api.StatusFor(hosts, selector.Selector{}) }

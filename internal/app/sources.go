@@ -20,6 +20,7 @@ import (
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/paste"
 )
 
 // StandIns replace parts of the outside world, for the demo and for tests.
@@ -153,7 +154,7 @@ func (p *plan) login(address string) string {
 		}
 		address = name
 	}
-	return fleet.LoginLine(address)
+	return paste.Login(address)
 }
 
 func hostOf(address string) string {

@@ -4,8 +4,8 @@ import (
 	"os"
 	"testing"
 
-	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/paste"
 )
 
 func TestOnlyPeopleAtTheTerminalNeedNoLoginForThisMachine(t *testing.T) {
@@ -19,7 +19,7 @@ func TestOnlyPeopleAtTheTerminalNeedNoLoginForThisMachine(t *testing.T) {
 	}{
 		{nil, "localhost", ""},
 		{[]string{message.Terminal}, "localhost", ""},
-		{[]string{message.Slack}, "localhost", fleet.LoginLine(name)},
+		{[]string{message.Slack}, "localhost", paste.Login(name)},
 		{[]string{message.Slack}, "gpubot@rarity", "ssh rarity"},
 	} {
 		if got := (&plan{platforms: c.platforms}).login(c.address); got != c.want {

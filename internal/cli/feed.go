@@ -10,6 +10,7 @@ import (
 	"gpubot/internal/app"
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
+	"gpubot/internal/selector"
 )
 
 // feed follows the hosts over time.
@@ -108,12 +109,12 @@ type question struct {
 	text string
 	// selector is nil until the text has made sense. It then stays as it is
 	// through errors, as when a host that it names goes missing.
-	selector *fleet.Selector
+	selector *selector.Selector
 }
 
 // read fails only once no host that is yet to answer could explain the text.
 func (q *question) read(hosts []*fleet.Host) error {
-	s, err := fleet.ParseSelector(q.text, hosts)
+	s, err := selector.Parse(q.text, hosts)
 	switch {
 	case err == nil:
 		q.selector = &s

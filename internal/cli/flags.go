@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpubot/internal/config"
-	"gpubot/internal/duration"
+	"gpubot/internal/text"
 )
 
 // span is a flag that holds a length of time. A bare number is seconds, as for sleep and timeout.
@@ -24,15 +24,15 @@ func (s *span) String() string {
 	if !s.given {
 		return ""
 	}
-	return duration.ShortDuration(s.value)
+	return text.ShortDuration(s.value)
 }
 
-func (s *span) Set(text string) (err error) {
-	if s.value, err = duration.ParseDuration(text); errors.Is(err, duration.ErrNoUnit) {
-		s.value, err = duration.ParseDuration(text + "s")
+func (s *span) Set(typed string) (err error) {
+	if s.value, err = text.ParseDuration(typed); errors.Is(err, text.ErrNoUnit) {
+		s.value, err = text.ParseDuration(typed + "s")
 	}
 	if err == nil && s.value < s.least {
-		err = fmt.Errorf("the least is %s", duration.ShortDuration(s.least))
+		err = fmt.Errorf("the least is %s", text.ShortDuration(s.least))
 	}
 	s.given = true
 	return err

@@ -22,20 +22,21 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
+	"gpubot/internal/selector"
 	"gpubot/internal/view"
 )
 
 // look polls once, or asks the server, and reads a selector against what it finds.
 func (c *cli) look(ctx context.Context, words []string, t *timing) (view.Query, error) {
-	selector, err := selectorText(words)
+	typed, err := selectorText(words)
 	if err != nil {
 		return view.Query{}, err
 	}
-	hosts, err := c.fetch(ctx, selector, t)
+	hosts, err := c.fetch(ctx, typed, t)
 	if err != nil {
 		return view.Query{}, err
 	}
-	s, err := fleet.ParseSelector(selector, hosts)
+	s, err := selector.Parse(typed, hosts)
 	if err != nil && silent(hosts) { // with no answer, its words can't be judged
 		return lookAt(hosts, nil), nil
 	}
@@ -43,15 +44,15 @@ func (c *cli) look(ctx context.Context, words []string, t *timing) (view.Query, 
 }
 
 // selectorText refuses a selector that is too long, before any host is polled.
-func selectorText(words []string) (selector string, err error) {
-	if selector = strings.Join(words, " "); utf8.RuneCountInString(selector) > fleet.MaxSelector {
-		_, err = fleet.ParseSelector(selector, nil)
+func selectorText(words []string) (typed string, err error) {
+	if typed = strings.Join(words, " "); utf8.RuneCountInString(typed) > selector.MaxLength {
+		_, err = selector.Parse(typed, nil)
 	}
-	return selector, err
+	return typed, err
 }
 
 // lookAt covers every host if the selector is nil.
-func lookAt(hosts []*fleet.Host, s *fleet.Selector) view.Query {
+func lookAt(hosts []*fleet.Host, s *selector.Selector) view.Query {
 	now := time.Now()
 	l := view.Query{Hosts: hosts, Now: now, Logins: []string{os.Getenv("USER")}, Clock: func(at time.Time) string { return people.Clock(at, now) }}
 	if s != nil {
@@ -107,11 +108,11 @@ func serverError(err error) error {
 const slowSweep = 700 * time.Millisecond
 
 // sweep polls once. It doesn't wait for hosts that the selector rules out by name.
-func (c *cli) sweep(ctx context.Context, poller *app.Poller, selector string) {
+func (c *cli) sweep(ctx context.Context, poller *app.Poller, typed string) {
 	ctx, enough := context.WithCancel(ctx)
 	defer enough()
 	hosts := poller.Engine.Hosts()
-	s, err := fleet.ParseSelector(selector, hosts)
+	s, err := selector.Parse(typed, hosts)
 	named := err == nil && len(s.Places) > 0
 
 	shown := c.errOut
@@ -149,7 +150,7 @@ func (c *cli) sweep(ctx context.Context, poller *app.Poller, selector string) {
 }
 
 // answered reports whether nothing that is still to come could matter to a selector.
-func answered(hosts []*fleet.Host, s fleet.Selector) bool {
+func answered(hosts []*fleet.Host, s selector.Selector) bool {
 	return !silent(hosts) && !slices.ContainsFunc(hosts, func(h *fleet.Host) bool {
 		return h.Pending && (s.Covers(h) || h.Source.Kind != fleet.SSH) || h.VM != nil && s.Covers(h)
 	})

@@ -10,6 +10,8 @@ import (
 	"gpubot/internal/app"
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
+	"gpubot/internal/selector"
 )
 
 // machine polls the host that gpubot runs on, without SSH.
@@ -82,8 +84,8 @@ func allotted(g *fleet.GPU) bool {
 }
 
 // setupLine sets up the toolkit that a selector wants, if it wants one.
-func (m *machine) setupLine(s *fleet.Selector) string {
-	if lines := s.Paste(m.host, nil); len(lines) > 1 {
+func (m *machine) setupLine(s *selector.Selector) string {
+	if lines := paste.Use(*s, m.host, nil); len(lines) > 1 {
 		return lines[0]
 	}
 	return ""

@@ -8,6 +8,9 @@ import (
 
 	"gpubot/internal/cli/gpurun"
 	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 const (
@@ -23,7 +26,7 @@ const (
 type queuer struct {
 	*runner
 	machine *machine
-	wanted  fleet.Selector
+	wanted  selector.Selector
 	place   *gpurun.Place
 	others  gpurun.Others
 	settler *settler
@@ -79,11 +82,11 @@ func (r *runner) inLocalLine(ctx context.Context) (turn, error) {
 // understand reads the selector, and refuses what could only wait for ever.
 func (q *queuer) understand() (err error) {
 	h := q.machine.host
-	if q.wanted, err = fleet.ParseSelector(q.selector, []*fleet.Host{h}); err != nil {
+	if q.wanted, err = selector.Parse(q.selector, []*fleet.Host{h}); err != nil {
 		return fmt.Errorf("%w\n`gpubot run` uses only the GPUs of this machine, %s", err, h.Name)
 	}
-	if q.wanted.Pick(h, fleet.AnyState) == nil {
-		all := new(fleet.Selector).Pick(h, fleet.AnyState)
+	if q.wanted.Pick(h, selector.AnyState) == nil {
+		all := new(selector.Selector).Pick(h, selector.AnyState)
 		return fmt.Errorf("you asked for %s, which %s can never give: it has %d × %s. `gpubot status -H localhost` shows more", q.wanted, h.Name, len(all), fleet.Titles(all))
 	}
 	if q.wanted.Pick(h, allotted) == nil {
@@ -168,7 +171,7 @@ func (q *queuer) try() (turn, error) {
 		return turn{}, err
 	}
 	ready = slices.DeleteFunc(ready, func(g *fleet.GPU) bool { return !slices.Contains(lock.Keys, g.Key) })
-	return turn{lock: lock, name: fleet.Name(ready), devices: h.Devices(ready)}, nil
+	return turn{lock: lock, name: fleet.Name(ready), devices: paste.Devices(h, ready)}, nil
 }
 
 // rest returns when a poll is due: soon for a run that is next up, and seldom for
@@ -209,5 +212,5 @@ func (q *queuer) report() {
 	note("kept for an earlier run", func(g *fleet.GPU) bool { return free(g) && !q.open(g) })
 	note("only just freed", func(g *fleet.GPU) bool { return free(g) && q.open(g) && !q.settler.due(h, g).IsZero() })
 	note("free", func(g *fleet.GPU) bool { return free(g) && q.open(g) && q.settler.due(h, g).IsZero() })
-	q.say("waiting", "waiting for %s: %s", q.wanted, fleet.List(why, "and", len(why)))
+	q.say("waiting", "waiting for %s: %s", q.wanted, text.List(why, "and", len(why)))
 }

@@ -11,8 +11,9 @@ import (
 	"gpubot/collectors/nvidia"
 	"gpubot/internal/api"
 	"gpubot/internal/cli/gpurun"
-	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // inBotsLine runs the command when the bot says that it is its turn.
@@ -62,7 +63,7 @@ func (r *runner) join(ctx context.Context, client *api.Client, m *machine) (*api
 		return nil, err
 	}
 	request := api.RunRequest{Host: m.hostname, Selector: r.selector, Name: nvidia.ProcessName(r.argv)}
-	for _, g := range new(fleet.Selector).Pick(m.host, allotted) {
+	for _, g := range new(selector.Selector).Pick(m.host, allotted) {
 		if g.UUID != "" {
 			request.UUIDs = append(request.UUIDs, g.UUID)
 		}
@@ -83,13 +84,13 @@ func (r *runner) findToolkit(ctx context.Context, client *api.Client, m *machine
 	if err != nil {
 		return err
 	}
-	s, err := fleet.ParseSelector(r.selector, hosts)
+	s, err := selector.Parse(r.selector, hosts)
 	if err != nil || len(s.Toolkits) == 0 {
 		return err
 	}
 	if r.setup = m.setupLine(&s); r.setup == "" {
 		return fmt.Errorf("CUDA %s is neither under /usr/local here nor in a config of yours. Set it up in your shell, and leave it out of the selector",
-			fleet.List(s.Toolkits, "or", 4))
+			text.List(s.Toolkits, "or", 4))
 	}
 	return nil
 }

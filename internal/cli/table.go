@@ -7,12 +7,13 @@ import (
 	"os"
 	"strings"
 
-	"github.com/jedib0t/go-pretty/v6/text"
+	pretty "github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/term"
 
 	"gpubot/bot/terminal"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/text"
 	"gpubot/internal/view"
 )
 
@@ -29,9 +30,9 @@ func size(w io.Writer) (width, height int) {
 	return cmp.Or(width, 80), cmp.Or(height, 24)
 }
 
-var stateColours = map[fleet.State]text.Color{
-	fleet.Free: text.FgGreen, fleet.Held: text.FgCyan, fleet.Busy: text.FgYellow,
-	fleet.Idle: text.FgMagenta, fleet.Down: text.FgRed, fleet.Unknown: text.FgRed,
+var stateColours = map[fleet.State]pretty.Color{
+	fleet.Free: pretty.FgGreen, fleet.Held: pretty.FgCyan, fleet.Busy: pretty.FgYellow,
+	fleet.Idle: pretty.FgMagenta, fleet.Down: pretty.FgRed, fleet.Unknown: pretty.FgRed,
 }
 
 // The columns of the status table.
@@ -59,10 +60,10 @@ func statusTable(l view.Query, s terminal.Style, width int) string {
 	for i, g := range gpus {
 		rows[i], details[i] = cells(g, s), l.Details(g)
 		for col, cell := range rows[i] {
-			widths[col] = max(widths[col], text.StringWidthWithoutEscSequences(cell))
+			widths[col] = max(widths[col], pretty.StringWidthWithoutEscSequences(cell))
 		}
 		for _, detail := range details[i] {
-			longest = max(longest, text.StringWidthWithoutEscSequences(detail))
+			longest = max(longest, pretty.StringWidthWithoutEscSequences(detail))
 		}
 	}
 	used := func() (n int) {
@@ -87,9 +88,9 @@ func statusTable(l view.Query, s terminal.Style, width int) string {
 			if widths[col] == 0 {
 				continue
 			}
-			align := text.AlignLeft
+			align := pretty.AlignLeft
 			if col >= colMemory {
-				align = text.AlignRight
+				align = pretty.AlignRight
 			}
 			lead += align.Apply(cell, widths[col]) + "  "
 		}
@@ -120,8 +121,8 @@ func cells(g *fleet.GPU, s terminal.Style) (row [columns]string) {
 		if g.InUse() {
 			filled = max(filled, 1)
 		}
-		row[colBar] = s.Paint(strings.Repeat("█", max(filled, 0)), colour) + s.Paint(strings.Repeat("░", length-max(filled, 0)), text.Faint)
-		row[colMemory] = fleet.Size(used.Value)
+		row[colBar] = s.Paint(strings.Repeat("█", max(filled, 0)), colour) + s.Paint(strings.Repeat("░", length-max(filled, 0)), pretty.Faint)
+		row[colMemory] = text.Size(used.Value)
 	}
 	if g.Util.Known {
 		row[colLoad] = fmt.Sprint(g.Util.Value, "%")
@@ -131,11 +132,11 @@ func cells(g *fleet.GPU, s terminal.Style) (row [columns]string) {
 
 // snip cuts a line to a width on screen, where some characters take two columns.
 func snip(line string, width int) string {
-	if text.StringWidthWithoutEscSequences(line) <= width {
+	if pretty.StringWidthWithoutEscSequences(line) <= width {
 		return line
 	}
 	for keep := width - 1; ; keep-- {
-		if cut := text.Trim(line, keep); keep <= 0 || text.StringWidthWithoutEscSequences(cut) < width {
+		if cut := pretty.Trim(line, keep); keep <= 0 || pretty.StringWidthWithoutEscSequences(cut) < width {
 			return cut + "…"
 		}
 	}
@@ -143,7 +144,7 @@ func snip(line string, width int) string {
 
 // wrapDetail would rather break before "(PID 1, 2 GB)" than inside it.
 func wrapDetail(detail string, width int) string {
-	if i := strings.LastIndex(detail, " ("); i > 0 && text.StringWidthWithoutEscSequences(detail) > width {
+	if i := strings.LastIndex(detail, " ("); i > 0 && pretty.StringWidthWithoutEscSequences(detail) > width {
 		detail = detail[:i] + "\n" + detail[i+1:]
 	}
 	return wrap(detail, width)
@@ -153,8 +154,8 @@ func wrapDetail(detail string, width int) string {
 func wrap(lines string, width int) string {
 	var wrapped []string
 	for line := range strings.SplitSeq(lines, "\n") {
-		if text.StringWidthWithoutEscSequences(line) > width {
-			line = text.WrapSoft(line, width)
+		if pretty.StringWidthWithoutEscSequences(line) > width {
+			line = pretty.WrapSoft(line, width)
 		}
 		for part := range strings.SplitSeq(line, "\n") {
 			wrapped = append(wrapped, strings.TrimRight(part, " "))

@@ -12,6 +12,7 @@ import (
 
 	"gpubot/internal/api"
 	"gpubot/internal/fleet"
+	"gpubot/internal/selector"
 	"gpubot/internal/view"
 )
 
@@ -140,7 +141,7 @@ func (w *waiter) settled(l view.Query) view.Query {
 
 // hopeless reports whether every host that could matter has answered, and none has what is wanted.
 func hopeless(l view.Query) bool {
-	return !pending(l.Hosts) && len(l.Troubles()) == 0 && len(l.Selector.Find(l.Hosts, fleet.AnyState)) == 0
+	return !pending(l.Hosts) && len(l.Troubles()) == 0 && len(l.Selector.Find(l.Hosts, selector.AnyState)) == 0
 }
 
 func (w *waiter) timedOut(t *timing) error {

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jedib0t/go-pretty/v6/text"
+	pretty "github.com/jedib0t/go-pretty/v6/text"
 
 	"gpubot/internal/api"
-	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 	"gpubot/internal/view"
 )
 
@@ -134,12 +134,12 @@ func (s *screen) draw(content string) error {
 	lines := strings.Split(strings.TrimSuffix(content, "\n"), "\n")
 	footer := time.Now().Format(time.TimeOnly) + "  Ctrl-C leaves."
 	if over := len(lines) - (height - 1); over > 0 {
-		lines, footer = lines[:height-1], footer+"  No room for "+fleet.Count(over, "more line")+"."
+		lines, footer = lines[:height-1], footer+"  No room for "+text.Count(over, "more line")+"."
 	}
 	for i, line := range lines {
 		lines[i] = clearLine + snip(line, width) + "\n"
 	}
-	frame := goHome + strings.Join(lines, "") + clearBelow + style(s.out).Paint(snip(footer, width), text.Faint)
+	frame := goHome + strings.Join(lines, "") + clearBelow + style(s.out).Paint(snip(footer, width), pretty.Faint)
 	if frame == s.last {
 		return nil
 	}

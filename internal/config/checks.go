@@ -12,8 +12,7 @@ import (
 	"time"
 	_ "time/tzdata" // small images have no zone files
 
-	"gpubot/internal/duration"
-	"gpubot/internal/hostlist"
+	"gpubot/internal/text"
 )
 
 func (c *Config) check(s section) {
@@ -41,7 +40,7 @@ func (c *Claim) check(s section) {
 	if !s.has("default") {
 		c.Default = min(c.Default, c.Max)
 	} else if c.Default > c.Max && !s.failed["max"] {
-		s.badf("default", "%s is longer than claim.max, %s; shorten it, or raise claim.max", duration.ShortDuration(c.Default), duration.ShortDuration(c.Max))
+		s.badf("default", "%s is longer than claim.max, %s; shorten it, or raise claim.max", text.ShortDuration(c.Default), text.ShortDuration(c.Max))
 	}
 }
 
@@ -70,15 +69,15 @@ func (e *Exempt) check(s section) {
 func globs(s section, key string, entries []string) []string {
 	var all []string
 	for _, entry := range entries {
-		expanded, err := hostlist.ExpandHosts(entry)
-		if err != nil && !errors.Is(err, hostlist.ErrTooManyHosts) {
+		expanded, err := text.ExpandHosts(entry)
+		if err != nil && !errors.Is(err, text.ErrTooManyHosts) {
 			expanded = []string{entry}
 			if _, err := path.Match(entry, ""); err != nil {
 				s.badEntryf(key, entry, "%s is not a valid glob; check its brackets", quote(entry))
 			}
 		}
-		if all = append(all, expanded...); len(all) > hostlist.MaxHosts || errors.Is(err, hostlist.ErrTooManyHosts) {
-			s.badf(key, "%v", hostlist.ErrTooManyHosts)
+		if all = append(all, expanded...); len(all) > text.MaxHosts || errors.Is(err, text.ErrTooManyHosts) {
+			s.badf(key, "%v", text.ErrTooManyHosts)
 			return nil
 		}
 	}

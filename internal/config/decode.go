@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"gpubot/internal/hostlist"
+	"gpubot/internal/text"
 )
 
 // A decoder fills the config's structs from nodes, driven by their types and
@@ -84,8 +84,8 @@ func (d *decoder) entries(n *node, at place) []*node {
 	case mapping:
 		d.failf(n.line, at, `needs a list; start each entry with "- "`)
 	case scalar:
-		for _, text := range hostlist.SplitHosts(n.text) {
-			items = append(items, &node{kind: scalar, line: n.line, text: text})
+		for _, entry := range text.SplitHosts(n.text) {
+			items = append(items, &node{kind: scalar, line: n.line, text: entry})
 		}
 	case list:
 		for _, item := range n.items {

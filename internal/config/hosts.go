@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"gpubot/internal/hostlist"
+	"gpubot/internal/text"
 )
 
 // ParseHosts reads a list of hosts as -H takes it: "a,b,node[01-08]" or
@@ -55,8 +55,8 @@ func (d *decoder) hosts(n *node, at place) []Host {
 		if err != nil {
 			d.failf(item.line, at, "%s", withoutSecret(err, h.Name+" "+h.Address))
 		}
-		if entries = append(entries, more...); len(entries) > hostlist.MaxHosts {
-			d.failf(item.line, at, "%v", hostlist.ErrTooManyHosts)
+		if entries = append(entries, more...); len(entries) > text.MaxHosts {
+			d.failf(item.line, at, "%v", text.ErrTooManyHosts)
 			return nil
 		}
 	}
@@ -73,11 +73,11 @@ func expandHost(h Host, line int) ([]hostEntry, error) {
 	if h.Address == "" {
 		h.Name, h.Address = "", h.Name
 	}
-	names, err := hostlist.ExpandHosts(h.Name)
+	names, err := text.ExpandHosts(h.Name)
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := hostlist.ExpandHosts(h.Address)
+	addresses, err := text.ExpandHosts(h.Address)
 	switch {
 	case err != nil:
 		return nil, err
@@ -87,8 +87,8 @@ func expandHost(h Host, line int) ([]hostEntry, error) {
 		return nil, fmt.Errorf("name stands for %d hosts and address for %d; give each host one address", len(names), len(addresses))
 	}
 	entries := make([]hostEntry, len(addresses))
-	for i, text := range addresses {
-		a, err := parseAddress(text)
+	for i, typed := range addresses {
+		a, err := parseAddress(typed)
 		if err != nil {
 			return nil, err
 		}

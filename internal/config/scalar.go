@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"gpubot/internal/duration"
+	"gpubot/internal/text"
 )
 
 // Bounds where a field gives none. They leave room for arithmetic.
@@ -26,32 +26,32 @@ const (
 )
 
 // scalar stores text in v, as v's type and its field's tag say.
-func (d *decoder) scalar(text string, v reflect.Value, tag reflect.StructTag) (err error) {
-	if text == "" && v.Kind() != reflect.String {
+func (d *decoder) scalar(typed string, v reflect.Value, tag reflect.StructTag) (err error) {
+	if typed == "" && v.Kind() != reflect.String {
 		return errors.New("has no value; give one, or remove the key")
 	}
 	switch p := v.Addr().Interface().(type) {
 	case *Secret:
-		*p, err = d.secret(text)
+		*p, err = d.secret(typed)
 		return err
 	case *string:
-		*p, err = d.text(text, *p, tag)
+		*p, err = d.text(typed, *p, tag)
 		return err
 	case encoding.TextUnmarshaler:
-		err = p.UnmarshalText([]byte(text))
+		err = p.UnmarshalText([]byte(typed))
 	case *bool:
-		*p, err = parseBool(text)
+		*p, err = parseBool(typed)
 	case *time.Duration:
-		*p, err = bounded(text, duration.ParseDuration, cmp.Or(tag.Get("min"), "0s"), cmp.Or(tag.Get("max"), longest))
+		*p, err = bounded(typed, text.ParseDuration, cmp.Or(tag.Get("min"), "0s"), cmp.Or(tag.Get("max"), longest))
 	case *int:
-		*p, err = bounded(text, parseInt, cmp.Or(tag.Get("min"), "0"), cmp.Or(tag.Get("max"), largest))
+		*p, err = bounded(typed, parseInt, cmp.Or(tag.Get("min"), "0"), cmp.Or(tag.Get("max"), largest))
 	case *float64:
-		*p, err = bounded(text, parseFloat, cmp.Or(tag.Get("min"), "0"), cmp.Or(tag.Get("max"), largest))
+		*p, err = bounded(typed, parseFloat, cmp.Or(tag.Get("min"), "0"), cmp.Or(tag.Get("max"), largest))
 	default:
 		panic("config: no decoder for " + v.Type().String())
 	}
 	if err != nil {
-		return errors.New(withoutSecret(err, text))
+		return errors.New(withoutSecret(err, typed))
 	}
 	return nil
 }

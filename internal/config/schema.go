@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"gpubot/internal/duration"
+	"gpubot/internal/text"
 )
 
 // A schema is the part of JSON Schema (draft 7, which editors know best) that the config needs.
@@ -120,7 +120,7 @@ func defaultOf(v reflect.Value) json.RawMessage {
 		return nil
 	}
 	if d, ok := v.Interface().(time.Duration); ok {
-		return fmt.Appendf(nil, "%q", duration.ShortDuration(d))
+		return fmt.Appendf(nil, "%q", text.ShortDuration(d))
 	}
 	data, _ := json.Marshal(v.Interface())
 	return data

@@ -16,7 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"gpubot/internal/button"
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
@@ -52,7 +51,7 @@ type Engine struct {
 	// Rules may be used only inside a turn.
 	Rules
 	options Options
-	signer  button.Signer
+	signer  message.Signer
 	// view is the hosts in order, for readers that take no lock.
 	view    atomic.Pointer[[]*host]
 	version atomic.Uint64
@@ -108,7 +107,7 @@ func Open(ctx context.Context, o Options, setup Setup) (*Engine, error) {
 	if m == nil {
 		m = &meta{Key: []byte(rand.Text())}
 	}
-	e.signer = button.Signer{Key: m.Key}
+	e.signer = message.Signer{Key: m.Key}
 	// Writing at once finds a file that can be read but not changed.
 	e.meta.Put(metaKey, m)
 	if err := e.set.Commit(o.Store.Save); err != nil {
@@ -122,7 +121,7 @@ func Open(ctx context.Context, o Options, setup Setup) (*Engine, error) {
 func (e *Engine) Now() time.Time { return e.options.Now().Round(0) }
 
 // Signer signs and reads this bot's buttons.
-func (e *Engine) Signer() button.Signer { return e.signer }
+func (e *Engine) Signer() message.Signer { return e.signer }
 
 // Update runs a turn whose effects someone will be told of. After an error nothing has changed.
 func (e *Engine) Update(act func(tx *rules.Tx)) error {
@@ -138,6 +137,18 @@ func (e *Engine) UpdateDeferred(act func(tx *rules.Tx)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.updateDeferred(act)
+}
+
+// View runs a transaction that only reads. A change is a bug, and is undone.
+func (e *Engine) View(read func(tx *rules.Tx)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.updateDeferred(func(tx *rules.Tx) {
+		read(tx)
+		if e.set.Changed() {
+			panic("a record was changed in View")
+		}
+	})
 }
 
 func (e *Engine) updateDeferred(act func(tx *rules.Tx)) {
@@ -240,7 +251,7 @@ func (e *Engine) sweep(tx *rules.Tx) {
 	for _, table := range []*record.Table[string, expiring]{e.closed, e.used} {
 		table.DeleteFunc(func(x *expiring) bool { return tx.Now.After(x.Until) })
 	}
-	e.outbox.sent.DeleteFunc(func(s *sent) bool { return tx.Now.Sub(s.At) > button.ButtonLife })
+	e.outbox.sent.DeleteFunc(func(s *sent) bool { return tx.Now.Sub(s.At) > message.ButtonLife })
 }
 
 // Flush stores everything that isn't yet, as before a shutdown.

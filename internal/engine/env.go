@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"gpubot/internal/button"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
@@ -22,7 +21,7 @@ type env struct {
 
 func (e *Engine) begin() *env {
 	w := &env{e: e}
-	w.turn = &rules.Tx{Env: w, Now: e.Now(), Config: e.cfg, People: e.people}
+	w.turn = &rules.Tx{Env: w, Now: e.Now(), Config: e.cfg, Policy: &e.policy, People: e.people}
 	return w
 }
 
@@ -85,7 +84,7 @@ func (w *env) PollAt(name string, at time.Time) {
 }
 
 func (w *env) RetireButtons(ref, sentence string) {
-	w.e.closed.Put(ref, &expiring{Text: sentence, Until: w.turn.Now.Add(button.ButtonLife)})
+	w.e.closed.Put(ref, &expiring{Text: sentence, Until: w.turn.Now.Add(message.ButtonLife)})
 }
 
 func (w *env) RecordWait(person string, d time.Duration) {

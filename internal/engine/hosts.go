@@ -11,6 +11,7 @@ import (
 
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
 	"gpubot/internal/rules"
 )
 
@@ -73,7 +74,7 @@ func (e *Engine) Ready() bool {
 func (e *Engine) Configure(s Setup) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.cfg, e.policy = s.Config, policyOf(s.Config)
+	e.cfg, e.policy = s.Config, s.Config.Policy()
 	f := &e.fleet
 	f.sources = map[fleet.Source]bool{}
 	for _, h := range f.hosts {
@@ -104,14 +105,6 @@ func (e *Engine) Configure(s Setup) {
 		}
 		e.publish()
 	})
-}
-
-func policyOf(c *config.Config) fleet.Policy {
-	return fleet.Policy{
-		Ignore: c.Busy.Ignore, IgnoreMiB: c.Busy.IgnoreMiB,
-		UnexplainedMiB: c.Busy.UnexplainedMiB, DesktopMiB: c.Busy.DesktopMiB, UnlistedMiB: c.Busy.UnlistedMiB,
-		IdleAfter: c.Idle.After, HogAfter: c.Hog.After, HogMemoryPercent: c.Hog.MemoryPercent,
-	}
 }
 
 // host finds or adds a host. A new one must be judged and published.
@@ -174,7 +167,7 @@ func (e *Engine) judge(h *host, now time.Time) {
 	info := h.info
 	for _, r := range h.state.Readings {
 		if r.VM != nil && r.VM.Address != "" && info.Login == "" {
-			info.Login = fleet.LoginLine(r.VM.Target())
+			info.Login = paste.Login(r.VM.Target())
 		}
 	}
 	h.judged = h.state.Judge(info, now, &e.policy)

@@ -232,7 +232,7 @@ func (a *ProcessActivity) conclude(s Sample, p *Policy) (woke bool) {
 	}
 	switch {
 	case a.active:
-		woke = a.Idle.Observed() > p.IdleAfter/4
+		woke = a.Idle.Observed() > p.LongPause()
 		a.Idle.restart(s.At)
 	case a.blind:
 		a.Idle.extend(s.At, 0, p.IdleAfter)

@@ -61,7 +61,7 @@ func (a *Activity) observeJobs(n *Node, s Sample, p *Policy) (woke bool) {
 		}
 		switch job.PIDs = pids; {
 		case active || job.Idle.Until.IsZero() || s.At.Before(job.Idle.Until):
-			woke = woke || job.Idle.Observed() > p.IdleAfter/4
+			woke = woke || job.Idle.Observed() > p.LongPause()
 			job.Idle.restart(s.At)
 		case blind:
 			job.Idle.extend(s.At, 0, p.IdleAfter)

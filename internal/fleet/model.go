@@ -55,6 +55,9 @@ func (c *Card) facts() modelFacts {
 	return f
 }
 
+// ShortModel is the model without its brand and packaging: "T4". It may be empty.
+func (c *Card) ShortModel() string { return c.facts().short }
+
 // Title is the model and size as people say them: "T4 16 GB".
 func (c *Card) Title() string {
 	title := c.facts().short

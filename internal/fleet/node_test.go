@@ -7,7 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/internal/config"
 	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 	bed "gpubot/test/testbed/cluster"
 )
 
@@ -15,7 +19,7 @@ var nodeNoon = time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)
 
 // scheduledHost judges a node that, if any cards are given, is also probed over SSH.
 func scheduledHost(n *fleet.Node, cards ...fleet.Card) bed.View {
-	policy, track := fleet.DefaultPolicy(), fleet.NewHostState("n1")
+	policy, track := config.Default().Policy(), fleet.NewHostState("n1")
 	apply := func(kind fleet.SourceKind, r fleet.Report) {
 		track.Apply(&fleet.Poll{Source: fleet.Source{Kind: kind}, At: nodeNoon, Every: time.Minute}, r, &policy)
 	}
@@ -90,7 +94,7 @@ func TestThePersonsLatestAccountReplacesTheSites(t *testing.T) {
 	c.Latest = map[string]fleet.Charge{"alice": {Account: "old", At: nodeNoon}, "asmith": {Account: "a;b", At: nodeNoon.Add(time.Hour)}}
 	h := scheduledHost(n)[0]
 	submit := func(logins ...string) []string {
-		return new(fleet.Selector).Submit(h, []*fleet.GPU{&h.GPUs[0]}, logins)
+		return paste.Submit(selector.Selector{}, h, []*fleet.GPU{&h.GPUs[0]}, logins)
 	}
 	bed.Equal(t, submit("asmith", "alice", "nobody")[:3],
 		[]string{"ssh hawklogin", "module load slurm", "srun --partition=gpu --gres=gpu:1 '--account=a;b' --qos=short --pty bash"})
@@ -104,14 +108,14 @@ func TestACancelLineWorksFromAPersonsOwnMachine(t *testing.T) {
 		`ssh grid "bash -lc 'qdel 7'"`:         {Kind: fleet.GridEngine, Login: "ssh grid", Profile: true},
 		`ssh grid "bash -lc 'ml sge; qdel 7'"`: {Kind: fleet.GridEngine, Login: "ssh grid", Profile: true, Setup: "ml sge"},
 	} {
-		bed.Equal(t, c.CancelLine("7"), want)
+		bed.Equal(t, paste.CancelJob(&c, "7"), want)
 	}
-	bed.Equal(t, (&fleet.Cluster{Login: "ssh hawk"}).CancelLine("7; id"), `ssh hawk "scancel '7; id'"`)
+	bed.Equal(t, paste.CancelJob((&fleet.Cluster{Login: "ssh hawk"}), "7; id"), `ssh hawk "scancel '7; id'"`)
 }
 
 func TestAQuotedWordReachesAProgramUnchanged(t *testing.T) {
 	for _, word := range []string{"", "a b", "it's", `it's "$HOME"`, "`id`", "*", "~", "=x", "#", "a\nb", `\'`, "{a,b}", "é!'"} {
-		if out, err := exec.Command("sh", "-c", "printf '[%s]' "+fleet.ShellQuote(word)).Output(); err != nil || string(out) != "["+word+"]" {
+		if out, err := exec.Command("sh", "-c", "printf '[%s]' "+text.ShellQuote(word)).Output(); err != nil || string(out) != "["+word+"]" {
 			t.Errorf("%q came out as %s, %v", word, out, err)
 		}
 	}
@@ -134,11 +138,11 @@ func TestTheNextGPUFreesWhenEnoughLimitsHavePassed(t *testing.T) {
 	n := hawkNode(fleet.Pool{Total: 4, Used: 4})
 	n.Jobs = []fleet.Job{{GPUs: 1}, {GPUs: 2, End: nodeNoon.Add(time.Hour)}, {GPUs: 1, End: nodeNoon}}
 	for count, want := range map[int]time.Time{1: nodeNoon, 3: nodeNoon.Add(time.Hour), 4: {}} {
-		at, _ := (&fleet.Selector{Count: count}).NextFree(scheduledHost(n))
+		at, _ := (&selector.Selector{Count: count}).NextFree(scheduledHost(n))
 		bed.Equal(t, at, want)
 	}
 	n.Down = "drained"
-	if at, on := new(fleet.Selector).NextFree(scheduledHost(n)); on != nil {
+	if at, on := new(selector.Selector).NextFree(scheduledHost(n)); on != nil {
 		t.Errorf("a drained node frees at %v", at)
 	}
 }

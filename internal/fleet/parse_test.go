@@ -7,11 +7,12 @@ import (
 	"testing"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/selector"
 )
 
 // checkSelector reports whether text is a selector, and holds one that is to its promises.
 func checkSelector(t *testing.T, text string, hosts []*fleet.Host) bool {
-	s, err := fleet.ParseSelector(text, hosts)
+	s, err := selector.Parse(text, hosts)
 	if err != nil {
 		return false
 	}
@@ -20,8 +21,8 @@ func checkSelector(t *testing.T, text string, hosts []*fleet.Host) bool {
 			t.Errorf("%v found %s", s, fleet.Name(m.GPUs))
 		}
 	}
-	if words := s.Words(); len(words) <= fleet.MaxSelector {
-		if again, err := fleet.ParseSelector(words, hosts); err != nil || !reflect.DeepEqual(again, s) {
+	if words := s.Words(); len(words) <= selector.MaxLength {
+		if again, err := selector.Parse(words, hosts); err != nil || !reflect.DeepEqual(again, s) {
 			t.Errorf("%q is %q, but its words %q are %q (%v)", text, s, words, again, err)
 		}
 	}

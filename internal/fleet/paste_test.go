@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
+	"gpubot/internal/text"
 )
 
 func TestAnOfferCarriesTheLinesThatReachItsGPUs(t *testing.T) {
@@ -29,7 +31,7 @@ func TestAnOfferCarriesTheLinesThatReachItsGPUs(t *testing.T) {
 	} {
 		s := mustSelect(t, text, hosts)
 		m := s.Find(hosts, s.Usable)[0]
-		if got := strings.Join(s.Paste(m.Host, m.GPUs[:s.Need()]), "; "); got != want {
+		if got := strings.Join(paste.Use(*s, m.Host, m.GPUs[:s.Need()]), "; "); got != want {
 			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
@@ -48,12 +50,12 @@ func TestThingsAreWrittenAsPeopleSayThem(t *testing.T) {
 		"RTX 4000 SFF Ada 20 GB": title("NVIDIA RTX 4000 SFF Ada Generation", 20475),
 		"GPU 6 GB":               title("Graphics Device", 5912),
 		"P100":                   title("p100", 0),
-		"59 s":                   fleet.Duration(59 * time.Second),
-		"3 h 10 min":             fleet.Duration(190 * time.Minute),
-		"2 days 1 h":             fleet.Duration(49 * time.Hour),
-		"9.6 GB":                 fleet.Size(9863),
-		"28 GB":                  fleet.Size(28845),
-		"a, b and 2 more":        fleet.List([]string{"a", "b", "c", "d"}, "and", 2),
+		"59 s":                   text.Duration(59 * time.Second),
+		"3 h 10 min":             text.Duration(190 * time.Minute),
+		"2 days 1 h":             text.Duration(49 * time.Hour),
+		"9.6 GB":                 text.Size(9863),
+		"28 GB":                  text.Size(28845),
+		"a, b and 2 more":        text.List([]string{"a", "b", "c", "d"}, "and", 2),
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)

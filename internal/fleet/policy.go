@@ -20,10 +20,7 @@ type Policy struct {
 	HogMemoryPercent int
 }
 
-// DefaultPolicy returns the thresholds of a config that sets none, for judging a host without an engine.
-func DefaultPolicy() Policy {
-	return Policy{
-		IgnoreMiB: 1024, UnexplainedMiB: 256, DesktopMiB: 1024, UnlistedMiB: 64,
-		IdleAfter: 2 * time.Hour, HogAfter: 6 * time.Hour, HogMemoryPercent: 75,
-	}
-}
+// LongPause is how long work must have done nothing before that means anything:
+// longer than a checkpoint or an evaluation takes, though too short to call it
+// idle. No line that ends a process is shown for a shorter pause.
+func (p *Policy) LongPause() time.Duration { return p.IdleAfter / 4 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 )
 
@@ -31,7 +32,7 @@ func newRig(t testing.TB, cards ...fleet.Card) *rig {
 		cards[i].Index, cards[i].UUID = i, fmt.Sprint("GPU-", i)
 	}
 	r := &rig{
-		t: t, track: fleet.NewHostState("host"), policy: fleet.DefaultPolicy(),
+		t: t, track: fleet.NewHostState("host"), policy: config.Default().Policy(),
 		now: time.Unix(1e9, 0).UTC(), machine: fleet.Machine{Boot: "first", Cards: cards},
 	}
 	r.poll()

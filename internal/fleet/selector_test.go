@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/selector"
 )
 
 func emptyCard(model string, mib int) fleet.Card {
@@ -45,9 +46,9 @@ func mixedLab(t testing.TB) []*fleet.Host {
 	return append(hosts, r.host())
 }
 
-func mustSelect(t testing.TB, text string, hosts []*fleet.Host) *fleet.Selector {
+func mustSelect(t testing.TB, text string, hosts []*fleet.Host) *selector.Selector {
 	t.Helper()
-	s, err := fleet.ParseSelector(text, hosts)
+	s, err := selector.Parse(text, hosts)
 	if err != nil {
 		t.Fatalf("%q: %v", text, err)
 	}
@@ -55,7 +56,7 @@ func mustSelect(t testing.TB, text string, hosts []*fleet.Host) *fleet.Selector 
 }
 
 // usable names what a selector finds, best host first.
-func usable(s *fleet.Selector, hosts []*fleet.Host) (names []string) {
+func usable(s *selector.Selector, hosts []*fleet.Host) (names []string) {
 	for _, m := range s.Find(hosts, s.Usable) {
 		names = append(names, fleet.Name(m.GPUs))
 	}
@@ -138,7 +139,7 @@ func TestABadSelectorSaysWhatToTypeInstead(t *testing.T) {
 
 		strings.Repeat("é", 1001): "has 1001 characters, and the limit is 1000",
 	} {
-		if _, err := fleet.ParseSelector(text, hosts); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := selector.Parse(text, hosts); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: got %v, want %q", text, err, want)
 		}
 	}
@@ -151,7 +152,7 @@ func TestAModelIsKnownFromTheLastGoodPoll(t *testing.T) {
 	r := newRig(t, emptyCard("NVIDIA Madeup Z9", 8192))
 	r.fail(pollEvery)
 	hosts := []*fleet.Host{r.host()}
-	if s := mustSelect(t, "madeup z9 8gb", hosts); len(s.Find(hosts, fleet.AnyState)) != 1 || len(usable(s, hosts)) > 0 {
+	if s := mustSelect(t, "madeup z9 8gb", hosts); len(s.Find(hosts, selector.AnyState)) != 1 || len(usable(s, hosts)) > 0 {
 		t.Errorf("%v finds %v", s, usable(s, hosts))
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 // State is the verdict on one GPU.
@@ -150,20 +152,20 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 	case g.State == Unknown:
 		g.Reason = "nvidia-smi can't tell whether this card is in use"
 	case idle:
-		g.State, g.Reason = Idle, "no activity for "+Duration(g.IdleFor())
+		g.State, g.Reason = Idle, "no activity for "+text.Duration(g.IdleFor())
 	case why == byWork || why == byMemory && len(g.Work()) > 0:
 		g.Reason = g.inUse()
 	case why == byMemory && !g.Listed:
-		g.Reason = Size(g.UsedMiB.Value) + " is in use, and no process list is available"
+		g.Reason = text.Size(g.UsedMiB.Value) + " is in use, and no process list is available"
 	case why == byMemory:
-		g.Reason = Size(g.unexplainedMiB()) + " is in use by no listed process"
+		g.Reason = text.Size(g.unexplainedMiB()) + " is in use by no listed process"
 		if history.LastOwner != "" {
 			g.Reason += " (last used by " + history.LastOwner + ")"
 		}
 	case why == byMPS:
 		g.Reason = "its MPS server holds memory for clients"
 	case why == byDisplay:
-		g.Reason = fmt.Sprintf("the desktop holds more than %s", Size(p.IgnoreMiB))
+		g.Reason = fmt.Sprintf("the desktop holds more than %s", text.Size(p.IgnoreMiB))
 	case len(g.Processes) > 0:
 		g.Reason = "only " + g.Processes[0].Program + " is on it"
 	default:

@@ -1,9 +1,7 @@
 package fleet
 
 import (
-	"regexp"
 	"strconv"
-	"strings"
 )
 
 // VM is a host as its cloud sees it. Its JSON form is stored.
@@ -81,26 +79,6 @@ func (v *VM) Cost(hours float64) string {
 		return "$" + text
 	}
 	return text + " " + v.Currency
-}
-
-// StartLine is the shell line that starts the VM.
-func (v *VM) StartLine() string { return v.az("start") }
-
-// DeallocateLine is the shell line that powers the VM off and ends its billing.
-func (v *VM) DeallocateLine() string { return v.az("deallocate") }
-
-func (v *VM) az(verb string) string {
-	return "az vm " + verb + azOption("resource-group", v.Group) + azOption("name", v.Name) + azOption("subscription", v.Subscription)
-}
-
-var azPlain = regexp.MustCompile(`^\w[\w.-]*$`)
-
-func azOption(name, value string) string {
-	if azPlain.MatchString(value) {
-		return " --" + name + " " + value
-	}
-	// With "=", a value that starts with a dash isn't taken for an option.
-	return " --" + name + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'"
 }
 
 // powered lists the GPUs of a VM that can't be probed.

@@ -6,20 +6,22 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/internal/config"
 	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
 )
 
 func TestAzLinesReachAzWordForWord(t *testing.T) {
 	vm := &fleet.VM{Subscription: "0000-1", Group: "cuda", Name: "gpu1"}
-	if got, want := vm.StartLine(), "az vm start --resource-group cuda --name gpu1 --subscription 0000-1"; got != want {
+	if got, want := paste.StartVM(vm), "az vm start --resource-group cuda --name gpu1 --subscription 0000-1"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	for _, group := range []string{"lab(old)", "-dash", "it's $HOME; `x` *", "größe"} {
 		vm.Group = group
-		out, err := exec.Command("sh", "-c", `az() { printf '%s\n' "$@"; }; `+vm.DeallocateLine()).Output()
+		out, err := exec.Command("sh", "-c", `az() { printf '%s\n' "$@"; }; `+paste.DeallocateVM(vm)).Output()
 		want := strings.Join([]string{"vm", "deallocate", "--resource-group=" + group, "--name", "gpu1", "--subscription", "0000-1", ""}, "\n")
 		if err != nil || string(out) != want {
-			t.Errorf("%s gave az %q, %v", vm.DeallocateLine(), out, err)
+			t.Errorf("%s gave az %q, %v", paste.DeallocateVM(vm), out, err)
 		}
 	}
 }
@@ -47,7 +49,7 @@ func TestTheCloudAloneNeverMakesAGPUFree(t *testing.T) {
 		"unknown: Azure doesn't say whether the VM is running": {},
 	} {
 		vm.GPUs, vm.Model, vm.MemoryMiB = 2, "Tesla K80", fleet.Some(12288)
-		track, policy, now := fleet.NewHostState("gpu1"), fleet.DefaultPolicy(), time.Unix(1e9, 0)
+		track, policy, now := fleet.NewHostState("gpu1"), config.Default().Policy(), time.Unix(1e9, 0)
 		track.Apply(&fleet.Poll{Source: fleet.Source{Kind: fleet.Azure}, At: now, Every: time.Minute}, fleet.Report{VM: &vm}, &policy)
 		gpus := track.Judge(fleet.Info{}, now, &policy).GPUs
 		if len(gpus) != 2 || string(gpus[1].State)+": "+gpus[1].Reason != want || gpus[1].Title() != "K80 12 GB" {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/internal/store"
 )
@@ -68,7 +69,7 @@ func (s *script) reports(now time.Time) []fleet.Report {
 
 // play polls from one time to another, as a bot that has just started.
 func (s *script) play(l *lab, from, to time.Time) {
-	policy := fleet.DefaultPolicy()
+	policy := config.Default().Policy()
 	s.tracks = map[string]*fleet.HostState{"thunderlane": fleet.NewHostState("thunderlane"), "rarity": fleet.NewHostState("rarity"), "node1": fleet.NewHostState("node1")}
 	for now := from; !now.After(to); now = now.Add(pollEvery) {
 		for _, report := range s.reports(now) {

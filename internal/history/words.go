@@ -14,6 +14,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/store"
+	"gpubot/internal/text"
 )
 
 const (
@@ -165,7 +166,7 @@ func (r *Report) textChart() [][]string {
 	}
 	unit := string(r.Period.Step)
 	if per > 1 {
-		unit = fleet.Count(per, unit)
+		unit = text.Count(per, unit)
 	}
 	return [][]string{{string(line)}, {"use per " + unit + ", from " + r.Period.label(steps[0].Start)}}
 }
@@ -189,7 +190,7 @@ func (p Period) label(t time.Time) string {
 
 func (w Waits) sentence(lead string) message.Text {
 	say := func(seconds fleet.Maybe[float64]) string {
-		return fleet.Duration(time.Duration(seconds.Value * float64(time.Second)))
+		return text.Duration(time.Duration(seconds.Value * float64(time.Second)))
 	}
 	switch w.Count {
 	case 0:

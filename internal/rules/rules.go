@@ -11,6 +11,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
+	"gpubot/internal/selector"
 )
 
 // An Observer is shown each host after each report on it.
@@ -51,7 +52,7 @@ type Canceller interface {
 type Cancellable struct {
 	ID       int64
 	Ref      string
-	Selector fleet.Selector
+	Selector selector.Selector
 	// What is a noun phrase: "the line for 1 GPU on rarity".
 	What string
 	// Cancel ends it, in the turn that listed it, and says so.
@@ -98,6 +99,7 @@ type Tx struct {
 	Env
 	Now    time.Time
 	Config *config.Config
+	Policy *fleet.Policy
 	People *people.Directory
 }
 
@@ -147,18 +149,6 @@ func Process(h *fleet.Host, key string) (use *fleet.ProcessUse, gpus []*fleet.GP
 		}
 	}
 	return use, gpus, known || use != nil
-}
-
-// Kill is the line that ends processes on a host.
-func Kill(h *fleet.Host, pids ...int) string {
-	line := "kill"
-	if h.Login != "" {
-		line = h.Login + " kill"
-	}
-	for _, pid := range pids {
-		line += fmt.Sprint(" ", pid)
-	}
-	return line
 }
 
 // People counts people as a sentence does.

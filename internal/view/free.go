@@ -10,12 +10,15 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/paste"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // Query is one reader's question about the fleet.
 type Query struct {
 	Hosts    []*fleet.Host
-	Selector fleet.Selector
+	Selector selector.Selector
 	Now      time.Time
 	// Clock writes a time for the reader, and Logins are theirs.
 	Clock  func(time.Time) string
@@ -41,11 +44,11 @@ func (l Query) cut(rows [][]string, total int, noun string) [][]string {
 	if l.Rows == 0 || total <= l.Rows {
 		return rows
 	}
-	return append(rows[:l.Rows], []string{"… and " + fleet.Count(total-l.Rows, "more "+noun)})
+	return append(rows[:l.Rows], []string{"… and " + text.Count(total-l.Rows, "more "+noun)})
 }
 
 // Free says what can be had now, best first, and returns it too.
-func (l Query) Free() (message.Message, []fleet.Match) {
+func (l Query) Free() (message.Message, []selector.Match) {
 	s := &l.Selector
 	matches := s.Find(l.Hosts, s.Usable)
 	if len(matches) == 0 {
@@ -77,19 +80,19 @@ func (l Query) Free() (message.Message, []fleet.Match) {
 func (l Query) headline(free, shared int) message.Text {
 	var parts []string
 	if free > 0 {
-		parts = append(parts, fleet.Count(free, "GPU")+fleet.Plural(free, " is", " are")+" free")
+		parts = append(parts, text.Count(free, "GPU")+text.Plural(free, " is", " are")+" free")
 	}
 	if shared > 0 {
-		parts = append(parts, fleet.Count(shared, "GPU")+" in use"+fleet.Plural(shared, " has", " have")+" room")
+		parts = append(parts, text.Count(shared, "GPU")+" in use"+text.Plural(shared, " has", " have")+" room")
 	}
-	text := message.Textf("%s.", strings.Join(parts, ", and "))
+	sentence := message.Textf("%s.", strings.Join(parts, ", and "))
 	if l.narrowed() {
-		text = text.Addf(" You asked for %s.", l.Selector)
+		sentence = sentence.Addf(" You asked for %s.", l.Selector)
 	}
-	return text
+	return sentence
 }
 
-func freeRow(m fleet.Match) []string {
+func freeRow(m selector.Match) []string {
 	h := m.Host
 	if h.Scheduled() {
 		via := strings.Join(append([]string{h.Node.Cluster.Name}, h.Node.Partitions[:min(len(h.Node.Partitions), 1)]...), " ")
@@ -98,7 +101,7 @@ func freeRow(m fleet.Match) []string {
 	title := fleet.Titles(m.GPUs)
 	for _, g := range m.GPUs {
 		if g.InUse() {
-			title += fmt.Sprintf(", %s to spare on %s", fleet.Size(g.SpareMiB().Value), g.Label)
+			title += fmt.Sprintf(", %s to spare on %s", text.Size(g.SpareMiB().Value), g.Label)
 		}
 	}
 	return []string{h.Name, strings.Join(fleet.Labels(m.GPUs), ", "), title}
@@ -106,7 +109,7 @@ func freeRow(m fleet.Match) []string {
 
 // pastes adds the lines for the best match, and for the best of each other way
 // in: a plain host, or one of the clusters.
-func (l Query) pastes(m *message.Message, matches []fleet.Match) {
+func (l Query) pastes(m *message.Message, matches []selector.Match) {
 	const most = 3
 	var ways []string
 	for _, match := range matches {
@@ -120,7 +123,7 @@ func (l Query) pastes(m *message.Message, matches []fleet.Match) {
 		if len(ways) > 0 {
 			m.Sayf("Or on %s:", h.Name)
 		}
-		m.Paste(l.Selector.Paste(h, match.GPUs[:l.Selector.Need()], l.Logins...)...)
+		m.Paste(paste.Use(l.Selector, h, match.GPUs[:l.Selector.Need()], l.Logins...)...)
 		m.Say(CompetingJobs(h))
 		if ways = append(ways, way); len(ways) == most {
 			return
@@ -133,15 +136,15 @@ func CompetingJobs(h *fleet.Host) message.Text {
 	if !h.Scheduled() || h.Node.CompetingJobs() == 0 {
 		return nil
 	}
-	return message.Textf("%s has %s waiting, which may go first.", h.Node.Cluster.Name, fleet.Count(h.Node.CompetingJobs(), "GPU job"))
+	return message.Textf("%s has %s waiting, which may go first.", h.Node.Cluster.Name, text.Count(h.Node.CompetingJobs(), "GPU job"))
 }
 
 func (l Query) nothingFree() message.Message {
 	s := &l.Selector
-	fitting := s.Find(l.Hosts, fleet.AnyState)
-	seen := slices.ContainsFunc(fitting, func(m fleet.Match) bool { return m.Host.Problem == nil })
+	fitting := s.Find(l.Hosts, selector.AnyState)
+	seen := slices.ContainsFunc(fitting, func(m selector.Match) bool { return m.Host.Problem == nil })
 	blind := slices.ContainsFunc(l.Hosts, func(h *fleet.Host) bool {
-		return h.Problem != nil && s.Covers(h) && (len(h.GPUs) == 0 || s.Pick(h, fleet.AnyState) != nil)
+		return h.Problem != nil && s.Covers(h) && (len(h.GPUs) == 0 || s.Pick(h, selector.AnyState) != nil)
 	})
 	var text message.Text
 	nothing := "Nothing"
@@ -168,7 +171,7 @@ func (l Query) nothingFree() message.Message {
 	m := message.Of(text)
 	if near, ok := s.Nearest(l.Hosts, func(g *fleet.GPU) bool { return g.State == fleet.Free }); ok {
 		m.Sayf("The nearest thing that is free is %s (%s).", near.Host.Where(near.GPUs), fleet.Titles(near.GPUs))
-	} else if near, ok := s.Nearest(l.Hosts, fleet.AnyState); ok && len(fitting) == 0 && !blind {
+	} else if near, ok := s.Nearest(l.Hosts, selector.AnyState); ok && len(fitting) == 0 && !blind {
 		m.Sayf("The closest is %s.", near.Describe())
 	}
 	if held := s.Find(l.Hosts, func(g *fleet.GPU) bool { return g.State == fleet.Held }); len(held) > 0 {
@@ -183,7 +186,7 @@ func (l Query) nothingFree() message.Message {
 }
 
 // parked mentions the deallocated VMs that would do.
-func (l Query) parked(m *message.Message, fitting []fleet.Match) {
+func (l Query) parked(m *message.Message, fitting []selector.Match) {
 	const most = 2
 	var shown int
 	for _, match := range fitting {
@@ -196,7 +199,7 @@ func (l Query) parked(m *message.Message, fitting []fleet.Match) {
 			text = text.Addf(" for %s an hour", cost)
 		}
 		m.Say(text.Addf(":"))
-		m.Paste(vm.StartLine())
+		m.Paste(paste.StartVM(vm))
 		if shown++; shown == most {
 			return
 		}

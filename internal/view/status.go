@@ -7,16 +7,17 @@ import (
 	"slices"
 	"strings"
 
-	"gpubot/internal/api"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // Listed returns the hosts that a status covers, in order, each with the GPUs that fit.
-func (l Query) Listed() []fleet.Match { return api.Select(l.Hosts, l.Selector) }
+func (l Query) Listed() []selector.Match { return l.Selector.List(l.Hosts) }
 
 // Tally counts GPUs by state: "3 free, 9 busy".
-func Tally(listed ...fleet.Match) (text string, total int) {
+func Tally(listed ...selector.Match) (text string, total int) {
 	counts := map[fleet.State]int{}
 	for _, m := range listed {
 		for _, g := range m.GPUs {
@@ -34,19 +35,19 @@ func Tally(listed ...fleet.Match) (text string, total int) {
 }
 
 // Summary is the first line of a status.
-func (l Query) Summary(listed []fleet.Match) message.Text {
+func (l Query) Summary(listed []selector.Match) message.Text {
 	tally, total := Tally(listed...)
-	text, all := message.Textf("%s on %s: %s.", fleet.Count(total, "GPU"), fleet.Count(len(listed), "host"), tally), l.Selector
+	sentence, all := message.Textf("%s on %s: %s.", text.Count(total, "GPU"), text.Count(len(listed), "host"), tally), l.Selector
 	switch all.Count = total; {
 	case total == 0:
-		text = message.Textf("I see no GPU there.")
+		sentence = message.Textf("I see no GPU there.")
 	case l.narrowed() && l.Selector.Need() == 1 && !l.Selector.Shared:
 		return message.Textf("%s: %s.", all, tally)
 	}
 	if l.narrowed() {
-		text = text.Addf(" You asked for %s.", l.Selector)
+		sentence = sentence.Addf(" You asked for %s.", l.Selector)
 	}
-	return text
+	return sentence
 }
 
 // Status says who runs what: by GPU, or by host where that would be too long.
@@ -87,17 +88,17 @@ func (l Query) Glance() message.Message {
 	return m
 }
 
-func (l Query) hostRows(listed []fleet.Match) [][]string {
-	listed = slices.DeleteFunc(slices.Clone(listed), func(m fleet.Match) bool { return len(m.GPUs) == 0 })
+func (l Query) hostRows(listed []selector.Match) [][]string {
+	listed = slices.DeleteFunc(slices.Clone(listed), func(m selector.Match) bool { return len(m.GPUs) == 0 })
 	if l.Rows > 0 && len(listed) > l.Rows {
 		// Of many hosts, those with something free are the news.
-		busy := func(m fleet.Match) int {
+		busy := func(m selector.Match) int {
 			if slices.ContainsFunc(m.GPUs, func(g *fleet.GPU) bool { return g.State == fleet.Free }) {
 				return 0
 			}
 			return 1
 		}
-		slices.SortStableFunc(listed, func(a, b fleet.Match) int { return busy(a) - busy(b) })
+		slices.SortStableFunc(listed, func(a, b selector.Match) int { return busy(a) - busy(b) })
 	}
 	var rows [][]string
 	for _, m := range listed[:min(len(listed), cmp.Or(l.Rows, len(listed)))] {
@@ -107,7 +108,7 @@ func (l Query) hostRows(listed []fleet.Match) [][]string {
 		}
 		slices.Sort(owners)
 		tally, _ := Tally(m)
-		rows = append(rows, []string{m.Host.Name, fleet.Titles(m.GPUs), tally, fleet.List(slices.Compact(owners), "and", 3)})
+		rows = append(rows, []string{m.Host.Name, fleet.Titles(m.GPUs), tally, text.List(slices.Compact(owners), "and", 3)})
 	}
 	return l.cut(rows, len(listed), "host")
 }
@@ -149,14 +150,14 @@ func (l Query) process(use fleet.ProcessUse) string {
 		facts = append(facts, fmt.Sprint("PID ", use.PID))
 	}
 	if use.MemoryMiB.Known {
-		facts = append(facts, fleet.Size(use.MemoryMiB.Value))
+		facts = append(facts, text.Size(use.MemoryMiB.Value))
 	}
 	if use.Container != "" {
 		facts = append(facts, use.Container)
 	}
 	line := fmt.Sprintf("%s: %s%s", use.Owner, use.Name, when(len(facts) > 0, " (%s)", strings.Join(facts, ", ")))
 	if use.Idle {
-		line += ", no activity for " + fleet.Duration(use.IdleFor)
+		line += ", no activity for " + text.Duration(use.IdleFor)
 	}
 	switch keep := use.Keep; {
 	case keep == nil:
@@ -177,7 +178,7 @@ func Facts(h *fleet.Host) []string {
 	var facts []string
 	add := func(parts ...string) {
 		if parts = slices.DeleteFunc(parts, func(s string) bool { return s == "" }); len(parts) > 0 {
-			facts = append(facts, fleet.Capital(strings.Join(parts, ", "))+".")
+			facts = append(facts, text.Capital(strings.Join(parts, ", "))+".")
 		}
 	}
 	toolkits := slices.Collect(maps.Keys(h.Toolkits))
@@ -186,7 +187,7 @@ func Facts(h *fleet.Host) []string {
 		add(when(m.Driver != "", "driver %s", m.Driver), when(m.CUDA != "", "for CUDA up to %s", m.CUDA))
 		if h.Problem == nil {
 			add(when(m.Load.Known, "load %.1f%s", m.Load.Value, when(m.CPUs.Known, " on %d CPUs", m.CPUs.Value)),
-				when(m.FreeRAMMiB.Known, "%s of RAM free", fleet.Size(m.FreeRAMMiB.Value)))
+				when(m.FreeRAMMiB.Known, "%s of RAM free", text.Size(m.FreeRAMMiB.Value)))
 			for _, warning := range m.Warnings {
 				add(warning)
 			}
@@ -195,8 +196,8 @@ func Facts(h *fleet.Host) []string {
 	slices.Sort(toolkits)
 	add(when(len(toolkits) > 0, "CUDA toolkits: %s", strings.Join(slices.Compact(toolkits), ", ")))
 	if n := h.Node; n != nil {
-		add("a node of "+n.Cluster.Name, when(len(n.Partitions) > 0, "in %s", fleet.List(n.Partitions, "and", 4)),
-			when(n.FreeRAMMiB.Known, "with %s of RAM unallocated", fleet.Size(n.FreeRAMMiB.Value)))
+		add("a node of "+n.Cluster.Name, when(len(n.Partitions) > 0, "in %s", text.List(n.Partitions, "and", 4)),
+			when(n.FreeRAMMiB.Known, "with %s of RAM unallocated", text.Size(n.FreeRAMMiB.Value)))
 		for i := range h.Cards {
 			c := &h.Cards[i]
 			add(fmt.Sprintf("card %s (%s): %s", c.Label, c.Title(), c.Reason), when(c.Util.Known, "%d%% load", c.Util.Value))

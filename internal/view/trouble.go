@@ -3,6 +3,7 @@ package view
 import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/text"
 )
 
 // Trouble is some hosts that can't be seen, for one reason.
@@ -17,7 +18,7 @@ func (t Trouble) Names(limit int) string {
 	for i, h := range t.Hosts {
 		names[i] = h.Name
 	}
-	return fleet.List(names, "and", limit)
+	return text.List(names, "and", limit)
 }
 
 // Troubles are the hosts that the selector covers and that can't be seen.
@@ -56,7 +57,7 @@ func (l Query) Warn(m *message.Message) {
 		case first.Pending:
 			m.Sayf("I haven't heard from %s yet.", t.Names(most))
 		case len(t.Hosts) == 1 && !first.At.IsZero():
-			m.Sayf("I haven't seen %s for %s: %s.", first.Name, fleet.Duration(l.Now.Sub(first.At)), t.Cause)
+			m.Sayf("I haven't seen %s for %s: %s.", first.Name, text.Duration(l.Now.Sub(first.At)), t.Cause)
 		default:
 			m.Sayf("I can't see %s: %s.", t.Names(most), t.Cause)
 		}

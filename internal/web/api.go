@@ -13,6 +13,7 @@ import (
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/run"
+	"gpubot/internal/selector"
 )
 
 // hostsFor returns the hosts as a visitor may see them.
@@ -28,12 +29,12 @@ func (s *Server) hostsFor(v visitor) []*fleet.Host {
 
 func (s *Server) status(w http.ResponseWriter, r *http.Request, v visitor) {
 	hosts := s.hostsFor(v)
-	selector, err := fleet.ParseSelector(r.URL.Query().Get("q"), hosts)
+	typed, err := selector.Parse(r.URL.Query().Get("q"), hosts)
 	if err != nil {
 		fail(w, r, http.StatusBadRequest, err.Error())
 		return
 	}
-	sendJSON(w, r, http.StatusOK, api.StatusFor(hosts, selector))
+	sendJSON(w, r, http.StatusOK, api.StatusFor(hosts, typed))
 }
 
 func noRoute(w http.ResponseWriter, r *http.Request) {

@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // card is one host on the lab's page.
@@ -40,7 +43,7 @@ type row struct {
 }
 
 // card shows the GPUs of a match, as the public may see them.
-func (s *Server) card(f *frame, m fleet.Match, selector *fleet.Selector) card {
+func (s *Server) card(f *frame, m selector.Match, wanted *selector.Selector) card {
 	h := m.Host.InPublic()
 	c := card{Name: h.Name, Link: hostLink(h), Places: h.Tags}
 	if h.Node != nil {
@@ -70,8 +73,8 @@ func (s *Server) card(f *frame, m fleet.Match, selector *fleet.Selector) card {
 		}
 		c.Rows = append(c.Rows, r)
 	}
-	if gpus := selector.Pick(h, selector.Usable); gpus != nil {
-		c.Paste = selector.Paste(h, gpus[:selector.Need()])
+	if gpus := wanted.Pick(h, wanted.Usable); gpus != nil {
+		c.Paste = paste.Use(*wanted, h, gpus[:wanted.Need()])
 	}
 	return c
 }
@@ -90,7 +93,7 @@ func rowOf(g *fleet.GPU) row {
 	case g.Job != nil:
 		r.Who, r.What = g.Job.Login, "job "+g.Job.ID
 	case len(owners) > 0:
-		r.Who, r.What = fleet.List(owners, "and", 2), fleet.List(programs, "and", 2)
+		r.Who, r.What = text.List(owners, "and", 2), text.List(programs, "and", 2)
 	}
 	if g.UsedMiB.Known && g.TotalMiB.Known {
 		r.Memory, r.Filled = gb(g.UsedMiB.Value)+" / "+gb(g.TotalMiB.Value)+" GB", percent(g.UsedMiB.Value, g.TotalMiB.Value)
@@ -101,7 +104,7 @@ func rowOf(g *fleet.GPU) row {
 	return r
 }
 
-// gb is fleet.Size in one unit, without it.
+// gb is text.Size in one unit, without it.
 func gb(mib int) string {
 	decimals := 1
 	if mib >= 10<<10 {

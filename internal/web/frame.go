@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"gpubot/internal/fleet"
 	"gpubot/internal/rules"
+	"gpubot/internal/selector"
 )
 
 // frame is the live content of a page at one instant, as parts that can be
@@ -98,7 +98,7 @@ func (s *Server) waitingLine(tx *rules.Tx, host string) (line waitingLine) {
 	h := tx.Host(host)
 	line.OneHost = h != nil
 	for _, r := range s.engine.Line.Requests() {
-		if h != nil && r.Selector.Pick(h, fleet.AnyState) == nil {
+		if h != nil && r.Selector.Pick(h, selector.AnyState) == nil {
 			continue
 		}
 		if line.Total++; line.Total > shown {

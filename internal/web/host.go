@@ -9,9 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"gpubot/internal/api"
 	"gpubot/internal/fleet"
 	"gpubot/internal/history"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // hostTop heads a host's own page.
@@ -46,8 +47,8 @@ func (s *Server) drawHost(ctx context.Context, f *frame, name string) {
 		f.add("summary", "missing", "missing", name)
 		return
 	}
-	h, everything := hosts[i].InPublic(), &fleet.Selector{}
-	match := api.Select([]*fleet.Host{h}, *everything)
+	h, everything := hosts[i].InPublic(), &selector.Selector{}
+	match := everything.List([]*fleet.Host{h})
 	top := hostTop{card: s.card(f, match[0], everything), Notes: h.Notes, Facts: facts(h)}
 	if h.Machine != nil && h.Problem == nil {
 		for _, warning := range h.Machine.Warnings {
@@ -63,7 +64,7 @@ func (s *Server) drawHost(ctx context.Context, f *frame, name string) {
 	f.add("summary", "host", "host", top)
 	f.drawAge(match)
 	if len(h.GPUs) > 0 {
-		here := &fleet.Selector{Places: []fleet.Place{{Name: name}}}
+		here := &selector.Selector{Places: []selector.Place{{Name: name}}}
 		f.add("panels", "pick", "pick", f.pick(here, []*fleet.Host{h}, here.Find([]*fleet.Host{h}, here.Usable)))
 	}
 	labels := days(week.Start, f.zone)
@@ -94,10 +95,10 @@ func detailOf(g *fleet.GPU) detail {
 			p.PID = strconv.Itoa(use.PID)
 		}
 		if use.MemoryMiB.Known {
-			p.Memory = fleet.Size(use.MemoryMiB.Value)
+			p.Memory = text.Size(use.MemoryMiB.Value)
 		}
 		if use.Age > 0 {
-			p.Age = fleet.Duration(use.Age)
+			p.Age = text.Duration(use.Age)
 		}
 		d.Processes = append(d.Processes, p)
 	}
@@ -131,7 +132,7 @@ func facts(h *fleet.Host) (list []fact) {
 			add("CPU load", fmt.Sprintf("%.1f of %d", m.Load.Value, m.CPUs.Value))
 		}
 		if h.Problem == nil && m.FreeRAMMiB.Known {
-			add("Free RAM", fleet.Size(m.FreeRAMMiB.Value))
+			add("Free RAM", text.Size(m.FreeRAMMiB.Value))
 		}
 	}
 	add("Toolkits", strings.Join(toolkits, ", "))

@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"gpubot/internal/api"
 	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
 	"gpubot/internal/rules/line"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 	wording "gpubot/internal/view"
 )
 
@@ -50,20 +52,20 @@ type pager struct{ Range, Previous, Next string }
 
 func (s *Server) drawLab(f *frame, v view) {
 	hosts := s.engine.Hosts()
-	selector, err := fleet.ParseSelector(v.Selector, hosts)
+	wanted, err := selector.Parse(v.Selector, hosts)
 	switch {
 	case err != nil:
 		f.add("reading", "reading", "reading", reading{Error: sentence(err.Error())})
 	case v.Selector != "":
-		f.add("reading", "reading", "reading", reading{As: selector.String()})
+		f.add("reading", "reading", "reading", reading{As: wanted.String()})
 	}
-	matches, free := api.Select(hosts, selector), selector.Find(hosts, selector.Usable)
-	top := summarise(matches, free, selector.Shared)
+	matches, free := wanted.List(hosts), wanted.Find(hosts, wanted.Usable)
+	top := summarise(matches, free, wanted.Shared)
 	f.Title = top.Headline
 	f.add("summary", "summary", "summary", top)
 	f.drawAge(matches)
 	if err == nil {
-		f.add("panels", "pick", "pick", f.pick(&selector, hosts, free))
+		f.add("panels", "pick", "pick", f.pick(&wanted, hosts, free))
 	}
 	if v.FreeOnly {
 		matches = free
@@ -77,7 +79,7 @@ func (s *Server) drawLab(f *frame, v view) {
 		}
 	}
 	for _, m := range matches {
-		f.add("hosts", "host "+m.Host.Name, "card", s.card(f, m, &selector))
+		f.add("hosts", "host "+m.Host.Name, "card", s.card(f, m, &wanted))
 	}
 }
 
@@ -89,7 +91,7 @@ func publicState(g *fleet.GPU) fleet.State {
 	return g.State
 }
 
-func tally(matches ...fleet.Match) (counts map[fleet.State]int, total int) {
+func tally(matches ...selector.Match) (counts map[fleet.State]int, total int) {
 	counts = map[fleet.State]int{}
 	for _, m := range matches {
 		for _, g := range m.GPUs {
@@ -100,7 +102,7 @@ func tally(matches ...fleet.Match) (counts map[fleet.State]int, total int) {
 	return counts, total
 }
 
-func summarise(matches, free []fleet.Match, shared bool) summary {
+func summarise(matches, free []selector.Match, shared bool) summary {
 	counts, total := tally(matches...)
 	_, usable := tally(free...)
 	var silent, pending int
@@ -111,14 +113,14 @@ func summarise(matches, free []fleet.Match, shared bool) summary {
 			silent++
 		}
 	}
-	top := summary{Free: usable > 0, Detail: fleet.Count(total, "GPU") + " on " + fleet.Count(len(matches), "host")}
+	top := summary{Free: usable > 0, Detail: text.Count(total, "GPU") + " on " + text.Count(len(matches), "host")}
 	switch {
 	case usable > 0 && shared:
-		top.Headline = "Room on " + fleet.Count(usable, "GPU")
+		top.Headline = "Room on " + text.Count(usable, "GPU")
 	case usable == 1:
 		top.Headline = "1 GPU is free"
 	case usable > 0:
-		top.Headline = fleet.Count(usable, "GPU") + " are free"
+		top.Headline = text.Count(usable, "GPU") + " are free"
 	case len(matches) == 0:
 		top.Headline, top.Detail = "No GPU matches", ""
 	case pending > 0 && pending+silent == len(matches):
@@ -150,7 +152,7 @@ func percent(part, whole int) string {
 }
 
 // drawAge gives the age of the oldest answer that is still trusted.
-func (f *frame) drawAge(matches []fleet.Match) {
+func (f *frame) drawAge(matches []selector.Match) {
 	var oldest time.Time
 	for _, m := range matches {
 		if h := m.Host; h.Problem == nil && (oldest.IsZero() || h.At.Before(oldest)) {
@@ -160,10 +162,10 @@ func (f *frame) drawAge(matches []fleet.Match) {
 	f.add("age", "age", "age", f.stamp(oldest))
 }
 
-func (f *frame) pick(s *fleet.Selector, hosts []*fleet.Host, free []fleet.Match) pick {
+func (f *frame) pick(s *selector.Selector, hosts []*fleet.Host, free []selector.Match) pick {
 	if len(free) > 0 {
 		h, gpus := free[0].Host, free[0].GPUs[:s.Need()]
-		return pick{Name: h.Where(gpus), Title: fleet.Titles(gpus), Paste: s.Paste(h, gpus), Hint: wording.CompetingJobs(h).String()}
+		return pick{Name: h.Where(gpus), Title: fleet.Titles(gpus), Paste: paste.Use(*s, h, gpus), Hint: wording.CompetingJobs(h).String()}
 	}
 	if !line.Possible(*s, hosts) {
 		return pick{Hint: line.Impossible(*s, hosts).Plain()}
@@ -180,7 +182,7 @@ func (f *frame) pick(s *fleet.Selector, hosts []*fleet.Host, free []fleet.Match)
 func hostLink(h *fleet.Host) string { return "hosts/" + url.PathEscape(h.Name) }
 
 // turnPage draws the pager, and returns the hosts on the view's page.
-func (f *frame) turnPage(v view, matches []fleet.Match) []fleet.Match {
+func (f *frame) turnPage(v view, matches []selector.Match) []selector.Match {
 	pages := slices.Collect(slices.Chunk(matches, hostsPerPage))
 	n := min(v.Page, len(pages))
 	first := (n - 1) * hostsPerPage
@@ -201,5 +203,5 @@ func sentence(clause string) string {
 	if clause == "" || !strings.ContainsAny(clause[len(clause)-1:], ".?!") {
 		clause += "."
 	}
-	return fleet.Capital(clause)
+	return text.Capital(clause)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/selector"
 )
 
 const (
@@ -26,7 +27,7 @@ type tile struct {
 	State                   fleet.State
 }
 
-func (f *frame) drawMap(matches []fleet.Match) {
+func (f *frame) drawMap(matches []selector.Match) {
 	for some := range slices.Chunk(matches, tilesPerStrip) {
 		s := strip{Named: len(matches) <= mostNamed}
 		for _, m := range some {
@@ -36,7 +37,7 @@ func (f *frame) drawMap(matches []fleet.Match) {
 	}
 }
 
-func tileOf(m fleet.Match) tile {
+func tileOf(m selector.Match) tile {
 	counts, total := tally(m)
 	name := m.Host.Name
 	t := tile{Name: name, Link: hostLink(m.Host), State: fleet.Busy, Title: fmt.Sprintf("%s: %d of %d free", name, counts[fleet.Free], total)}

@@ -12,10 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gpubot/bot/platform"
-	"gpubot/internal/duration"
 	"gpubot/internal/fleet"
 	"gpubot/internal/rules"
 	"gpubot/internal/sim/cluster"
+	"gpubot/internal/text"
 )
 
 var update = flag.Bool("update", false, "rewrite what people receive in testdata")
@@ -89,11 +89,11 @@ func (s *stage) play(line string) {
 		_, set := options(args)
 		w.leaked[args[0]] = number(set["used"], 0)
 	case "wait":
-		d, err := duration.ParseDuration(rest)
+		d, err := text.ParseDuration(rest)
 		s.must(err)
 		s.wait(d)
 	case "rewind":
-		d, err := duration.ParseDuration(rest)
+		d, err := text.ParseDuration(rest)
 		s.must(err)
 		w.now = w.now.Add(-d)
 		clear(s.due)

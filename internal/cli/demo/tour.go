@@ -10,6 +10,7 @@ import (
 	"gpubot/bot/terminal"
 	"gpubot/internal/app"
 	"gpubot/internal/fleet"
+	"gpubot/internal/selector"
 )
 
 // tour types for a newcomer who doesn't.
@@ -77,7 +78,7 @@ func (t *tour) play(ctx context.Context, bot *app.App) {
 		return err == nil
 	}
 	idle := func() bool {
-		gpus, _ := fleet.ParseSelector("thunderlane:2", bot.Engine.Hosts())
+		gpus, _ := selector.Parse("thunderlane:2", bot.Engine.Hosts())
 		return len(gpus.Find(bot.Engine.Hosts(), func(g *fleet.GPU) bool { return g.State == fleet.Busy })) == 0
 	}
 	if !wait(1500*time.Millisecond) || !say(Newcomer, "/gpus free") || !wait(3*time.Second) || !say(Newcomer, "/gpus notify rarity") {

@@ -13,6 +13,7 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/record"
+	"gpubot/internal/text"
 )
 
 // mostLookUps keeps a run within Slack's limit for a minute, which the bot shares.
@@ -124,7 +125,7 @@ func (b addressBook) checkOwners(ctx context.Context, hosts []*fleet.Host) (find
 		}
 	}
 	add := func(logins []string, f Finding) {
-		if f.Subject = fleet.List(logins, "and", mostLookUps); len(logins) > 0 {
+		if f.Subject = text.List(logins, "and", mostLookUps); len(logins) > 0 {
 			findings = append(findings, f)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"gpubot/internal/app"
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 	"gpubot/internal/view"
 )
 
@@ -100,7 +101,7 @@ func (s *source) inventory(hosts []*fleet.Host) (findings []Finding) {
 					models = append(models, g.Model)
 				}
 			}
-			detail = fmt.Sprintf("%s (%s), driver %s", counted(len(h.GPUs), "GPU"), fleet.List(models, "and", 3), cmp.Or(h.Machine.Driver, "unknown"))
+			detail = fmt.Sprintf("%s (%s), driver %s", counted(len(h.GPUs), "GPU"), text.List(models, "and", 3), cmp.Or(h.Machine.Driver, "unknown"))
 		}
 		findings = append(findings, Hosts.ok(h.Name, detail))
 	}
@@ -138,7 +139,7 @@ func ailments(hosts []*fleet.Host) (findings []Finding) {
 		}
 	}
 	for i, f := range findings {
-		findings[i].Subject = fleet.List(subjects[f], "and", mostNamed)
+		findings[i].Subject = text.List(subjects[f], "and", mostNamed)
 	}
 	return findings
 }

@@ -13,6 +13,7 @@ import (
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/text"
 )
 
 // mostOffered is how many hosts are listed to choose from.
@@ -37,7 +38,7 @@ func (w *wizard) hosts(ctx context.Context) error {
 		}
 		defer pool.Close()
 		addresses := addressesOf(&cfg)
-		w.sayf("Connecting to %s…", fleet.List(addresses, "and", 5))
+		w.sayf("Connecting to %s…", text.List(addresses, "and", 5))
 		if err := w.trustHosts(ctx, pool, addresses); err != nil {
 			return false, err
 		}

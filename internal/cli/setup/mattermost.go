@@ -11,7 +11,7 @@ import (
 
 	"gpubot/bot/mattermost"
 	"gpubot/bot/platform"
-	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // mattermost creates the bot with an admin's token, or takes the tokens of one that was made by hand.
@@ -118,7 +118,7 @@ func (w *wizard) install(ctx context.Context) error {
 	if len(made.CommandTokens) > 0 {
 		what = "@gpubot and /gpus are"
 	}
-	w.sayf("%s ready in %s. You can delete the admin token now.", what, fleet.List(made.Teams, "and", 10))
+	w.sayf("%s ready in %s. You can delete the admin token now.", what, text.List(made.Teams, "and", 10))
 	for _, note := range made.Notes {
 		w.sayf("%s", note)
 	}

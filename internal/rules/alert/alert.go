@@ -10,6 +10,7 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // fault is a host or a card that isn't working. Its JSON form is stored.
@@ -132,7 +133,7 @@ func names(faults []*fault) string {
 	for _, f := range faults {
 		list = append(list, f.Name)
 	}
-	return fleet.List(list, "and", 10)
+	return text.List(list, "and", 10)
 }
 
 // report groups faults by cause.

@@ -9,6 +9,7 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/paste"
 	"gpubot/internal/people"
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
@@ -147,13 +148,13 @@ func (a *Answers) Observe(tx *rules.Tx, h *fleet.Host) {
 		case k.Kind == Done && !k.Reminded && !h.At.Before(k.Until):
 			k.Reminded = true
 			a.answers.Put(k.Key, k)
-			end := rules.Kill(h, k.PID)
+			end := paste.Kill(h, k.PID)
 			if fleet.IsJobKey(k.Key) {
-				end = h.Node.Cluster.CancelLine(use.Job)
+				end = paste.CancelJob(h.Node.Cluster, use.Job)
 			}
 			m := message.Of(message.Textf("You said you were done with %s, but ", k.Where).Add(k.Title()).Addf(" is still on it."))
 			// They said so themselves, but something that is computing may be the wrong process.
-			if use.IdleFor >= tx.Config.Idle.After/4 {
+			if use.IdleFor >= tx.Policy.LongPause() {
 				m.Sayf("If you no longer need it, this ends it:")
 				m.Paste(end)
 			}

@@ -11,6 +11,8 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // Reply is what an owner typed or pressed.
@@ -19,7 +21,7 @@ type Reply struct {
 	// Ref is the question's, if a button was pressed. Otherwise Place, PID and
 	// All say which processes are meant; with none, there had better be only one.
 	Ref   string
-	Place fleet.Selector
+	Place selector.Selector
 	PID   int
 	All   bool
 	// Length is 0 for the usual one.
@@ -84,11 +86,11 @@ func (a *Answers) grant(tx *rules.Tx, p *people.Person, k *Answer, length time.D
 		most, why = min(most, limits.KeepWaiting), " while someone is waiting"
 	}
 	k.Until = tx.Now.Add(min(cmp.Or(length, limits.KeepWaiting), most))
-	text := message.Textf("Noted: you're keeping `%s` on %s until %s.", k.Name, k.Where, tx.Clock(p, k.Until))
+	sentence := message.Textf("Noted: you're keeping `%s` on %s until %s.", k.Name, k.Where, tx.Clock(p, k.Until))
 	if length > most {
-		text = text.Addf(" That is the longest%s (%s).", why, fleet.Duration(most))
+		sentence = sentence.Addf(" That is the longest%s (%s).", why, text.Duration(most))
 	}
-	return text
+	return sentence
 }
 
 // meant finds the processes that a reply could mean: those that the person was
@@ -130,7 +132,7 @@ func (r Reply) means(tx *rules.Tx, s Subject) bool {
 func which(r Reply, subjects []Subject) message.Message {
 	var rest string
 	if r.Length > 0 {
-		rest = " " + strings.ReplaceAll(fleet.Duration(r.Length), " ", "")
+		rest = " " + strings.ReplaceAll(text.Duration(r.Length), " ", "")
 	}
 	if r.Reason != "" {
 		rest += " " + r.Reason

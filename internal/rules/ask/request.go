@@ -10,11 +10,13 @@ import (
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/line"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // Request asks for the one GPU that a selector means. Where it could mean
 // several, it proposes the one that has been quiet for longest.
-func (a *Asks) Request(tx *rules.Tx, p *people.Person, s fleet.Selector, note string) message.Message {
+func (a *Asks) Request(tx *rules.Tx, p *people.Person, s selector.Selector, note string) message.Message {
 	s.Shared = false
 	if free := s.Find(tx.Hosts(), s.Usable); len(free) > 0 && !free[0].Host.Scheduled() {
 		name := fleet.Name(free[0].GPUs[:s.Need()])
@@ -24,11 +26,11 @@ func (a *Asks) Request(tx *rules.Tx, p *people.Person, s fleet.Selector, note st
 	}
 	one := s
 	one.Count = 0
-	matches := one.Find(tx.Hosts(), fleet.AnyState)
+	matches := one.Find(tx.Hosts(), selector.AnyState)
 	switch {
-	case len(s.Find(tx.Hosts(), fleet.AnyState)) == 0:
+	case len(s.Find(tx.Hosts(), selector.AnyState)) == 0:
 		return line.Impossible(s, tx.Hosts())
-	case len(matches) == 1 && len(matches[0].GPUs) == 1 || !slices.ContainsFunc(matches, func(m fleet.Match) bool { return !m.Host.Scheduled() }):
+	case len(matches) == 1 && len(matches[0].GPUs) == 1 || !slices.ContainsFunc(matches, func(m selector.Match) bool { return !m.Host.Scheduled() }):
 		return a.direct(tx, p, matches[0].Host, matches[0].GPUs[0], note)
 	}
 	best := a.Candidates(tx, p, one, (*fleet.GPU).InUse)
@@ -41,7 +43,7 @@ func (a *Asks) Request(tx *rules.Tx, p *people.Person, s fleet.Selector, note st
 }
 
 // Candidates are the GPUs that pass a test and that the person could ask for, longest quiet first.
-func (a *Asks) Candidates(tx *rules.Tx, p *people.Person, s fleet.Selector, test func(*fleet.GPU) bool) []*fleet.GPU {
+func (a *Asks) Candidates(tx *rules.Tx, p *people.Person, s selector.Selector, test func(*fleet.GPU) bool) []*fleet.GPU {
 	s.Count = 0
 	var gpus []*fleet.GPU
 	for _, h := range tx.Hosts() {
@@ -121,10 +123,10 @@ func (a *Asks) askOwner(tx *rules.Tx, asker Asker, g *fleet.GPU, login string) m
 	}
 	limit := tx.Config.Ask.PerDay
 	if len(a.attempts.Where(func(at *attempt) bool { return at.Person == asker.Person })) >= limit {
-		return message.Textf("You've made %s in the last 24 hours, which is the limit, so I haven't asked %s.", fleet.Count(limit, "request"), login)
+		return message.Textf("You've made %s in the last 24 hours, which is the limit, so I haven't asked %s.", text.Count(limit, "request"), login)
 	}
 	if len(a.attempts.Where(func(at *attempt) bool { return at.Login == login })) >= limit {
-		return message.Textf("%s has had %s in the last 24 hours, so I haven't asked again.", login, fleet.Count(limit, "request"))
+		return message.Textf("%s has had %s in the last 24 hours, so I haven't asked again.", login, text.Count(limit, "request"))
 	}
 	owner, reach := tx.People.Owner(login)
 	if reach == people.Searching {
@@ -149,17 +151,17 @@ func (a *Asks) join(tx *rules.Tx, k *Ask, asker Asker) message.Text {
 		a.asks.Put(k.ID, k)
 		return message.Textf("You've already asked %s for %s, so I won't ask twice.", k.OwnerName, k.Name)
 	}
-	text := message.Textf("%s already asked %s for %s, so I've added your name to that request.", k.names(tx), k.OwnerName, k.Name)
+	sentence := message.Textf("%s already asked %s for %s, so I've added your name to that request.", k.names(tx), k.OwnerName, k.Name)
 	switch {
 	case a.answers.GivenSince(k.ID, k.Subjects):
-		text = text.Addf(" %s has answered “done”.", k.OwnerName)
+		sentence = sentence.Addf(" %s has answered “done”.", k.OwnerName)
 	case k.Heard:
-		text = text.Addf(" It has had no answer for %s.", fleet.Duration(tx.Now.Sub(k.Sent)))
+		sentence = sentence.Addf(" It has had no answer for %s.", text.Duration(tx.Now.Sub(k.Sent)))
 	case k.Sent.IsZero() && tx.People.InQuietHours(k.owner(tx), tx.Now):
-		text = text.Addf(" ").Add(k.progress(tx, asker))
+		sentence = sentence.Addf(" ").Add(k.progress(tx, asker))
 	}
 	k.Askers = append(k.Askers, asker)
 	a.revise(tx, k)
 	a.asks.Put(k.ID, k)
-	return text
+	return sentence
 }

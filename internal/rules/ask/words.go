@@ -5,9 +5,11 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/paste"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/answer"
+	"gpubot/internal/text"
 )
 
 func (k *Ask) names(tx *rules.Tx) string {
@@ -15,7 +17,7 @@ func (k *Ask) names(tx *rules.Tx) string {
 	for _, asker := range k.Askers {
 		names = append(names, tx.People.Name(asker.Person))
 	}
-	return fleet.List(names, "and", 3)
+	return text.List(names, "and", 3)
 }
 
 // message is what the owner reads. Only idle work comes with a `kill` line.
@@ -37,8 +39,8 @@ func (k *Ask) message(tx *rules.Tx) message.Message {
 		for _, use := range uses {
 			quiet, pids = min(quiet, use.IdleFor), append(pids, use.PID)
 		}
-		m.Sayf("Your process has shown no activity for %s. If you're finished, this frees it:", fleet.Duration(quiet))
-		m.Paste(rules.Kill(h, pids...))
+		m.Sayf("Your process has shown no activity for %s. If you're finished, this frees it:", text.Duration(quiet))
+		m.Paste(paste.Kill(h, pids...))
 	}
 	if owner := k.owner(tx); owner != nil && owner.ByMail() {
 		m.Sayf("If you still need it, that's fine. %s", k.replyHint(tx))
@@ -72,10 +74,10 @@ func (k *Ask) progress(tx *rules.Tx, asker Asker) message.Text {
 
 func (k *Ask) silence(tx *rules.Tx) message.Message {
 	if k.owner(tx).ByMail() {
-		return message.Newf("I e-mailed %s %s ago, and %s is still in use. You keep your place in line.", k.OwnerName, fleet.Duration(tx.Config.Ask.Silence), k.Name)
+		return message.Newf("I e-mailed %s %s ago, and %s is still in use. You keep your place in line.", k.OwnerName, text.Duration(tx.Config.Ask.Silence), k.Name)
 	}
 	return message.Newf("%s hasn't answered about %s in %s. The request stays open, and you keep your place in line.",
-		k.OwnerName, k.Name, fleet.Duration(tx.Config.Ask.Silence))
+		k.OwnerName, k.Name, text.Duration(tx.Config.Ask.Silence))
 }
 
 // relay passes an owner's answer to an asker.
@@ -97,10 +99,10 @@ func because(reason string) string {
 }
 
 func propose(tx *rules.Tx, g *fleet.GPU, note string) message.Message {
-	use, owners := g.Work()[0], fleet.List(g.Owners(), "and", 3)
+	use, owners := g.Work()[0], text.List(g.Owners(), "and", 3)
 	var m message.Message
-	if g.IdleFor() >= tx.Config.Idle.After/4 {
-		m.Sayf("The best one to ask for is %s (%s): %s's `%s` has shown no activity for %s.", g.ID(), g.Title(), owners, use.Name, fleet.Duration(g.IdleFor()))
+	if g.IdleFor() >= tx.Policy.LongPause() {
+		m.Sayf("The best one to ask for is %s (%s): %s's `%s` has shown no activity for %s.", g.ID(), g.Title(), owners, use.Name, text.Duration(g.IdleFor()))
 	} else {
 		m.Sayf("All of those are at work. You could still ask for %s (%s), where %s runs `%s`.", g.ID(), g.Title(), owners, use.Name)
 	}

@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"gpubot/internal/config"
-	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // How long secrets work. A token works until the next one is made.
@@ -79,7 +79,7 @@ func (a *Auth) SignIn(tx *rules.Tx, p *people.Person, to message.Address) messag
 	}
 	code, issued := a.issue(tx, link, p.ID, tx.Now.Add(LinkLife))
 	m.Say(message.Textf("Sign in to the GPU page: ").Add(linkTo(BaseURL(tx.Config) + "/signin?code=" + code)))
-	m.Sayf("The link works once, within %s. If you didn't ask for it, ignore it.", fleet.Duration(LinkLife))
+	m.Sayf("The link works once, within %s. If you didn't ask for it, ignore it.", text.Duration(LinkLife))
 	if tx.Config.PublicURL == "" {
 		m.Sayf("That address is as the bot's own machine sees it. If it doesn't open, ask an admin to set `public_url`.")
 	}
@@ -96,7 +96,7 @@ func (a *Auth) Token(tx *rules.Tx, p *people.Person, to message.Address) message
 	}
 	secret, issued := a.issue(tx, token, p.ID, time.Time{})
 	m := message.Newf("Here is your token. It acts as you, so keep it out of files that others can read.")
-	m.Paste("export GPUBOT_TOKEN="+secret, "gpubot free --server "+fleet.ShellQuote(BaseURL(tx.Config)))
+	m.Paste("export GPUBOT_TOKEN="+secret, "gpubot free --server "+text.ShellQuote(BaseURL(tx.Config)))
 	m.Sayf("I can't show it again. `/gpus token` makes a new one, and ends this one.")
 	send(tx, to, issued, m)
 	return reply

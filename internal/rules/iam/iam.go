@@ -14,6 +14,7 @@ import (
 	"gpubot/internal/people"
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // Challenge is a proof that is awaited. Its JSON form is stored.
@@ -60,7 +61,7 @@ func (l *IAM) Claim(tx *rules.Tx, from message.Address, login string) message.Me
 	c := &Challenge{Address: from, Login: login, Code: strings.ToLower(rand.Text()[:16]), Until: tx.Now.Add(life)}
 	l.challenges.Put(from.String(), c)
 	m := message.Newf("To show that you're `%s`, run this as that user on a GPU host, such as %s, within %s. I'll message you once I see it.",
-		login, tx.Hosts()[i].Name, fleet.Duration(life))
+		login, tx.Hosts()[i].Name, text.Duration(life))
 	m.Paste("echo " + c.Code + " > " + c.file() + " && chmod 644 " + c.file())
 	return m
 }

@@ -5,7 +5,9 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/paste"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // announce tells everyone who waits for what can't be held: a scheduler's GPUs,
@@ -48,12 +50,12 @@ func (r *Request) news(tx *rules.Tx, h *fleet.Host, gpus []*fleet.GPU) message.M
 	var m message.Message
 	if gpus[0].InUse() {
 		m.Sayf("%s (%s) %s %s to spare. Someone else is on it too, and I can't hold it for you.",
-			fleet.Name(gpus), fleet.Titles(gpus), fleet.Plural(len(gpus), "has", "each have"), fleet.Size(gpus[len(gpus)-1].SpareMiB().Value))
+			fleet.Name(gpus), fleet.Titles(gpus), text.Plural(len(gpus), "has", "each have"), text.Size(gpus[len(gpus)-1].SpareMiB().Value))
 	} else {
 		m.Sayf("%s (%s) %s free. I can't hold %s for you.",
-			h.Where(gpus), fleet.Titles(gpus), fleet.Plural(len(gpus), "is", "are"), fleet.Plural(len(gpus), "it", "them"))
+			h.Where(gpus), fleet.Titles(gpus), text.Plural(len(gpus), "is", "are"), text.Plural(len(gpus), "it", "them"))
 	}
-	m.Paste(s.Paste(h, gpus, tx.People.Logins(tx.People.Person(r.Person))...)...)
+	m.Paste(paste.Use(s, h, gpus, tx.People.Logins(tx.People.Person(r.Person))...)...)
 	m.Sayf("You asked for %s.", s)
 	return m
 }

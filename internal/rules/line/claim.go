@@ -7,24 +7,27 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/paste"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // Claim takes the person's offer, renews their claim, or claims free GPUs,
 // whichever the selector means first. A length of 0 is the usual one.
-func (l *Line) Claim(tx *rules.Tx, p *people.Person, s fleet.Selector, length time.Duration) message.Message {
+func (l *Line) Claim(tx *rules.Tx, p *people.Person, s selector.Selector, length time.Duration) message.Message {
 	var note message.Text
 	if length = cmp.Or(length, tx.Config.Claim.Default); length > tx.Config.Claim.Max {
 		length = tx.Config.Claim.Max
-		note = message.Textf("A claim lasts %s at most.", fleet.Duration(length))
+		note = message.Textf("A claim lasts %s at most.", text.Duration(length))
 	}
 	m := l.claim(tx, p, s, length)
 	m.Say(note)
 	return m
 }
 
-func (l *Line) claim(tx *rules.Tx, p *people.Person, s fleet.Selector, length time.Duration) message.Message {
+func (l *Line) claim(tx *rules.Tx, p *people.Person, s selector.Selector, length time.Duration) message.Message {
 	offers := slices.DeleteFunc(l.offersOf(p), func(o *Offer) bool { return !o.meantBy(tx, s) || len(o.GPUs) < s.Need() })
 	if len(offers) > 1 {
 		m := message.Newf("Which offer are you taking?")
@@ -44,7 +47,7 @@ func (l *Line) claim(tx *rules.Tx, p *people.Person, s fleet.Selector, length ti
 		c := l.addClaim(tx, p.ID, gpus, length)
 		l.take(tx, o, message.Newf("You claimed %s.", o.Name))
 		l.closeTaken(tx, o, r)
-		return claimed(tx, p, c, r.Selector.Paste(h, gpus))
+		return claimed(tx, p, c, paste.Use(r.Selector, h, gpus))
 	}
 	// Naming a GPU that one has claimed, or naming nothing, asks for more time.
 	named := len(s.Places) > 0 && s.Places[0].GPU != ""
@@ -62,7 +65,7 @@ func (l *Line) claim(tx *rules.Tx, p *people.Person, s fleet.Selector, length ti
 	return l.claimFree(tx, p, s, length)
 }
 
-func (l *Line) claimFree(tx *rules.Tx, p *people.Person, s fleet.Selector, length time.Duration) message.Message {
+func (l *Line) claimFree(tx *rules.Tx, p *people.Person, s selector.Selector, length time.Duration) message.Message {
 	if s.Shared {
 		return message.Newf("A shared GPU can't be claimed. `/gpus free %s` shows where there is room.", s.Words())
 	}
@@ -89,7 +92,7 @@ func (l *Line) claimFree(tx *rules.Tx, p *people.Person, s fleet.Selector, lengt
 		}
 		gpus = gpus[:s.Need()]
 		c := l.addClaim(tx, p.ID, gpus, length)
-		m := claimed(tx, p, c, s.Paste(h, gpus))
+		m := claimed(tx, p, c, paste.Use(s, h, gpus))
 		for _, r := range l.attendedBy(p) {
 			if r.Offer == 0 && r.Selector.Pick(h, func(g *fleet.GPU) bool { return slices.Contains(gpus, g) }) != nil {
 				l.remove(tx, r, "That request has been met.")
@@ -103,7 +106,7 @@ func (l *Line) claimFree(tx *rules.Tx, p *people.Person, s fleet.Selector, lengt
 	if submit != nil {
 		return message.Of(submit)
 	}
-	matches := s.Find(tx.Hosts(), fleet.AnyState)
+	matches := s.Find(tx.Hosts(), selector.AnyState)
 	if len(matches) == 0 {
 		return Impossible(s, tx.Hosts())
 	}
@@ -166,18 +169,18 @@ func (l *Line) addClaim(tx *rules.Tx, person string, gpus []*fleet.GPU, length t
 }
 
 func claimed(tx *rules.Tx, p *people.Person, c *Claim, paste []string) message.Message {
-	text := message.Textf("%s %s yours until %s.", c.Name, fleet.Plural(len(c.GPUs), "is", "are"), tx.Clock(p, c.Until))
+	sentence := message.Textf("%s %s yours until %s.", c.Name, text.Plural(len(c.GPUs), "is", "are"), tx.Clock(p, c.Until))
 	if unused := tx.Config.Claim.Unused; c.Until.Sub(tx.Now) > unused {
-		text = text.Addf(" The claim ends early if unused for %s.", fleet.Duration(unused))
+		sentence = sentence.Addf(" The claim ends early if unused for %s.", text.Duration(unused))
 	}
-	m := message.Of(text)
+	m := message.Of(sentence)
 	m.Paste(paste...)
 	m.Button("Release", "release "+c.Name, c.ref())
 	return m
 }
 
 // Release gives back the claims that the selector means; with all, every one.
-func (l *Line) Release(tx *rules.Tx, p *people.Person, s fleet.Selector, all bool) message.Message {
+func (l *Line) Release(tx *rules.Tx, p *people.Person, s selector.Selector, all bool) message.Message {
 	claims := slices.DeleteFunc(l.claimsOf(p), func(c *Claim) bool { return !c.meantBy(tx, s) })
 	if len(claims) == 0 {
 		if slices.ContainsFunc(l.offersOf(p), func(o *Offer) bool { return o.meantBy(tx, s) }) {
@@ -222,7 +225,7 @@ func (l *Line) endClaim(tx *rules.Tx, c *Claim, why string) {
 
 // Promised adds to a message the vacant GPUs that are held for the person, among
 // those that a selector means, and reports whether there are any.
-func (l *Line) Promised(tx *rules.Tx, p *people.Person, s fleet.Selector, m *message.Message) (found bool) {
+func (l *Line) Promised(tx *rules.Tx, p *people.Person, s selector.Selector, m *message.Message) (found bool) {
 	add := func(held *Holding) bool {
 		h := tx.Host(held.Host)
 		gpus := slices.DeleteFunc(held.gpus(h), func(g *fleet.GPU) bool { return !g.Vacant() || !s.Fits(h, g) })
@@ -230,7 +233,7 @@ func (l *Line) Promised(tx *rules.Tx, p *people.Person, s fleet.Selector, m *mes
 			return false
 		}
 		m.Sayf("I'm holding %s (%s) for you.", fleet.Name(gpus), fleet.Titles(gpus))
-		m.Paste(s.Paste(h, gpus)...)
+		m.Paste(paste.Use(s, h, gpus)...)
 		found = true
 		return true
 	}

@@ -11,6 +11,8 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // maxRequests is how many places in line one person may have.
@@ -18,7 +20,7 @@ const maxRequests = 5
 
 // JoinOptions is what someone asks the line for.
 type JoinOptions struct {
-	Selector fleet.Selector
+	Selector selector.Selector
 	// Until is zero for the usual time.
 	Until time.Time
 	// Channel, if set, also hears when it is their turn.
@@ -58,7 +60,7 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, w JoinOptions) (message.Mess
 	if !w.Until.IsZero() {
 		m.Sayf("I'll stop watching at %s.", tx.Clock(p, r.Until))
 	}
-	if slices.ContainsFunc(hosts, func(h *fleet.Host) bool { return s.Pick(h, fleet.AnyState) != nil }) {
+	if slices.ContainsFunc(hosts, func(h *fleet.Host) bool { return s.Pick(h, selector.AnyState) != nil }) {
 		m.Say(outlook(s, hosts))
 	} else {
 		m.Blocks = append(m.Blocks, Impossible(s, hosts).Blocks...)
@@ -113,7 +115,7 @@ func (l *Line) Enlist(tx *rules.Tx, p *people.Person, h *fleet.Host, g *fleet.GP
 	}
 	r := &Request{
 		ID: tx.NextID(), Person: p.ID, Made: tx.Now, Until: tx.Now.Add(tx.Config.Notify.Expire),
-		Selector: fleet.Selector{Places: []fleet.Place{{Name: h.Name, GPU: g.Label}}},
+		Selector: selector.Selector{Places: []selector.Place{{Name: h.Name, GPU: g.Label}}},
 	}
 	l.requests.Put(r.ID, r)
 	return r
@@ -121,24 +123,24 @@ func (l *Line) Enlist(tx *rules.Tx, p *people.Person, h *fleet.Host, g *fleet.GP
 
 // Possible reports whether some host could meet a selector, or may turn out to
 // once its GPUs are known.
-func Possible(s fleet.Selector, hosts []*fleet.Host) bool {
+func Possible(s selector.Selector, hosts []*fleet.Host) bool {
 	return slices.ContainsFunc(hosts, func(h *fleet.Host) bool {
-		return s.Pick(h, fleet.AnyState) != nil || unseen(s, h)
+		return s.Pick(h, selector.AnyState) != nil || unseen(s, h)
 	})
 }
 
 // unseen reports whether a selector covers a host whose GPUs have never been known.
-func unseen(s fleet.Selector, h *fleet.Host) bool {
+func unseen(s selector.Selector, h *fleet.Host) bool {
 	return h.Problem != nil && h.At.IsZero() && s.Covers(h)
 }
 
 // Impossible says that no known host could meet a selector, and names the closest.
-func Impossible(s fleet.Selector, hosts []*fleet.Host) message.Message {
+func Impossible(s selector.Selector, hosts []*fleet.Host) message.Message {
 	var m message.Message
 	i := slices.IndexFunc(hosts, func(h *fleet.Host) bool { return unseen(s, h) })
 	if i < 0 || len(s.Places) == 0 {
 		m.Sayf("You asked for %s, and no host that I know has that.", s)
-		if near, ok := s.Nearest(hosts, fleet.AnyState); ok {
+		if near, ok := s.Nearest(hosts, selector.AnyState); ok {
 			m.Sayf("The closest is %s.", near.Describe())
 		}
 	}
@@ -151,7 +153,7 @@ func Impossible(s fleet.Selector, hosts []*fleet.Host) message.Message {
 }
 
 // outlook is what someone who joins should know about their chances.
-func outlook(s fleet.Selector, hosts []*fleet.Host) message.Text {
+func outlook(s selector.Selector, hosts []*fleet.Host) message.Text {
 	for _, h := range hosts {
 		if !s.Covers(h) {
 			continue
@@ -159,8 +161,8 @@ func outlook(s fleet.Selector, hosts []*fleet.Host) message.Text {
 		if h.Problem != nil && !h.Pending && len(s.Places) > 0 {
 			return message.Textf("I can't see %s at the moment: %s.", h.Name, h.Problem.Cause)
 		}
-		if h.Node != nil && h.Node.CompetingJobs() > 0 && s.Pick(h, fleet.AnyState) != nil {
-			return message.Textf("%s has %s waiting, so submitting yours now beats waiting here.", h.Node.Cluster.Name, fleet.Count(h.Node.CompetingJobs(), "GPU job"))
+		if h.Node != nil && h.Node.CompetingJobs() > 0 && s.Pick(h, selector.AnyState) != nil {
+			return message.Textf("%s has %s waiting, so submitting yours now beats waiting here.", h.Node.Cluster.Name, text.Count(h.Node.CompetingJobs(), "GPU job"))
 		}
 	}
 	return nil
@@ -168,8 +170,8 @@ func outlook(s fleet.Selector, hosts []*fleet.Host) message.Text {
 
 // Position counts from 1, among the requests that could take the same GPUs.
 func (l *Line) Position(tx *rules.Tx, r *Request) int {
-	matches, n := r.Selector.Find(tx.Hosts(), fleet.AnyState), 1
-	words, byName := r.Selector.Words(), make(map[string]fleet.Match, len(matches))
+	matches, n := r.Selector.Find(tx.Hosts(), selector.AnyState), 1
+	words, byName := r.Selector.Words(), make(map[string]selector.Match, len(matches))
 	for _, m := range matches {
 		byName[m.Host.Name] = m
 	}
@@ -177,9 +179,9 @@ func (l *Line) Position(tx *rules.Tx, r *Request) int {
 		if earlier.ID >= r.ID {
 			break
 		}
-		rival := func(m fleet.Match) bool { return m.Host != nil && earlier.wants(m.Host, m.GPUs) }
+		rival := func(m selector.Match) bool { return m.Host != nil && earlier.wants(m.Host, m.GPUs) }
 		// Most places name one host, which spares the search through all of them.
-		named := slices.ContainsFunc(earlier.Selector.Places, func(p fleet.Place) bool { return rival(byName[p.Name]) })
+		named := slices.ContainsFunc(earlier.Selector.Places, func(p selector.Place) bool { return rival(byName[p.Name]) })
 		if named || earlier.Selector.Words() == words || slices.ContainsFunc(matches, rival) {
 			n++
 		}
@@ -221,7 +223,7 @@ func (l *Line) Queue(tx *rules.Tx, p *people.Person) message.Message {
 		return message.Newf("Nobody is waiting. `/gpus notify` joins the line.")
 	}
 	const most = 30
-	m := message.Newf("%s in line, oldest first.", fleet.Count(l.requests.Len(), "request"))
+	m := message.Newf("%s in line, oldest first.", text.Count(l.requests.Len(), "request"))
 	var rows [][]string
 	for r := range l.requests.All() {
 		if len(rows) == most {
@@ -244,7 +246,7 @@ func (l *Line) Standing(tx *rules.Tx, r *Request) string {
 	}
 	standing := "just joined"
 	if waited := tx.Now.Sub(r.Made); waited >= time.Minute {
-		standing = "waiting " + fleet.Duration(waited)
+		standing = "waiting " + text.Duration(waited)
 	}
 	if r.GatherOn != "" {
 		standing += ", gathering on " + r.GatherOn

@@ -13,15 +13,17 @@ import (
 	"gpubot/internal/people"
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // Request is a place in line. Requests are served in order of ID. Its JSON form is stored.
 type Request struct {
-	ID       int64          `json:"id"`
-	Person   string         `json:"person"`
-	Selector fleet.Selector `json:"selector"`
-	Made     time.Time      `json:"made"`
-	Until    time.Time      `json:"until"`
+	ID       int64             `json:"id"`
+	Person   string            `json:"person"`
+	Selector selector.Selector `json:"selector"`
+	Made     time.Time         `json:"made"`
+	Until    time.Time         `json:"until"`
 	// Channel is told of the first offer, and then cleared.
 	Channel message.Address `json:"channel,omitzero"`
 	// Offer is the open offer's ID, if there is one.
@@ -157,7 +159,7 @@ func (r *Request) ignoredFreeGPUs(tx *rules.Tx) bool {
 func (r *Request) wants(h *fleet.Host, gpus []*fleet.GPU) bool {
 	s := &r.Selector
 	return s.Covers(h) && slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return s.Fits(h, g) }) &&
-		(s.Need() == 1 || s.Pick(h, fleet.AnyState) != nil)
+		(s.Need() == 1 || s.Pick(h, selector.AnyState) != nil)
 }
 
 // gpus finds the held GPUs on their host, which may be nil. Some may have gone.
@@ -254,7 +256,7 @@ func (l *Line) Mark(tx *rules.Tx, h *fleet.Host, m *fleet.Marks) {
 	for _, g := range l.plan(tx, h) {
 		reason := "just vacated, and someone is waiting for it"
 		if g.partial {
-			reason = "kept for a request for " + fleet.Count(g.request.Selector.Need(), "GPU")
+			reason = "kept for a request for " + text.Count(g.request.Selector.Need(), "GPU")
 		}
 		hold(fleet.Keys(g.gpus), g.request.ID, reason)
 	}
@@ -311,7 +313,7 @@ func (l *Line) dismiss(tx *rules.Tx, r *Request, reason string, m message.Messag
 }
 
 // JoinCommand is the command that asks for a selector.
-func JoinCommand(s fleet.Selector) string {
+func JoinCommand(s selector.Selector) string {
 	if words := s.Words(); words != "" {
 		return "notify " + words
 	}

@@ -6,8 +6,11 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/paste"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // The conditions of the message that makes an offer, and of the post about it.
@@ -38,10 +41,10 @@ func (l *Line) offer(tx *rules.Tx, r *Request, h *fleet.Host, gpus []*fleet.GPU)
 func (l *Line) offerMessage(tx *rules.Tx, o *Offer, h *fleet.Host) message.Message {
 	r, gpus := l.requests.Get(o.Request), o.gpus(h)
 	m := message.Newf("%s (%s) %s free, and I'm holding %s for you for %s.",
-		o.Name, fleet.Titles(gpus), fleet.Plural(len(gpus), "is", "are"), fleet.Plural(len(gpus), "it", "them"), fleet.Duration(tx.Config.Notify.Hold))
-	m.Paste(r.Selector.Paste(h, gpus)...)
+		o.Name, fleet.Titles(gpus), text.Plural(len(gpus), "is", "are"), text.Plural(len(gpus), "it", "them"), text.Duration(tx.Config.Notify.Hold))
+	m.Paste(paste.Use(r.Selector, h, gpus)...)
 	m.Sayf("You asked for %s. Start your job to take %s, or claim %s if you need longer.",
-		r.Selector, fleet.Plural(len(gpus), "it", "them"), fleet.Plural(len(gpus), "it", "them"))
+		r.Selector, text.Plural(len(gpus), "it", "them"), text.Plural(len(gpus), "it", "them"))
 	m.Button("Claim", "claim "+o.Name, o.ref())
 	m.Button("Pass", "pass "+o.Name, o.ref())
 	r.CancelButton(&m, "Leave the line")
@@ -61,7 +64,7 @@ func (l *Line) sendOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 	}
 	tx.Tell(tx.People.Person(o.Person), item)
 	l.postInChannel(tx, r, o,
-		message.Newf("%s %s freed up, and it's %s's turn.", o.Name, fleet.Plural(len(o.GPUs), "has", "have"), tx.People.Name(o.Person)))
+		message.Newf("%s %s freed up, and it's %s's turn.", o.Name, text.Plural(len(o.GPUs), "has", "have"), tx.People.Name(o.Person)))
 }
 
 func (l *Line) postInChannel(tx *rules.Tx, r *Request, o *Offer, m message.Message) {
@@ -158,7 +161,7 @@ func (l *Line) closeOffer(tx *rules.Tx, o *Offer, e ending) {
 }
 
 // Pass declines one of the person's offers: the one on the selector's GPUs, or their only one.
-func (l *Line) Pass(tx *rules.Tx, p *people.Person, s fleet.Selector) message.Message {
+func (l *Line) Pass(tx *rules.Tx, p *people.Person, s selector.Selector) message.Message {
 	offers := slices.DeleteFunc(l.offersOf(p), func(o *Offer) bool { return !o.meantBy(tx, s) })
 	if len(offers) == 0 {
 		return message.Newf("You have no such offer to pass on. `/gpus queue` shows where you stand.")
@@ -180,7 +183,7 @@ func (l *Line) Pass(tx *rules.Tx, p *people.Person, s fleet.Selector) message.Me
 }
 
 // meantBy reports whether a selector could mean these GPUs.
-func (o *Holding) meantBy(tx *rules.Tx, s fleet.Selector) bool {
+func (o *Holding) meantBy(tx *rules.Tx, s selector.Selector) bool {
 	h := tx.Host(o.Host)
 	return s.Words() == "" || slices.ContainsFunc(o.gpus(h), func(g *fleet.GPU) bool { return s.Fits(h, g) })
 }

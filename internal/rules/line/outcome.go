@@ -7,6 +7,7 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // followOffer sees what has become of an offer's GPUs.
@@ -146,7 +147,7 @@ func (l *Line) lapse(tx *rules.Tx, o *Offer, r *Request) {
 	} else if tx.Now.Sub(r.LastLapse) >= tx.Config.Notify.Reoffer && !tx.People.InQuietHours(p, o.Made) {
 		r.Lapses, r.LastLapse = r.Lapses+1, tx.Now
 	}
-	m := message.Newf("I held %s for you until %s, and have let %s go.", o.Name, tx.Clock(p, o.Until), fleet.Plural(len(o.GPUs), "it", "them"))
+	m := message.Newf("I held %s for you until %s, and have let %s go.", o.Name, tx.Clock(p, o.Until), text.Plural(len(o.GPUs), "it", "them"))
 	if r.Lapses < tx.Config.Notify.Lapses {
 		m.Sayf("You keep your place in line for %s.", r.Selector)
 		r.CancelButton(&m, "Leave the line")
@@ -156,5 +157,5 @@ func (l *Line) lapse(tx *rules.Tx, o *Offer, r *Request) {
 	l.requests.Delete(r.ID)
 	l.closeOffer(tx, o, ending{news: m, editOnly: true})
 	l.dismiss(tx, r, "request lapsed", message.Newf("%s went unanswered, so I've taken you out of the line for %s.",
-		fleet.Count(r.Lapses, "offer"), r.Selector))
+		text.Count(r.Lapses, "offer"), r.Selector))
 }

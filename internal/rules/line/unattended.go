@@ -3,9 +3,9 @@ package line
 import (
 	"time"
 
-	"gpubot/internal/fleet"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
+	"gpubot/internal/selector"
 )
 
 // maxUnattended is how many programs one person may have waiting.
@@ -14,7 +14,7 @@ const maxUnattended = 20
 // JoinUnattended puts a program in line on a person's behalf. Its offers are not
 // announced: the program asks for them with Collect. It returns nil if the person
 // has too many waiting. The selector must not be shared.
-func (l *Line) JoinUnattended(tx *rules.Tx, p *people.Person, s fleet.Selector) *Request {
+func (l *Line) JoinUnattended(tx *rules.Tx, p *people.Person, s selector.Selector) *Request {
 	if len(l.requests.Where(func(r *Request) bool { return r.Person == p.ID && r.Unattended })) >= maxUnattended {
 		return nil
 	}

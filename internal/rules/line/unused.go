@@ -6,6 +6,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // followClaim gives up each GPU of a claim that has been seen unused for too long.
@@ -37,12 +38,12 @@ func (l *Line) followClaim(tx *rules.Tx, c *Claim, h *fleet.Host) {
 	}
 	waste := &Holding{ID: tx.NextID(), Person: c.Person, Host: c.Host, GPUs: fleet.Keys(wasted), Until: tx.Now.Add(tx.Config.Claim.Default)}
 	l.wasted.Put(waste.ID, waste)
-	text := message.Textf("You hadn't used %s for %s", fleet.Name(wasted), fleet.Duration(unused))
+	sentence := message.Textf("You hadn't used %s for %s", fleet.Name(wasted), text.Duration(unused))
 	if kept := without(gpus, wasted); len(kept) > 0 {
 		l.narrow(tx, c, kept)
-		tx.Tell(p, message.Item{Reason: "claim unused", Message: message.Of(text.Addf(", so your claim is now on %s only.", c.Name)), HoldInQuietHours: true})
+		tx.Tell(p, message.Item{Reason: "claim unused", Message: message.Of(sentence.Addf(", so your claim is now on %s only.", c.Name)), HoldInQuietHours: true})
 	} else {
-		l.withdraw(tx, c, message.Of(text.Addf(", so I've ended your claim.")))
+		l.withdraw(tx, c, message.Of(sentence.Addf(", so I've ended your claim.")))
 	}
 }
 

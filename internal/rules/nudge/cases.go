@@ -155,7 +155,7 @@ func strayCards(tx *rules.Tx, p process, activity *fleet.Activity) []*fleet.GPU 
 		if card == nil || activity.Procs[p.use.PID].Holdings[g.Key] == nil {
 			return nil
 		}
-		if card.Idle.Lasts(tx.Config.Idle.After / 4) {
+		if card.Idle.Lasts(tx.Policy.LongPause()) {
 			unused = append(unused, g)
 		} else {
 			// Load on a card that is shared may be somebody else's.

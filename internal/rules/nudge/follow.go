@@ -22,7 +22,7 @@ func (n *Nudges) Observe(tx *rules.Tx, h *fleet.Host) {
 			switch use, _, known := rules.Process(tx.Host(s.Host), s.Key); {
 			case known && use == nil:
 				return s.Title().Addf(" has left %s. Thank you.", s.Where)
-			case use != nil && c.Kind.idle() && use.IdleFor < tx.Config.Idle.After/4:
+			case use != nil && c.Kind.idle() && use.IdleFor < tx.Policy.LongPause():
 				return first.Title().Addf(" on %s is active again, so there's nothing to do.", first.Where)
 			}
 		}

@@ -6,9 +6,11 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/paste"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/answer"
+	"gpubot/internal/text"
 )
 
 // describe words a finding. Only idle work comes with a line that ends it.
@@ -23,19 +25,19 @@ func describe(tx *rules.Tx, f finding) Case {
 	}
 	waiting := "Nobody is waiting for " + them + " just now."
 	if f.waiting > 0 {
-		waiting = fleet.Capital(rules.People(f.waiting)) + " waiting for " + them + "."
+		waiting = text.Capital(rules.People(f.waiting)) + " waiting for " + them + "."
 	} else if f.queued > 0 {
-		waiting = "The scheduler has " + fleet.Count(f.queued, "job") + " waiting for GPUs."
+		waiting = "The scheduler has " + text.Count(f.queued, "job") + " waiting for GPUs."
 	}
 	process := message.Textf("Your `%s` (PID %d)", p.use.Name, p.use.PID)
 
 	var m message.Message
 	switch f.kind {
 	case Idle:
-		m.Say(process.Addf(" has held %s for %s with no GPU activity. %s", holding(p, f.gpus), fleet.Duration(f.lasted), waiting))
+		m.Say(process.Addf(" has held %s for %s with no GPU activity. %s", holding(p, f.gpus), text.Duration(f.lasted), waiting))
 		m.Say(sparkline(tx, p.host, f.gpus[0]))
 		m.Sayf("If you're finished, could you free %s?", them)
-		m.Paste(rules.Kill(p.host, p.use.PID))
+		m.Paste(paste.Kill(p.host, p.use.PID))
 		if name := strings.ToLower(p.use.Name); strings.Contains(name, "ipykernel") || strings.Contains(name, "jupyter") {
 			m.Sayf("Tip: Kernel → Shut Down frees the GPU and keeps the notebook's cells.")
 		}
@@ -45,22 +47,22 @@ func describe(tx *rules.Tx, f finding) Case {
 			seen = "without running anything on " + them
 		}
 		m.Sayf("Your %s (`%s`) has held %s on %s for %s %s. %s",
-			p.use.Name, p.use.Program, fleet.Count(len(f.gpus), "GPU"), fleet.List(hostsOf(f.gpus), "and", 4), fleet.Duration(f.lasted), seen, waiting)
+			p.use.Name, p.use.Program, text.Count(len(f.gpus), "GPU"), text.List(hostsOf(f.gpus), "and", 4), text.Duration(f.lasted), seen, waiting)
 		m.Sayf("If you're finished, could you free %s?", them)
-		m.Paste(p.host.Node.Cluster.CancelLine(p.use.Job))
+		m.Paste(paste.CancelJob(p.host.Node.Cluster, p.use.Job))
 		if f.bare {
 			m.Sayf("I can't see what it does on the CPU. Tip: a step that needs no GPU can run as a job of its own.")
 		}
 	case Hog:
-		m.Say(process.Addf(" holds %s, which has averaged %.0f%% load for %s. %s", holding(p, f.gpus), f.load, fleet.Duration(f.lasted), waiting))
+		m.Say(process.Addf(" holds %s, which has averaged %.0f%% load for %s. %s", holding(p, f.gpus), f.load, text.Duration(f.lasted), waiting))
 		m.Say(sparkline(tx, p.host, f.gpus[0]))
 		m.Sayf("Tip: if it needs less, others could share the card. %s", memoryTip(p.use.Name))
 	case Stray:
 		working := slices.DeleteFunc(slices.Clone(p.gpus), func(g *fleet.GPU) bool { return slices.Contains(f.gpus, g) })
 		m.Say(process.Addf(" is working on %s. It also holds %s, with no activity there for %s. %s",
-			fleet.Name(working), holding(p, f.gpus), fleet.Duration(f.lasted), waiting))
+			fleet.Name(working), holding(p, f.gpus), text.Duration(f.lasted), waiting))
 		m.Sayf("Tip: some frameworks take every GPU they can see. For your next run, this leaves the others free:")
-		m.Paste("export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=" + p.host.Devices(working))
+		m.Paste(paste.Export(p.host, working))
 	case Share:
 		m.Sayf("You're using %s, and %s waiting for one of them.", share(p.host, f.gpus), rules.People(f.waiting))
 		m.Sayf("When a run finishes, could you leave its GPU for them?")
@@ -82,7 +84,7 @@ func holding(p process, gpus []*fleet.GPU) string {
 	if mib == 0 {
 		return "memory on " + fleet.Name(gpus)
 	}
-	return fleet.Size(mib) + " on " + fleet.Name(gpus)
+	return text.Size(mib) + " on " + fleet.Name(gpus)
 }
 
 func sparkline(tx *rules.Tx, h *fleet.Host, g *fleet.GPU) message.Text {
@@ -91,7 +93,7 @@ func sparkline(tx *rules.Tx, h *fleet.Host, g *fleet.GPU) message.Text {
 		return nil
 	}
 	bars, span := card.Load.Sparkline()
-	return message.Textf("GPU load over the last %s: `%s`", fleet.Duration(span), bars)
+	return message.Textf("GPU load over the last %s: `%s`", text.Duration(span), bars)
 }
 
 func memoryTip(name string) string {
@@ -115,11 +117,11 @@ func hostsOf(gpus []*fleet.GPU) []string {
 }
 
 func share(first *fleet.Host, gpus []*fleet.GPU) string {
-	hosts, count := hostsOf(gpus), fleet.Count(len(gpus), "GPU")
+	hosts, count := hostsOf(gpus), text.Count(len(gpus), "GPU")
 	if len(hosts) == 1 && len(gpus) == len(first.GPUs) {
 		count = "all " + count
 	}
-	return count + " on " + fleet.List(hosts, "and", 4)
+	return count + " on " + text.List(hosts, "and", 4)
 }
 
 func (nudge *Nudge) blocks() []message.Block {

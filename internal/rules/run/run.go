@@ -17,6 +17,8 @@ import (
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/line"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // ErrEnded is the answer to a client whose run the rule no longer has.
@@ -29,7 +31,7 @@ type run struct {
 	Name   string `json:"name"`
 	Host   string `json:"host"`
 	// Selector covers only Host.
-	Selector fleet.Selector `json:"selector"`
+	Selector selector.Selector `json:"selector"`
 	// ByUUID is set when the client sees only some cards, and so numbers them its own way.
 	ByUUID bool      `json:"by_uuid,omitempty"`
 	Made   time.Time `json:"made"`
@@ -50,7 +52,7 @@ type run struct {
 // State is where a run stands.
 type State struct {
 	Host     string
-	Selector fleet.Selector
+	Selector selector.Selector
 	// Position is 0 once the run is out of the line.
 	Position int
 	// GPUs are held for it, if there are any. Devices is their
@@ -102,7 +104,7 @@ func (rs *Runs) Join(tx *rules.Tx, p *people.Person, id string, w Spec) (State, 
 }
 
 // enlist gives a run a new place, at the back, in exchange for any that it has.
-func (rs *Runs) enlist(tx *rules.Tx, p *people.Person, r *run, s fleet.Selector, avoid []string) error {
+func (rs *Runs) enlist(tx *rules.Tx, p *people.Person, r *run, s selector.Selector, avoid []string) error {
 	rs.line.Leave(tx, r.Request)
 	request := rs.line.JoinUnattended(tx, p, s)
 	if request == nil {
@@ -217,11 +219,11 @@ func (rs *Runs) Running(tx *rules.Tx, p *people.Person, id string, took time.Dur
 		rs.line.Leave(tx, r.Request)
 		r.Request, r.Started = 0, tx.Now.Add(-took)
 		rs.runs.Put(r.Key, r)
-		text := message.Textf("Your `%s` has started on %s", r.Name, r.Granted)
+		sentence := message.Textf("Your `%s` has started on %s", r.Name, r.Granted)
 		if waited := r.Started.Sub(r.Made); waited >= time.Minute {
-			text = text.Addf(", after %s in line", fleet.Duration(waited))
+			sentence = sentence.Addf(", after %s in line", text.Duration(waited))
 		}
-		m := message.Of(text.Addf(". I'll message you when it ends."))
+		m := message.Of(sentence.Addf(". I'll message you when it ends."))
 		tx.Tell(p, message.Item{Reason: "run started", Message: m})
 	}
 	return State{Host: r.Host, Selector: r.Selector}, nil
@@ -239,7 +241,7 @@ func (rs *Runs) Finished(tx *rules.Tx, p *people.Person, id string, exitCode int
 	if exitCode != 0 {
 		verb = "failed"
 	}
-	m := message.Newf("Your `%s` on %s %s after %s, with exit status %d.", r.Name, r.Granted, verb, fleet.Duration(took), exitCode)
+	m := message.Newf("Your `%s` on %s %s after %s, with exit status %d.", r.Name, r.Granted, verb, text.Duration(took), exitCode)
 	tx.Tell(p, message.Item{Reason: "run ended", Message: m})
 	return State{Host: r.Host, Selector: r.Selector}, nil
 }

@@ -9,7 +9,9 @@ import (
 	"unicode"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
 	"gpubot/internal/rules"
+	"gpubot/internal/selector"
 )
 
 // Spec is what a client asks for.
@@ -32,7 +34,7 @@ func (w Spec) resolve(tx *rules.Tx) (*run, error) {
 	case len(h.GPUs) == 0 && h.Problem != nil:
 		return nil, fmt.Errorf("the bot doesn't know the GPUs of %s yet: %s", h.Name, h.Problem.Cause)
 	}
-	s, err := fleet.ParseSelector(w.Selector, tx.Hosts())
+	s, err := selector.Parse(w.Selector, tx.Hosts())
 	switch {
 	case err != nil:
 		return nil, err
@@ -43,12 +45,12 @@ func (w Spec) resolve(tx *rules.Tx) (*run, error) {
 	}
 	hidden := func(g fleet.GPU) bool { return len(w.UUIDs) > 0 && g.UUID != "" && !g.Broken() && !w.sees(&g) }
 	r := &run{Name: printable(cmp.Or(w.Name, "command")), Host: h.Name, Selector: s, ByUUID: slices.ContainsFunc(h.GPUs, hidden)}
-	r.Selector.Places = []fleet.Place{{Name: h.Name}}
+	r.Selector.Places = []selector.Place{{Name: h.Name}}
 	gpus := s.Pick(h, func(g *fleet.GPU) bool { return !hidden(*g) })
 	if gpus == nil {
 		return nil, fmt.Errorf("you asked for %s, and %s can never give this command that. `gpubot status %s` shows what it has", s, h.Name, h.Name)
 	}
-	if r.ByUUID || slices.ContainsFunc(s.Places, func(p fleet.Place) bool { return p.GPU != "" }) {
+	if r.ByUUID || slices.ContainsFunc(s.Places, func(p selector.Place) bool { return p.GPU != "" }) {
 		r.Selector = onlyOn(s, gpus)
 	}
 	if slices.ContainsFunc(tx.Hosts(), func(other *fleet.Host) bool { return other.Name != h.Name && r.Selector.Covers(other) }) {
@@ -95,22 +97,22 @@ func (w Spec) host(hosts []*fleet.Host) (*fleet.Host, error) {
 }
 
 // onlyOn narrows a selector to some GPUs of one host.
-func onlyOn(s fleet.Selector, gpus []*fleet.GPU) fleet.Selector {
+func onlyOn(s selector.Selector, gpus []*fleet.GPU) selector.Selector {
 	s.Places = nil
 	for _, label := range fleet.Labels(gpus) {
-		s.Places = append(s.Places, fleet.Place{Name: gpus[0].Host, GPU: label})
+		s.Places = append(s.Places, selector.Place{Name: gpus[0].Host, GPU: label})
 	}
 	return s
 }
 
 // environment returns CUDA_VISIBLE_DEVICES, and the line that sets the toolkit up.
 func (r *run) environment(h *fleet.Host, gpus []*fleet.GPU) (devices, setup string) {
-	if devices = h.Devices(gpus); r.ByUUID {
+	if devices = paste.Devices(h, gpus); r.ByUUID {
 		devices = strings.Join(fleet.Keys(gpus), ",")
 	}
 	local := *h
 	local.Login = ""
-	if lines := r.Selector.Paste(&local, gpus); len(lines) > 1 {
+	if lines := paste.Use(r.Selector, &local, gpus); len(lines) > 1 {
 		setup = lines[0]
 	}
 	return devices, setup

@@ -7,6 +7,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // checkWithin is how long an order waits for a report. Any later, its owner may
@@ -57,7 +58,7 @@ func (c *VMCost) review(tx *rules.Tx, o *deallocation) {
 		c.finish(tx, o, done(h.Name, h.VM))
 	case h.Pending && late, !late && (!fresh || awaitsProbe(h)):
 	case late:
-		why := message.Textf("I couldn't check it within %s", fleet.Duration(checkWithin))
+		why := message.Textf("I couldn't check it within %s", text.Duration(checkWithin))
 		if h.Problem != nil {
 			why = why.Addf(" (%s)", h.Problem.Cause)
 		}

@@ -9,6 +9,7 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // confirmWithin is how long a question can be answered.
@@ -64,7 +65,7 @@ func (c *VMCost) Request(tx *rules.Tx, p *people.Person, address message.Address
 	case released(h):
 		return message.Newf("%s is already %s.", h.Name, h.VM.Power)
 	case confirm && (open == nil || !tx.Now.Before(open.Expires)):
-		return message.Newf("There's nothing to confirm: a question works once, for %s. `/gpus deallocate %s` asks again.", fleet.Duration(confirmWithin), h.Name)
+		return message.Newf("There's nothing to confirm: a question works once, for %s. `/gpus deallocate %s` asks again.", text.Duration(confirmWithin), h.Name)
 	case confirm:
 		c.deallocations.Put(open.ID, &deallocation{request: open.request, Confirmed: tx.Now})
 		tx.PollAt(h.Name, tx.Now.Add(time.Millisecond)) // a poll of this very instant wouldn't count

@@ -5,8 +5,10 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/paste"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // describe words a notice. Its figures count only observed time, so they stay
@@ -17,23 +19,23 @@ func describe(w *waste, h *fleet.Host, toOwner bool) message.Message {
 		whose = "Your"
 	}
 	m := message.Message{Subject: "The Azure VM " + h.Name + " is still being billed"}
-	text := message.Textf("%s Azure VM %s (%s)", whose, h.Name, vm.Size)
+	sentence := message.Textf("%s Azure VM %s (%s)", whose, h.Name, vm.Size)
 	if w.State == stopped {
-		text = text.Addf(" has been stopped for at least %s, but is still billed.", fleet.Duration(w.Total))
+		sentence = sentence.Addf(" has been stopped for at least %s, but is still billed.", text.Duration(w.Total))
 	} else {
-		text = text.Addf(" has run for at least %s with no GPU activity.", fleet.Duration(w.Total))
+		sentence = sentence.Addf(" has run for at least %s with no GPU activity.", text.Duration(w.Total))
 	}
 	if vm.Hourly.Known {
-		text = text.Addf(" That has cost about %s so far, at %s an hour.", vm.Cost(w.Total.Hours()), vm.Cost(1))
+		sentence = sentence.Addf(" That has cost about %s so far, at %s an hour.", vm.Cost(w.Total.Hours()), vm.Cost(1))
 	}
-	m.Say(text)
+	m.Say(sentence)
 	if w.State == stopped {
 		m.Sayf("Shutting down doesn't end the charge. Deallocating does:")
 	} else {
 		m.Say(remains(h))
 		m.Sayf("If it isn't needed just now, this ends the charge:")
 	}
-	m.Paste(vm.DeallocateLine())
+	m.Paste(paste.DeallocateVM(vm))
 	m.Sayf(disks)
 	return m
 }
@@ -94,16 +96,16 @@ func unknownVM(name string, known []string) message.Message {
 	}
 	slices.Sort(known)
 	if name == "" {
-		return message.Newf("Which VM? I know %s.", fleet.List(known, "and", 8))
+		return message.Newf("Which VM? I know %s.", text.List(known, "and", 8))
 	}
-	return message.Newf("I don't know a VM called `%.80s`. I know %s.", name, fleet.List(known, "and", 8))
+	return message.Newf("I don't know a VM called `%.80s`. I know %s.", name, text.List(known, "and", 8))
 }
 
 // byHand is a line of prose, and the way to do without gpubot.
 func byHand(vm *fleet.VM, format string, args ...any) message.Message {
 	m := message.Newf(format, args...)
 	m.Sayf("To deallocate it yourself:")
-	m.Paste(vm.DeallocateLine())
+	m.Paste(paste.DeallocateVM(vm))
 	return m
 }
 
@@ -146,7 +148,7 @@ func done(host string, vm *fleet.VM) message.Message {
 	m := message.Newf("%s is deallocated, and only its disks and addresses are still billed.", host)
 	if vm != nil {
 		m.Sayf("To start it again:")
-		m.Paste(vm.StartLine())
+		m.Paste(paste.StartVM(vm))
 	}
 	return m
 }

@@ -78,7 +78,7 @@ type lab struct {
 
 func newLab(t *testing.T, power string) *lab {
 	l := &lab{
-		T: t, now: time.Date(2026, 3, 2, 23, 0, 0, 0, time.UTC), config: config.Default(), policy: fleet.DefaultPolicy(),
+		T: t, now: time.Date(2026, 3, 2, 23, 0, 0, 0, time.UTC), config: config.Default(), policy: config.Default().Policy(),
 		rows: map[[2]string]record.Row{}, closed: map[string]string{}, outcome: map[string]message.Delivery{}, track: fleet.NewHostState(host),
 		vm: fleet.VM{
 			ID: "id-1", Subscription: "0000", Group: "cuda", Name: host, Owner: "alice", Size: "Standard_NC12_Promo", GPUs: 2,
@@ -260,12 +260,12 @@ func (l *lab) Hosts() []*fleet.Host {
 	return slices.DeleteFunc([]*fleet.Host{l.Host(host)}, func(h *fleet.Host) bool { return h == nil })
 }
 
-func (l *lab) Activity(string) *fleet.Activity { return &l.track.Activity }
-func (l *lab) NextID() int64                   { l.id++; return l.id }
-func (l *lab) Post(item message.Item)          { l.outbox = append(l.outbox, item) }
-func (l *lab) Touch(string)                    {}
-func (l *lab) PollAt(_ string, at time.Time)   { l.polls = append(l.polls, at) }
-func (l *lab) Close(ref, sentence string)      { l.closed[ref] = sentence }
+func (l *lab) Activity(string) *fleet.Activity    { return &l.track.Activity }
+func (l *lab) NextID() int64                      { l.id++; return l.id }
+func (l *lab) Post(item message.Item)             { l.outbox = append(l.outbox, item) }
+func (l *lab) MarksChanged(string)                {}
+func (l *lab) PollAt(_ string, at time.Time)      { l.polls = append(l.polls, at) }
+func (l *lab) RetireButtons(ref, sentence string) { l.closed[ref] = sentence }
 func (l *lab) Log(line string) {
 	first, _, _ := strings.Cut(line, "\n")
 	l.write("log", message.Newf("%s", first))

@@ -8,6 +8,8 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // JobWatch follows a scheduler's job until it ends. Its JSON form is stored.
@@ -26,7 +28,7 @@ const jobLife = 60 * 24 * time.Hour
 func (j *JobWatch) ref() string { return rules.Ref("job", j.ID) }
 
 // StartJob watches a job. The selector picks the cluster, where several have that id.
-func (w *Watches) StartJob(tx *rules.Tx, p *people.Person, id string, s fleet.Selector) message.Message {
+func (w *Watches) StartJob(tx *rules.Tx, p *people.Person, id string, s selector.Selector) message.Message {
 	var found []*JobWatch
 	seen := map[string]bool{}
 	for _, h := range tx.Hosts() {
@@ -95,7 +97,7 @@ func (w *Watches) expireJobs(tx *rules.Tx) {
 		if tx.Now.Sub(j.Made) >= jobLife {
 			w.endJob(tx, j)
 			tx.Tell(tx.People.Person(j.Person), message.Item{Reason: "watch ended", HoldInQuietHours: true,
-				Message: message.Newf("I've stopped watching job %s on %s after %s.", j.Job, j.Cluster, fleet.Duration(jobLife))})
+				Message: message.Newf("I've stopped watching job %s on %s after %s.", j.Job, j.Cluster, text.Duration(jobLife))})
 		}
 	}
 }
@@ -105,7 +107,7 @@ func (w *Watches) cancellableJobs(tx *rules.Tx, p *people.Person) []rules.Cancel
 	for _, j := range w.jobs.Where(func(o *JobWatch) bool { return o.Person == p.ID }) {
 		errands = append(errands, rules.Cancellable{
 			ID: j.ID, Ref: j.ref(), What: "the watch on job " + j.Job,
-			Selector: fleet.Selector{Places: []fleet.Place{{Name: j.Cluster}}},
+			Selector: selector.Selector{Places: []selector.Place{{Name: j.Cluster}}},
 			Cancel: func() message.Text {
 				w.endJob(tx, j)
 				return message.Textf("I've stopped watching job %s.", j.Job)

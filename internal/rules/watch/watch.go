@@ -12,6 +12,8 @@ import (
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/answer"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // Watch follows some processes of one host for one person. Its JSON form is stored.
@@ -45,11 +47,8 @@ func New(set *record.Set) *Watches {
 
 const stallKind = "stall"
 
-// stallAfter is longer, by default, than a pause for a checkpoint or an evaluation.
-func stallAfter(tx *rules.Tx) time.Duration { return tx.Config.Idle.After / 4 }
-
 // Start watches the person's processes in a place, or with none everywhere.
-func (w *Watches) Start(tx *rules.Tx, p *people.Person, s fleet.Selector) message.Message {
+func (w *Watches) Start(tx *rules.Tx, p *people.Person, s selector.Selector) message.Message {
 	subjects := slices.DeleteFunc(answer.Running(tx, p), func(run answer.Subject) bool {
 		h := tx.Host(run.Host)
 		_, gpus, _ := rules.Process(h, run.Key)
@@ -71,7 +70,7 @@ func (w *Watches) Start(tx *rules.Tx, p *people.Person, s fleet.Selector) messag
 		m.Say(message.Textf("I'm watching your ").Add(describe(watch.Runs)).Addf("."))
 		m.Button("Stop watching "+watch.Host, fmt.Sprintf("cancel #%d", watch.ID), rules.Ref("watch", watch.ID))
 	}
-	m.Sayf("I'll message you when a run ends, or shows no activity for %s.", fleet.Duration(stallAfter(tx)))
+	m.Sayf("I'll message you when a run ends, or shows no activity for %s.", text.Duration(tx.Policy.LongPause()))
 	return m
 }
 
@@ -82,7 +81,7 @@ func (w *Watches) on(tx *rules.Tx, p *people.Person, host string) *Watch {
 	return &Watch{ID: tx.NextID(), Person: p.ID, Host: host}
 }
 
-func nothingToWatch(tx *rules.Tx, p *people.Person, s fleet.Selector) message.Message {
+func nothingToWatch(tx *rules.Tx, p *people.Person, s selector.Selector) message.Message {
 	if len(tx.People.Logins(p)) == 0 {
 		return message.Newf("I don't know your Unix login yet, so I can't tell which runs are yours. `/gpus iam LOGIN` tells me.")
 	}
@@ -137,7 +136,7 @@ func (w *Watches) follow(tx *rules.Tx, watch *Watch, h *fleet.Host) {
 			ended = append(ended, run)
 			continue
 		}
-		if use != nil && (use.IdleFor >= stallAfter(tx)) != run.Stalled {
+		if use != nil && (use.IdleFor >= tx.Policy.LongPause()) != run.Stalled {
 			if run.Stalled = !run.Stalled; run.Stalled {
 				stalled = append(stalled, run)
 			}
@@ -155,7 +154,7 @@ func (w *Watches) follow(tx *rules.Tx, watch *Watch, h *fleet.Host) {
 		tx.Tell(p, message.Item{Reason: "run ended", Message: m})
 	}
 	if len(stalled) > 0 {
-		m := message.Of(news(stalled).Addf(" shown no GPU or CPU activity for %s, and may have stalled.", fleet.Duration(stallAfter(tx))))
+		m := message.Of(news(stalled).Addf(" shown no GPU or CPU activity for %s, and may have stalled.", text.Duration(tx.Policy.LongPause())))
 		tx.Tell(p, message.Item{Reason: "run stalled", Message: m, Condition: message.Condition{Kind: stallKind, ID: watch.ID}})
 	}
 	if len(left) == 0 {
@@ -175,7 +174,7 @@ func (w *Watches) blind(tx *rules.Tx, watch *Watch, h *fleet.Host) bool {
 		watch.Blind, watch.BlindTold = time.Time{}, false
 	case watch.Blind.IsZero():
 		watch.Blind = tx.Now
-	case !watch.BlindTold && tx.Now.Sub(watch.Blind) >= stallAfter(tx):
+	case !watch.BlindTold && tx.Now.Sub(watch.Blind) >= tx.Policy.LongPause():
 		watch.BlindTold = true
 		p := tx.People.Person(watch.Person)
 		tx.Tell(p, message.Item{Reason: "run unseen", Expires: tx.Now.Add(time.Hour), Message: message.Newf(
@@ -224,7 +223,7 @@ func (w *Watches) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellabl
 	for _, watch := range w.watches.Where(func(o *Watch) bool { return o.Person == p.ID }) {
 		errands = append(errands, rules.Cancellable{
 			ID: watch.ID, Ref: rules.Ref("watch", watch.ID), What: "the watch on " + watch.Host,
-			Selector: fleet.Selector{Places: []fleet.Place{{Name: watch.Host}}},
+			Selector: selector.Selector{Places: []selector.Place{{Name: watch.Host}}},
 			Cancel: func() message.Text {
 				w.end(tx, watch)
 				return message.Textf("I've stopped watching your run on %s.", watch.Host)

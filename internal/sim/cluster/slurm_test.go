@@ -6,7 +6,7 @@ import (
 
 	"gpubot/collectors/gridengine"
 	"gpubot/collectors/slurm"
-	"gpubot/internal/fleet"
+	"gpubot/internal/selector"
 	bed "gpubot/test/testbed/cluster"
 )
 
@@ -28,7 +28,7 @@ func TestTheSiteTellsItsStoryThroughTheRealCollector(t *testing.T) {
 		"hawk04: frank/48213 frank/48213 bob/48214 erin/48215 (no free CPU)")
 	bed.Equal(t, view.Pending(), []string{"frank/48216 1×2"})
 	bed.Equal(t, view.Offer(t, "p100", "alice")[1], "srun --partition=gpu --gres=gpu:p100:1 --account=speech --pty bash")
-	at, _ := (&fleet.Selector{Models: []string{"v100"}, MemoryGB: 16}).NextFree(view)
+	at, _ := (&selector.Selector{Models: []string{"v100"}, MemoryGB: 16}).NextFree(view)
 	bed.Equal(t, at, noon.Add(time.Hour))
 
 	*now = noon.Add(65 * time.Minute)

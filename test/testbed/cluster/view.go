@@ -17,7 +17,10 @@ import (
 
 	"gpubot/collectors"
 	"gpubot/collectors/remote"
+	"gpubot/internal/config"
 	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
+	"gpubot/internal/selector"
 	"gpubot/test/testbed"
 )
 
@@ -97,7 +100,7 @@ func Look(t testing.TB, c collectors.Collector) View {
 // Judge gives the verdict on a scheduler's reports, as the bot does.
 func Judge(reports []fleet.Report) View {
 	var view View
-	policy := fleet.DefaultPolicy()
+	policy := config.Default().Policy()
 	for _, report := range reports {
 		poll := &fleet.Poll{Source: fleet.Source{Kind: fleet.Slurm}, At: time.Unix(1, 0), Every: time.Minute}
 		if report.Node != nil {
@@ -126,7 +129,7 @@ func (v View) Cluster() *fleet.Cluster {
 // Free counts the free GPUs.
 func (v View) Free() (n int) {
 	for _, h := range v {
-		n += len(new(fleet.Selector).Pick(h, func(g *fleet.GPU) bool { return g.State == fleet.Free }))
+		n += len(new(selector.Selector).Pick(h, func(g *fleet.GPU) bool { return g.State == fleet.Free }))
 	}
 	return n
 }
@@ -179,17 +182,17 @@ func (v View) Pending() []string {
 }
 
 // Offer is the lines that the bot gives a login for the best free match of a selector.
-func (v View) Offer(t testing.TB, selector, login string) []string {
+func (v View) Offer(t testing.TB, typed, login string) []string {
 	t.Helper()
-	s, err := fleet.ParseSelector(selector, v)
+	s, err := selector.Parse(typed, v)
 	if err != nil {
 		t.Fatal(err)
 	}
 	matches := s.Find(v, s.Usable)
 	if matches == nil {
-		t.Fatalf("nothing is free for %q in %q", selector, v.Lines())
+		t.Fatalf("nothing is free for %q in %q", typed, v.Lines())
 	}
-	return s.Submit(matches[0].Host, matches[0].GPUs[:s.Need()], []string{login})
+	return paste.Submit(s, matches[0].Host, matches[0].GPUs[:s.Need()], []string{login})
 }
 
 // Equal fails the test unless two values are equal.

@@ -1,22 +1,20 @@
-package fleet
+package selector
 
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
-
-	"gpubot/internal/hostlist"
+	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
-// MaxSelector is the longest selector, in characters.
-const MaxSelector = 1000
+// MaxLength is the longest selector, in characters.
+const MaxLength = 1000
 
 const maxCount = 64
 
@@ -35,11 +33,11 @@ var (
 	brands  = []string{"rtx", "gtx", "tesla", "geforce", "quadro", "nvidia"}
 )
 
-// ParseSelector reads a selector against the hosts that are known. Its errors
+// Parse reads a selector against the hosts that are known. Its errors
 // are sentences for the person who typed it.
-func ParseSelector(text string, hosts []*Host) (Selector, error) {
-	if n := utf8.RuneCountInString(text); n > MaxSelector {
-		return Selector{}, fmt.Errorf("that selector has %d characters, and the limit is %d; a glob such as node* or a tag is shorter", n, MaxSelector)
+func Parse(text string, hosts []*fleet.Host) (Selector, error) {
+	if n := utf8.RuneCountInString(text); n > MaxLength {
+		return Selector{}, fmt.Errorf("that selector has %d characters, and the limit is %d; a glob such as node* or a tag is shorter", n, MaxLength)
 	}
 	p := parser{hosts: hosts}
 	for _, word := range selectorWord.FindAllString(strings.ToLower(strings.ReplaceAll(text, "×", "x")), -1) {
@@ -64,7 +62,7 @@ func ParseSelector(text string, hosts []*Host) (Selector, error) {
 }
 
 type parser struct {
-	hosts []*Host
+	hosts []*fleet.Host
 	words []string // those still to read
 	s     Selector
 	// listed counts the GPUs in a word such as host:0,1, which means all of them.
@@ -81,8 +79,8 @@ func (p *parser) join(word string, together *regexp.Regexp) string {
 
 func (p *parser) word(word string) error {
 	n, err := strconv.Atoi(word)
-	number := err == nil && digit(word[0])
-	if _, err := strconv.ParseFloat(word, 64); err == nil && len(p.words) > 0 && !digit(p.words[0][0]) {
+	number := err == nil && startsWithDigit(word)
+	if _, err := strconv.ParseFloat(word, 64); err == nil && len(p.words) > 0 && !startsWithDigit(p.words[0]) {
 		if joined := p.join(word, memoryWord); joined != word {
 			return p.memory(joined)
 		}
@@ -189,7 +187,7 @@ func (p *parser) model(phrase string) {
 func (p *parser) known(phrase string) bool {
 	for _, h := range p.hosts {
 		for i := range h.GPUs {
-			if (i == 0 || h.GPUs[i].Model != h.GPUs[i-1].Model) && ModelHas(h.GPUs[i].Model, phrase) {
+			if (i == 0 || h.GPUs[i].Model != h.GPUs[i-1].Model) && fleet.ModelHas(h.GPUs[i].Model, phrase) {
 				return true
 			}
 		}
@@ -233,7 +231,7 @@ func (p *parser) resolve(name string) []Place {
 		if exact.hasHost(h) {
 			return []Place{exact}
 		}
-		if strings.EqualFold(h.Alias, name) || SameHost(h.Name, name) {
+		if strings.EqualFold(h.Alias, name) || fleet.SameHost(h.Name, name) {
 			near = append(near, Place{Name: h.Name})
 		}
 	}
@@ -242,7 +240,7 @@ func (p *parser) resolve(name string) []Place {
 
 // resolveRange reads node[01-08] as those of its hosts that exist.
 func (p *parser) resolveRange(pattern string) []Place {
-	names, err := hostlist.ExpandHosts(pattern)
+	names, err := text.ExpandHosts(pattern)
 	if err != nil {
 		return nil
 	}
@@ -254,21 +252,6 @@ func (p *parser) resolveRange(pattern string) []Place {
 		}
 	}
 	return places
-}
-
-// SameHost reports whether two names are equal, or one is the other with a domain.
-func SameHost(a, b string) bool {
-	if len(a) > len(b) {
-		a, b = b, a
-	}
-	if !strings.EqualFold(a, b[:len(a)]) {
-		return false
-	}
-	if len(a) == len(b) {
-		return true
-	}
-	_, err := netip.ParseAddr(b)
-	return b[len(a)] == '.' && err != nil && !strings.Contains(b, ":")
 }
 
 // checkGPU refuses a GPU that the place's hosts are known not to have.
@@ -294,7 +277,7 @@ func (p *parser) checkGPU(place Place) error {
 	if len(labels) == 0 {
 		return fmt.Errorf("%s has no GPU", place.Name)
 	}
-	return fmt.Errorf("%s has no GPU %s, only GPU %s", place.Name, place.GPU, List(labels, "and", 8))
+	return fmt.Errorf("%s has no GPU %s, only GPU %s", place.Name, place.GPU, text.List(labels, "and", 8))
 }
 
 func (p *parser) unknown(word string) error {
@@ -305,14 +288,14 @@ func (p *parser) unknown(word string) error {
 	for _, h := range p.hosts {
 		names = append(names, h.Name)
 	}
-	if guess := Closest(word, Vocabulary(p.hosts)); guess != "" {
+	if guess := text.Closest(word, Vocabulary(p.hosts)); guess != "" {
 		return fmt.Errorf("there is no host, tag or model %q. Did you mean %s?", word, guess)
 	}
-	return fmt.Errorf("there is no host, tag or model %q. Try a host (%s), a model such as v100, a size such as 16gb, or a count", word, List(names, "or", 4))
+	return fmt.Errorf("there is no host, tag or model %q. Try a host (%s), a model such as v100, a size such as 16gb, or a count", word, text.List(names, "or", 4))
 }
 
 // Vocabulary lists the words that a selector can use for these hosts.
-func Vocabulary(hosts []*Host) []string {
+func Vocabulary(hosts []*fleet.Host) []string {
 	words := []string{"shared"}
 	for _, h := range hosts {
 		words = append(append(words, h.Name), h.Tags...)
@@ -321,31 +304,12 @@ func Vocabulary(hosts []*Host) []string {
 		}
 		for i := range h.GPUs {
 			if i == 0 || h.GPUs[i].Model != h.GPUs[i-1].Model {
-				words = append(words, strings.Fields(strings.ToLower(h.GPUs[i].facts().short))...)
+				words = append(words, strings.Fields(strings.ToLower(h.GPUs[i].ShortModel()))...)
 			}
 		}
 	}
 	slices.Sort(words)
 	return slices.Compact(words)
-}
-
-// Closest returns the candidate that word is likely a slip for, or "".
-func Closest(word string, candidates []string) string {
-	best, bestDistance := "", min(max(len(word)/3, 1), 3)+1
-	if len(word) >= 4 {
-		bestDistance = max(bestDistance, 3) // two letters swapped
-	}
-	for _, c := range candidates {
-		lower := strings.ToLower(c)
-		d := levenshtein.ComputeDistance(word, lower)
-		if len(word) >= 3 && strings.HasPrefix(lower, word) {
-			d = 1
-		}
-		if d < bestDistance && d < len(lower) {
-			best, bestDistance = c, d
-		}
-	}
-	return best
 }
 
 func appendNew[T comparable](list []T, v T) []T {
@@ -354,3 +318,5 @@ func appendNew[T comparable](list []T, v T) []T {
 	}
 	return append(list, v)
 }
+
+func startsWithDigit(word string) bool { return word[0] >= '0' && word[0] <= '9' }

@@ -1,21 +1,19 @@
-package button
+package message
 
 import (
 	"strings"
 	"testing"
 	"time"
-
-	"gpubot/internal/message"
 )
 
 var (
 	signer = Signer{Key: []byte("a key")}
-	alice  = message.Address{Platform: message.Slack, ID: "UALICE"}
+	alice  = Address{Platform: Slack, ID: "UALICE"}
 	now    = time.Unix(1_800_000_000, 0)
 )
 
-func seal(commands ...string) []message.Button {
-	var m message.Message
+func seal(commands ...string) []Button {
+	var m Message
 	for _, command := range commands {
 		m.Button("Label", command, "offer/7")
 	}

@@ -1,4 +1,6 @@
-package fleet
+// Package selector reads the words that say which GPUs someone means, such as
+// "2 v100 16gb", and finds those GPUs in the fleet.
+package selector
 
 import (
 	"cmp"
@@ -6,6 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // Selector says which GPUs someone means. Values of one field are alternatives;
@@ -39,7 +45,7 @@ func (p Place) String() string {
 
 func (p Place) glob() bool { return strings.ContainsAny(p.Name, "*?") }
 
-func (p Place) hasHost(h *Host) bool {
+func (p Place) hasHost(h *fleet.Host) bool {
 	if p.glob() {
 		ok, _ := path.Match(p.Name, strings.ToLower(h.Name))
 		return ok
@@ -49,7 +55,7 @@ func (p Place) hasHost(h *Host) bool {
 		h.Node != nil && (is(h.Node.Cluster.Name) || slices.ContainsFunc(h.Node.Partitions, is))
 }
 
-func (p Place) hasGPU(g *GPU) bool {
+func (p Place) hasGPU(g *fleet.GPU) bool {
 	card, _, _ := strings.Cut(g.Label, ".")
 	return p.GPU == "" || p.GPU == g.Label || p.GPU == card
 }
@@ -58,7 +64,7 @@ func (p Place) hasGPU(g *GPU) bool {
 func (s *Selector) Need() int { return max(s.Count, 1) }
 
 // Covers reports whether the host is among the selector's places.
-func (s *Selector) Covers(h *Host) bool {
+func (s *Selector) Covers(h *fleet.Host) bool {
 	for _, p := range s.Places {
 		if p.hasHost(h) {
 			return true
@@ -68,43 +74,43 @@ func (s *Selector) Covers(h *Host) bool {
 }
 
 // Fits reports whether a GPU of h is of the kind wanted, whatever its state.
-func (s *Selector) Fits(h *Host, g *GPU) bool {
-	if s.MemoryGB > 0 && !HasGB(g.TotalMiB.Value, s.MemoryGB) {
+func (s *Selector) Fits(h *fleet.Host, g *fleet.GPU) bool {
+	if s.MemoryGB > 0 && !fleet.HasGB(g.TotalMiB.Value, s.MemoryGB) {
 		return false
 	}
-	if len(s.Models) > 0 && !slices.ContainsFunc(s.Models, func(m string) bool { return ModelHas(g.Model, m) }) {
+	if len(s.Models) > 0 && !slices.ContainsFunc(s.Models, func(m string) bool { return fleet.ModelHas(g.Model, m) }) {
 		return false
 	}
 	if len(s.Places) > 0 && !slices.ContainsFunc(s.Places, func(p Place) bool { return p.hasGPU(g) && p.hasHost(h) }) {
 		return false
 	}
-	_, ok := s.toolkit(h)
+	_, ok := s.Toolkit(h)
 	return ok
 }
 
 // Usable reports whether a GPU can be had now: it is free, or fit for sharing.
-func (s *Selector) Usable(g *GPU) bool {
-	if g.State == Free {
+func (s *Selector) Usable(g *fleet.GPU) bool {
+	if g.State == fleet.Free {
 		return s.HasMemory(g)
 	}
 	spare := g.SpareMiB()
-	return s.Shared && g.InUse() && g.Hold == nil && g.Mode != Exclusive &&
+	return s.Shared && g.InUse() && g.Hold == nil && g.Mode != fleet.Exclusive &&
 		spare.Known && float64(spare.Value) >= max(s.MemoryGB, 1)*1024
 }
 
 // HasMemory reports whether a vacant GPU has the memory wanted. A card that shares
 // the host's RAM can be vacant and still short of it.
-func (s *Selector) HasMemory(g *GPU) bool {
-	return !s.Shared && !g.Unified || HasGB(g.SpareMiB().Value, s.MemoryGB)
+func (s *Selector) HasMemory(g *fleet.GPU) bool {
+	return !s.Shared && !g.Unified || fleet.HasGB(g.SpareMiB().Value, s.MemoryGB)
 }
 
 // Pick returns the GPUs of h that fit and pass the test, best first, or nil if
 // there are fewer than needed.
-func (s *Selector) Pick(h *Host, test func(*GPU) bool) []*GPU {
+func (s *Selector) Pick(h *fleet.Host, test func(*fleet.GPU) bool) []*fleet.GPU {
 	if len(h.GPUs) < s.Need() || !s.Covers(h) {
 		return nil
 	}
-	var gpus []*GPU
+	var gpus []*fleet.GPU
 	for i := range h.GPUs {
 		if g := &h.GPUs[i]; test(g) && s.Fits(h, g) {
 			gpus = append(gpus, g)
@@ -118,19 +124,19 @@ func (s *Selector) Pick(h *Host, test func(*GPU) bool) []*GPU {
 }
 
 // AnyState is the test that every GPU passes.
-func AnyState(*GPU) bool { return true }
+func AnyState(*fleet.GPU) bool { return true }
 
 // Match is the GPUs of one host that a selector picked, best first.
 type Match struct {
-	Host *Host
-	GPUs []*GPU
+	Host *fleet.Host
+	GPUs []*fleet.GPU
 }
 
 // HostWithUnknownModel finds a host that might meet the selector, if its source said what model
 // and size its GPUs are. It returns nil if there is none.
-func (s *Selector) HostWithUnknownModel(hosts []*Host) *Host {
+func (s *Selector) HostWithUnknownModel(hosts []*fleet.Host) *fleet.Host {
 	for _, h := range hosts {
-		if s.Covers(h) && len(h.GPUs) >= s.Need() && slices.ContainsFunc(h.GPUs, func(g GPU) bool {
+		if s.Covers(h) && len(h.GPUs) >= s.Need() && slices.ContainsFunc(h.GPUs, func(g fleet.GPU) bool {
 			return s.MemoryGB > 0 && !g.TotalMiB.Known || len(s.Models) > 0 && g.Model == ""
 		}) {
 			return h
@@ -141,11 +147,11 @@ func (s *Selector) HostWithUnknownModel(hosts []*Host) *Host {
 
 // Describe names the host and what it has: "thunderlane, with 3 × T4 16 GB".
 func (m Match) Describe() string {
-	return m.Host.Name + ", with " + strconv.Itoa(len(m.GPUs)) + " × " + Titles(m.GPUs)
+	return m.Host.Name + ", with " + strconv.Itoa(len(m.GPUs)) + " × " + fleet.Titles(m.GPUs)
 }
 
 // Find is Pick over many hosts, best host first.
-func (s *Selector) Find(hosts []*Host, test func(*GPU) bool) []Match {
+func (s *Selector) Find(hosts []*fleet.Host, test func(*fleet.GPU) bool) []Match {
 	var matches []Match
 	for _, h := range hosts {
 		if gpus := s.Pick(h, test); gpus != nil {
@@ -162,7 +168,7 @@ func (s *Selector) Find(hosts []*Host, test func(*GPU) bool) []Match {
 }
 
 // compareGPUs puts empty before shared, whole cards before slices, then newer, then larger.
-func compareGPUs(a, b *GPU) int {
+func compareGPUs(a, b *fleet.GPU) int {
 	if c := cmp.Or(compareBool(a.InUse(), b.InUse()), compareBool(a.Slice != nil, b.Slice != nil)); c != 0 {
 		return c
 	}
@@ -189,7 +195,7 @@ func compareBool(a, b bool) int {
 
 // Nearest gives up as little of the selector as it must to find GPUs that pass
 // the test, and returns the best match, cut to the number wanted.
-func (s *Selector) Nearest(hosts []*Host, test func(*GPU) bool) (Match, bool) {
+func (s *Selector) Nearest(hosts []*fleet.Host, test func(*fleet.GPU) bool) (Match, bool) {
 	looser := []func(*Selector){
 		func(l *Selector) { l.Count = 0 },
 		func(l *Selector) { l.Places = nil },
@@ -219,13 +225,13 @@ func (s *Selector) Nearest(hosts []*Host, test func(*GPU) bool) (Match, bool) {
 	return Match{}, false
 }
 
-// toolkit returns the line that sets up the wanted CUDA version on h, and
+// Toolkit returns the line that sets up the wanted CUDA version on h, and
 // whether h has it.
-func (s *Selector) toolkit(h *Host) (setup string, ok bool) {
+func (s *Selector) Toolkit(h *fleet.Host) (setup string, ok bool) {
 	for _, want := range s.Toolkits {
 		var best string
 		consider := func(version, line string) {
-			if (version == want || strings.HasPrefix(version, want+".")) && (!ok || compareVersions(version, best) > 0) {
+			if (version == want || strings.HasPrefix(version, want+".")) && (!ok || text.CompareVersions(version, best) > 0) {
 				best, setup, ok = version, line, true
 			}
 		}
@@ -244,12 +250,6 @@ func (s *Selector) toolkit(h *Host) (setup string, ok bool) {
 	return "", len(s.Toolkits) == 0
 }
 
-func compareVersions(a, b string) int {
-	return slices.CompareFunc(strings.Split(a, "."), strings.Split(b, "."), func(x, y string) int {
-		return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
-	})
-}
-
 // String says how the selector was read: "2 GPUs on thunderlane", "a V100 GPU with 16 GB".
 func (s Selector) String() string {
 	if len(s.Places) == 1 && s.Places[0].GPU != "" && s.Words() == s.Places[0].String() {
@@ -259,7 +259,7 @@ func (s Selector) String() string {
 	if len(s.Models) > 0 {
 		kind = strings.ToUpper(strings.Join(s.Models, "/")) + " GPU"
 	}
-	text := Count(s.Need(), kind)
+	line := text.Count(s.Need(), kind)
 	var with []string
 	if s.Shared {
 		with = append(with, formatGB(max(s.MemoryGB, 1))+" GB to spare")
@@ -267,15 +267,15 @@ func (s Selector) String() string {
 		with = append(with, formatGB(s.MemoryGB)+" GB or more")
 	}
 	if len(s.Toolkits) > 0 {
-		with = append(with, "CUDA "+List(s.Toolkits, "or", 4))
+		with = append(with, "CUDA "+text.List(s.Toolkits, "or", 4))
 	}
 	if len(with) > 0 {
-		text += " with " + strings.Join(with, " and ")
+		line += " with " + strings.Join(with, " and ")
 	}
 	if len(s.Places) > 0 {
-		text += " on " + List(s.places(), "or", 4)
+		line += " on " + text.List(s.places(), "or", 4)
 	}
-	return text
+	return line
 }
 
 // Words is text that parses back to the selector. It is empty for the zero value.
@@ -308,3 +308,54 @@ func (s *Selector) places() []string {
 }
 
 func formatGB(gb float64) string { return strconv.FormatFloat(gb, 'f', -1, 64) }
+
+// NextFree is the earliest time by which time limits will have freed what s
+// needs on one scheduled host. It is zero if no limit says, or if nothing has to end.
+func (s *Selector) NextFree(hosts []*fleet.Host) (at time.Time, on *fleet.Host) {
+	ending := func(g *fleet.GPU) bool {
+		return g.State == fleet.Free || g.InUse() && g.Job != nil && !g.Job.End.IsZero()
+	}
+	for _, h := range hosts {
+		if h.Node == nil {
+			continue
+		}
+		gpus := s.Pick(h, ending)
+		if gpus == nil {
+			continue
+		}
+		ends := make([]time.Time, len(gpus))
+		for i, g := range gpus {
+			if g.Job != nil {
+				ends[i] = g.Job.End
+			}
+		}
+		slices.SortFunc(ends, time.Time.Compare)
+		if end := ends[s.Need()-1]; !end.IsZero() && (on == nil || end.Before(at)) {
+			at, on = end, h
+		}
+	}
+	return at, on
+}
+
+// List returns the GPUs that the selector means, whatever their state, in the
+// hosts' own order. A host with no known GPUs is kept if it failed, since it may
+// have what is wanted, or if the selector asks for nothing but a place.
+func (s *Selector) List(hosts []*fleet.Host) []Match {
+	placesOnly := (&Selector{Places: s.Places}).Words() == s.Words()
+	var matches []Match
+	for _, h := range hosts {
+		if !s.Covers(h) {
+			continue
+		}
+		m := Match{Host: h}
+		for i := range h.GPUs {
+			if s.Fits(h, &h.GPUs[i]) {
+				m.GPUs = append(m.GPUs, &h.GPUs[i])
+			}
+		}
+		if len(m.GPUs) >= s.Need() || len(h.GPUs) == 0 && (placesOnly || h.Problem != nil) {
+			matches = append(matches, m)
+		}
+	}
+	return matches
+}

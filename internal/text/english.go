@@ -1,4 +1,6 @@
-package fleet
+// Package text reads and writes the small things that people type and read:
+// plurals, durations, sizes, host lists, shell words and spelling slips.
+package text
 
 import (
 	"fmt"

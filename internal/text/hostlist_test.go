@@ -1,4 +1,4 @@
-package hostlist
+package text
 
 import (
 	"errors"

@@ -1,6 +1,4 @@
-// Package button signs buttons, so that a press can be trusted without storing
-// anything for each one that is sent.
-package button
+package message
 
 import (
 	"crypto/hmac"
@@ -10,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"gpubot/internal/message"
 )
 
 // ButtonLife is how long a button can be pressed for.
@@ -32,12 +28,13 @@ type Press struct {
 	Expires time.Time
 }
 
-// Signer makes and reads tokens with one key.
+// Signer makes and reads buttons' tokens with one key, so that a press can be
+// trusted without storing anything for each button that is sent.
 type Signer struct{ Key []byte }
 
 // Seal returns m with a token on each button, bound to one recipient. The id must
 // be unique to the message. A button too long for a token is left out.
-func (s Signer) Seal(m message.Message, to message.Address, id string, now time.Time) message.Message {
+func (s Signer) Seal(m Message, to Address, id string, now time.Time) Message {
 	m.Buttons = slices.Clone(m.Buttons)
 	for i := range m.Buttons {
 		b := &m.Buttons[i]
@@ -45,7 +42,7 @@ func (s Signer) Seal(m message.Message, to message.Address, id string, now time.
 		payload := []byte(strings.Join(fields, "\n"))
 		b.Token = base64.RawURLEncoding.EncodeToString(append(s.mac(payload), payload...))
 	}
-	m.Buttons = slices.DeleteFunc(m.Buttons, func(b message.Button) bool { return len(b.Token) > maxToken })
+	m.Buttons = slices.DeleteFunc(m.Buttons, func(b Button) bool { return len(b.Token) > maxToken })
 	return m
 }
 

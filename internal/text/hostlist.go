@@ -1,5 +1,4 @@
-// Package hostlist expands host patterns such as "a,b,node[01-08,12]".
-package hostlist
+package text
 
 import (
 	"errors"

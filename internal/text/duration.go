@@ -1,6 +1,4 @@
-// Package duration reads lengths of time as people write them, in the config,
-// in flags and in chat.
-package duration
+package text
 
 import (
 	"errors"

@@ -1,0 +1,28 @@
+package paste
+
+import (
+	"regexp"
+	"strings"
+
+	"gpubot/internal/fleet"
+)
+
+// StartVM is the shell line that starts the VM.
+func StartVM(v *fleet.VM) string { return az(v, "start") }
+
+// DeallocateVM is the shell line that powers the VM off and ends its billing.
+func DeallocateVM(v *fleet.VM) string { return az(v, "deallocate") }
+
+func az(v *fleet.VM, verb string) string {
+	return "az vm " + verb + azOption("resource-group", v.Group) + azOption("name", v.Name) + azOption("subscription", v.Subscription)
+}
+
+var azPlain = regexp.MustCompile(`^\w[\w.-]*$`)
+
+func azOption(name, value string) string {
+	if azPlain.MatchString(value) {
+		return " --" + name + " " + value
+	}
+	// With "=", a value that starts with a dash isn't taken for an option.
+	return " --" + name + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+}

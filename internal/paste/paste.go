@@ -1,0 +1,77 @@
+// Package paste writes the shell lines that people copy from gpubot: to reach a
+// GPU, submit a job, end a process or start a VM. gpubot runs none of them.
+package paste
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
+)
+
+// Devices is the value of CUDA_VISIBLE_DEVICES for some GPUs of h. It uses
+// UUIDs wherever CUDA might number the cards differently from nvidia-smi: it
+// skips a broken card, and counts MIG slices its own way.
+func Devices(h *fleet.Host, gpus []*fleet.GPU) string {
+	byUUID := slices.ContainsFunc(h.GPUs, func(g fleet.GPU) bool {
+		return g.State == fleet.Down || g.State == fleet.Unknown || g.Slice != nil || g.Index == fleet.NoIndex || g.IndexUnreliable
+	})
+	var devices []string
+	for _, g := range fleet.InOrder(gpus) {
+		if byUUID {
+			devices = append(devices, g.Key)
+		} else {
+			devices = append(devices, g.Label)
+		}
+	}
+	return strings.Join(devices, ",")
+}
+
+// Use is the lines that get a person onto some GPUs of h, which s picked.
+// Their logins matter only where a scheduler charges an account.
+func Use(s selector.Selector, h *fleet.Host, gpus []*fleet.GPU, logins ...string) []string {
+	if h.Scheduled() {
+		return Submit(s, h, gpus, logins)
+	}
+	var lines []string
+	if h.Login != "" {
+		lines = append(lines, h.Login)
+	}
+	if setup, _ := s.Toolkit(h); setup != "" {
+		lines = append(lines, setup)
+	}
+	return append(lines, Export(h, gpus))
+}
+
+// Login is the ssh command for "[user@]host[:port]".
+func Login(address string) string {
+	user, rest := "", address
+	if i := strings.LastIndexByte(address, '@'); i >= 0 {
+		user, rest = address[:i+1], address[i+1:]
+	}
+	if host, port, err := net.SplitHostPort(rest); err == nil {
+		return "ssh -p " + text.ShellQuote(port) + " " + text.ShellQuote(user+host)
+	}
+	return "ssh " + text.ShellQuote(user+strings.Trim(rest, "[]"))
+}
+
+// Export is the line that limits a shell's programs to some GPUs of h.
+func Export(h *fleet.Host, gpus []*fleet.GPU) string {
+	return "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=" + Devices(h, gpus)
+}
+
+// Kill is the line that ends processes on a host.
+func Kill(h *fleet.Host, pids ...int) string {
+	line := "kill"
+	if h.Login != "" {
+		line = h.Login + " kill"
+	}
+	for _, pid := range pids {
+		line += fmt.Sprint(" ", pid)
+	}
+	return line
+}
