@@ -61,7 +61,12 @@ func Login(address string) string {
 
 // Export is the line that limits a shell's programs to some GPUs of h.
 func Export(h *fleet.Host, gpus []*fleet.GPU) string {
-	return "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=" + Devices(h, gpus)
+	return "export " + strings.Join(Environment(Devices(h, gpus)), " ")
+}
+
+// Environment is the variables, as NAME=VALUE, that limit a program to some Devices.
+func Environment(devices string) []string {
+	return []string{"CUDA_DEVICE_ORDER=PCI_BUS_ID", "CUDA_VISIBLE_DEVICES=" + devices}
 }
 
 // Kill is the line that ends processes on a host.

@@ -3,6 +3,7 @@ package selector
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,29 +30,29 @@ var (
 	// answer is "there is no such GPU" rather than "what is that word?".
 	modelWord = regexp.MustCompile(`^((rtx|gtx)?[1-9]\d\d0(ti|super)?|(rtx)?(g?[bhpv]|[aklmt])(4|[1-9]0{1,3})s?|titan|quadro|tesla|geforce|rtx|gtx)$`)
 
-	fillers = []string{"a", "an", "any", "and", "or", "on", "at", "in", "of", "with", "least", "more", "x", "gpu", "gpus", "card", "cards", "memory", "vram", "please"}
-	brands  = []string{"rtx", "gtx", "tesla", "geforce", "quadro", "nvidia"}
+	fillers = strings.Fields("a an any and or on at in of with least more x gpu gpus card cards memory vram please")
+	brands  = strings.Fields("rtx gtx tesla geforce quadro nvidia")
 )
 
 // Parse reads a selector against the hosts that are known. Its errors
 // are sentences for the person who typed it.
-func Parse(text string, hosts []*fleet.Host) (Selector, error) {
-	if n := utf8.RuneCountInString(text); n > MaxLength {
+func Parse(typed string, hosts []*fleet.Host) (Selector, error) {
+	if n := utf8.RuneCountInString(typed); n > MaxLength {
 		return Selector{}, fmt.Errorf("that selector has %d characters, and the limit is %d; a glob such as node* or a tag is shorter", n, MaxLength)
 	}
 	p := parser{hosts: hosts}
-	for _, word := range selectorWord.FindAllString(strings.ToLower(strings.ReplaceAll(text, "×", "x")), -1) {
-		if word = strings.TrimRight(strings.Trim(word, "\"'`()"), ".!;:"); word != "" {
+	for _, word := range selectorWord.FindAllString(strings.ToLower(strings.ReplaceAll(typed, "×", "x")), -1) {
+		word = strings.TrimRight(strings.Trim(word, "\"'`()"), ".!;:")
+		if word != "" {
 			p.words = append(p.words, word)
 		}
 	}
 	for len(p.words) > 0 {
-		word := p.words[0]
-		p.words = p.words[1:]
-		if err := p.word(word); err != nil {
+		if err := p.read(p.take()); err != nil {
 			return Selector{}, err
 		}
 	}
+	// "host:0,1" on its own asks for both GPUs.
 	if p.s.Count == 0 && p.listed == len(p.s.Places) {
 		p.s.Count = p.listed
 	}
@@ -65,26 +66,33 @@ type parser struct {
 	hosts []*fleet.Host
 	words []string // those still to read
 	s     Selector
-	// listed counts the GPUs in a word such as host:0,1, which means all of them.
+	// listed counts the GPUs in a word such as host:0,1.
 	listed int
 }
 
-// join takes the next word onto this one, if together they match.
-func (p *parser) join(word string, together *regexp.Regexp) string {
-	if len(p.words) > 0 && together.MatchString(word+p.words[0]) {
-		word, p.words = word+p.words[0], p.words[1:]
+// peek returns the next word, or "" at the end.
+func (p *parser) peek() string {
+	if len(p.words) == 0 {
+		return ""
 	}
+	return p.words[0]
+}
+
+func (p *parser) take() string {
+	word := p.words[0]
+	p.words = p.words[1:]
 	return word
 }
 
-func (p *parser) word(word string) error {
+// read adds one word to the selector, with any following words that belong to it.
+func (p *parser) read(word string) error {
+	_, err := strconv.ParseFloat(word, 64)
+	amountThenUnit := err == nil && !startsWithDigit(p.peek()) && memoryWord.MatchString(word+p.peek())
+	if amountThenUnit {
+		return p.memory(word + p.take())
+	}
 	n, err := strconv.Atoi(word)
 	number := err == nil && startsWithDigit(word)
-	if _, err := strconv.ParseFloat(word, 64); err == nil && len(p.words) > 0 && !startsWithDigit(p.words[0]) {
-		if joined := p.join(word, memoryWord); joined != word {
-			return p.memory(joined)
-		}
-	}
 	if number && n <= maxCount {
 		return p.count(word)
 	}
@@ -96,8 +104,8 @@ func (p *parser) word(word string) error {
 	if found, err := p.place(word); found || err != nil {
 		return err
 	}
-	if word == "cuda" {
-		word = p.join(word, toolkitWord)
+	if word == "cuda" && toolkitWord.MatchString(word+p.peek()) {
+		word += p.take()
 	}
 	if m := toolkitWord.FindStringSubmatch(word); m != nil {
 		p.s.Toolkits = appendNew(p.s.Toolkits, m[1])
@@ -143,8 +151,8 @@ func (p *parser) count(digits string) error {
 
 // skipUnit drops "gpu" after a quantity, even where a partition has that name.
 func (p *parser) skipUnit() {
-	if len(p.words) > 0 && p.words[0] == "gpu" {
-		p.words = p.words[1:]
+	if p.peek() == "gpu" {
+		p.take()
 	}
 }
 
@@ -152,7 +160,7 @@ func (p *parser) memory(word string) error {
 	m := memoryWord.FindStringSubmatch(word)
 	gb, _ := strconv.ParseFloat(m[1], 64)
 	if m[2][0] == 'm' {
-		gb = float64(int(gb/1024*100+0.5)) / 100
+		gb = math.Round(gb/1024*100) / 100
 	}
 	if gb == 0 {
 		return fmt.Errorf("%s is no memory at all; try something like 16gb", word)
@@ -164,30 +172,38 @@ func (p *parser) memory(word string) error {
 // model adds a model, with the following words that belong to its name: "rtx
 // 3090" is one model, not every RTX card or any 3090.
 func (p *parser) model(phrase string) {
-	for len(p.words) > 0 {
-		next := p.words[0]
-		if n, err := strconv.Atoi(next); err == nil && n <= maxCount || memoryWord.MatchString(next) || slices.Contains(fillers, next) {
-			break
-		}
-		brand := slices.Contains(brands, phrase) && modelWord.MatchString(next)
-		if !brand && next != "ti" && next != "super" && !p.known(phrase+" "+next) {
-			break
-		}
-		if brand && phrase != "rtx" && phrase != "gtx" && !p.known(phrase+" "+next) {
-			phrase = next // newer drivers drop "Tesla" from the name
+	for p.continuesModel(phrase, p.peek()) {
+		next := p.take()
+		// Newer drivers leave a brand such as "Tesla" out of the name.
+		optionalBrand := brandThenModel(phrase, next) && phrase != "rtx" && phrase != "gtx"
+		if optionalBrand && !p.known(phrase+" "+next) {
+			phrase = next
 		} else {
 			phrase += " " + next
 		}
-		p.words = p.words[1:]
 	}
 	p.s.Models = appendNew(p.s.Models, phrase)
+}
+
+// continuesModel reports whether next is more of the model's name that phrase begins.
+func (p *parser) continuesModel(phrase, next string) bool {
+	n, err := strconv.Atoi(next)
+	isCount := err == nil && n <= maxCount
+	if next == "" || isCount || memoryWord.MatchString(next) || slices.Contains(fillers, next) {
+		return false
+	}
+	return brandThenModel(phrase, next) || next == "ti" || next == "super" || p.known(phrase+" "+next)
+}
+
+func brandThenModel(first, second string) bool {
+	return slices.Contains(brands, first) && modelWord.MatchString(second)
 }
 
 // known reports whether some GPU's name has the phrase.
 func (p *parser) known(phrase string) bool {
 	for _, h := range p.hosts {
 		for i := range h.GPUs {
-			if (i == 0 || h.GPUs[i].Model != h.GPUs[i-1].Model) && fleet.ModelHas(h.GPUs[i].Model, phrase) {
+			if firstOfModel(h, i) && fleet.ModelHas(h.GPUs[i].Model, phrase) {
 				return true
 			}
 		}
@@ -195,12 +211,16 @@ func (p *parser) known(phrase string) bool {
 	return false
 }
 
+// firstOfModel lets a search skip a host's run of identical cards.
+func firstOfModel(h *fleet.Host, i int) bool { return i == 0 || h.GPUs[i].Model != h.GPUs[i-1].Model }
+
 // place reads a word as one or more places, if that is what it is.
 func (p *parser) place(word string) (found bool, err error) {
 	places, labels := p.resolve(word), ""
-	if i := strings.LastIndexByte(word, ':'); places == nil && i > 0 {
-		if places, labels = p.resolve(word[:i]), word[i+1:]; places == nil {
-			return false, p.unknown(word[:i])
+	if colon := strings.LastIndexByte(word, ':'); places == nil && colon > 0 {
+		places, labels = p.resolve(word[:colon]), word[colon+1:]
+		if places == nil {
+			return false, p.unknown(word[:colon])
 		}
 	}
 	if strings.Contains(labels, ",") {
@@ -218,6 +238,8 @@ func (p *parser) place(word string) (found bool, err error) {
 	return places != nil, nil
 }
 
+// resolve finds the places that a name means. An alias, or a name with or
+// without its domain, counts only if nothing has exactly that name.
 func (p *parser) resolve(name string) []Place {
 	if strings.Contains(name, "[") {
 		return p.resolveRange(name)
@@ -265,7 +287,7 @@ func (p *parser) checkGPU(place Place) error {
 			continue
 		}
 		if h.Problem != nil && len(h.GPUs) == 0 {
-			return nil
+			return nil // its GPUs have never been seen
 		}
 		for i := range h.GPUs {
 			if place.hasGPU(&h.GPUs[i]) {
@@ -281,7 +303,7 @@ func (p *parser) checkGPU(place Place) error {
 }
 
 func (p *parser) unknown(word string) error {
-	if (Place{Name: word}).glob() || strings.Contains(word, "[") {
+	if strings.ContainsAny(word, "*?[") {
 		return fmt.Errorf("no host matches %q", word)
 	}
 	var names []string
@@ -291,7 +313,8 @@ func (p *parser) unknown(word string) error {
 	if guess := text.Closest(word, Vocabulary(p.hosts)); guess != "" {
 		return fmt.Errorf("there is no host, tag or model %q. Did you mean %s?", word, guess)
 	}
-	return fmt.Errorf("there is no host, tag or model %q. Try a host (%s), a model such as v100, a size such as 16gb, or a count", word, text.List(names, "or", 4))
+	return fmt.Errorf("there is no host, tag or model %q. Try a host (%s), a model such as v100, a size such as 16gb, or a count",
+		word, text.List(names, "or", 4))
 }
 
 // Vocabulary lists the words that a selector can use for these hosts.
@@ -303,7 +326,7 @@ func Vocabulary(hosts []*fleet.Host) []string {
 			words = append(append(words, h.Node.Cluster.Name), h.Node.Partitions...)
 		}
 		for i := range h.GPUs {
-			if i == 0 || h.GPUs[i].Model != h.GPUs[i-1].Model {
+			if firstOfModel(h, i) {
 				words = append(words, strings.Fields(strings.ToLower(h.GPUs[i].ShortModel()))...)
 			}
 		}
@@ -319,4 +342,4 @@ func appendNew[T comparable](list []T, v T) []T {
 	return append(list, v)
 }
 
-func startsWithDigit(word string) bool { return word[0] >= '0' && word[0] <= '9' }
+func startsWithDigit(word string) bool { return word != "" && word[0] >= '0' && word[0] <= '9' }

@@ -4,6 +4,8 @@ package selector
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -43,16 +45,16 @@ func (p Place) String() string {
 	return p.Name + ":" + p.GPU
 }
 
-func (p Place) glob() bool { return strings.ContainsAny(p.Name, "*?") }
-
 func (p Place) hasHost(h *fleet.Host) bool {
-	if p.glob() {
+	if strings.ContainsAny(p.Name, "*?") {
 		ok, _ := path.Match(p.Name, strings.ToLower(h.Name))
 		return ok
 	}
 	is := func(name string) bool { return strings.EqualFold(name, p.Name) }
-	return is(h.Name) || slices.ContainsFunc(h.Tags, is) ||
-		h.Node != nil && (is(h.Node.Cluster.Name) || slices.ContainsFunc(h.Node.Partitions, is))
+	if is(h.Name) || slices.ContainsFunc(h.Tags, is) {
+		return true
+	}
+	return h.Node != nil && (is(h.Node.Cluster.Name) || slices.ContainsFunc(h.Node.Partitions, is))
 }
 
 func (p Place) hasGPU(g *fleet.GPU) bool {
@@ -65,12 +67,7 @@ func (s *Selector) Need() int { return max(s.Count, 1) }
 
 // Covers reports whether the host is among the selector's places.
 func (s *Selector) Covers(h *fleet.Host) bool {
-	for _, p := range s.Places {
-		if p.hasHost(h) {
-			return true
-		}
-	}
-	return len(s.Places) == 0
+	return len(s.Places) == 0 || slices.ContainsFunc(s.Places, func(p Place) bool { return p.hasHost(h) })
 }
 
 // Fits reports whether a GPU of h is of the kind wanted, whatever its state.
@@ -94,14 +91,16 @@ func (s *Selector) Usable(g *fleet.GPU) bool {
 		return s.HasMemory(g)
 	}
 	spare := g.SpareMiB()
-	return s.Shared && g.InUse() && g.Hold == nil && g.Mode != fleet.Exclusive &&
-		spare.Known && float64(spare.Value) >= max(s.MemoryGB, 1)*1024
+	shareable := g.InUse() && g.Hold == nil && g.Mode != fleet.Exclusive
+	hasRoom := spare.Known && float64(spare.Value) >= max(s.MemoryGB, 1)*1024
+	return s.Shared && shareable && hasRoom
 }
 
 // HasMemory reports whether a vacant GPU has the memory wanted. A card that shares
 // the host's RAM can be vacant and still short of it.
 func (s *Selector) HasMemory(g *fleet.GPU) bool {
-	return !s.Shared && !g.Unified || fleet.HasGB(g.SpareMiB().Value, s.MemoryGB)
+	spareMatters := s.Shared || g.Unified
+	return !spareMatters || fleet.HasGB(g.SpareMiB().Value, s.MemoryGB)
 }
 
 // Pick returns the GPUs of h that fit and pass the test, best first, or nil if
@@ -110,16 +109,21 @@ func (s *Selector) Pick(h *fleet.Host, test func(*fleet.GPU) bool) []*fleet.GPU 
 	if len(h.GPUs) < s.Need() || !s.Covers(h) {
 		return nil
 	}
-	var gpus []*fleet.GPU
+	gpus := s.fitting(h, test)
+	if len(gpus) < s.Need() {
+		return nil
+	}
+	slices.SortStableFunc(gpus, compareGPUs)
+	return gpus
+}
+
+// fitting returns the GPUs of h that fit and pass the test, in the host's order.
+func (s *Selector) fitting(h *fleet.Host, test func(*fleet.GPU) bool) (gpus []*fleet.GPU) {
 	for i := range h.GPUs {
 		if g := &h.GPUs[i]; test(g) && s.Fits(h, g) {
 			gpus = append(gpus, g)
 		}
 	}
-	if len(gpus) < s.Need() {
-		return nil
-	}
-	slices.SortStableFunc(gpus, compareGPUs)
 	return gpus
 }
 
@@ -132,22 +136,23 @@ type Match struct {
 	GPUs []*fleet.GPU
 }
 
-// HostWithUnknownModel finds a host that might meet the selector, if its source said what model
-// and size its GPUs are. It returns nil if there is none.
+// Describe names the host and what it has: "thunderlane, with 3 × T4 16 GB".
+func (m Match) Describe() string {
+	return m.Host.Name + ", with " + strconv.Itoa(len(m.GPUs)) + " × " + fleet.Titles(m.GPUs)
+}
+
+// HostWithUnknownModel finds a host that might meet the selector, if its source
+// said what model and size its GPUs are. It returns nil if there is none.
 func (s *Selector) HostWithUnknownModel(hosts []*fleet.Host) *fleet.Host {
+	unknown := func(g fleet.GPU) bool {
+		return (s.MemoryGB > 0 && !g.TotalMiB.Known) || (len(s.Models) > 0 && g.Model == "")
+	}
 	for _, h := range hosts {
-		if s.Covers(h) && len(h.GPUs) >= s.Need() && slices.ContainsFunc(h.GPUs, func(g fleet.GPU) bool {
-			return s.MemoryGB > 0 && !g.TotalMiB.Known || len(s.Models) > 0 && g.Model == ""
-		}) {
+		if s.Covers(h) && len(h.GPUs) >= s.Need() && slices.ContainsFunc(h.GPUs, unknown) {
 			return h
 		}
 	}
 	return nil
-}
-
-// Describe names the host and what it has: "thunderlane, with 3 × T4 16 GB".
-func (m Match) Describe() string {
-	return m.Host.Name + ", with " + strconv.Itoa(len(m.GPUs)) + " × " + fleet.Titles(m.GPUs)
 }
 
 // Find is Pick over many hosts, best host first.
@@ -183,6 +188,7 @@ func compareGPUs(a, b *fleet.GPU) int {
 	return cmp.Or(cmp.Compare(b.TotalMiB.Value, a.TotalMiB.Value), compareBool(len(a.Processes) > 0, len(b.Processes) > 0))
 }
 
+// compareBool puts false first.
 func compareBool(a, b bool) int {
 	switch {
 	case a == b:
@@ -211,7 +217,7 @@ func (s *Selector) Nearest(hosts []*fleet.Host, test func(*fleet.GPU) bool) (Mat
 		if len(matches) == 0 {
 			continue
 		}
-		// Of what was given up, more is nearer.
+		// The nearest has the most memory if that was given up, and otherwise the most GPUs.
 		slices.SortStableFunc(matches, func(a, b Match) int {
 			if l.MemoryGB < s.MemoryGB {
 				return cmp.Compare(b.GPUs[0].TotalMiB.Value, a.GPUs[0].TotalMiB.Value)
@@ -226,33 +232,37 @@ func (s *Selector) Nearest(hosts []*fleet.Host, test func(*fleet.GPU) bool) (Mat
 }
 
 // Toolkit returns the line that sets up the wanted CUDA version on h, and
-// whether h has it.
+// whether h has it. The config's toolkits come before those found on the host.
 func (s *Selector) Toolkit(h *fleet.Host) (setup string, ok bool) {
 	for _, want := range s.Toolkits {
-		var best string
-		consider := func(version, line string) {
-			if (version == want || strings.HasPrefix(version, want+".")) && (!ok || text.CompareVersions(version, best) > 0) {
-				best, setup, ok = version, line, true
-			}
+		if version := newest(maps.Keys(h.Toolkits), want); version != "" {
+			return h.Toolkits[version], true
 		}
-		for version, line := range h.Toolkits {
-			consider(version, line)
+		if h.Machine == nil {
+			continue
 		}
-		if !ok && h.Machine != nil {
-			for _, version := range h.Machine.Toolkits {
-				consider(version, "export CUDA_HOME=/usr/local/cuda-"+version+" PATH=/usr/local/cuda-"+version+"/bin:$PATH")
-			}
-		}
-		if ok {
-			return setup, true
+		if version := newest(slices.Values(h.Machine.Toolkits), want); version != "" {
+			home := "/usr/local/cuda-" + version
+			return "export CUDA_HOME=" + home + " PATH=" + home + "/bin:$PATH", true
 		}
 	}
 	return "", len(s.Toolkits) == 0
 }
 
+// newest returns the highest of the versions that want includes, or "".
+func newest(versions iter.Seq[string], want string) (best string) {
+	for version := range versions {
+		if strings.HasPrefix(version+".", want+".") && text.CompareVersions(version, best) > 0 {
+			best = version
+		}
+	}
+	return best
+}
+
 // String says how the selector was read: "2 GPUs on thunderlane", "a V100 GPU with 16 GB".
 func (s Selector) String() string {
-	if len(s.Places) == 1 && s.Places[0].GPU != "" && s.Words() == s.Places[0].String() {
+	namesOneGPU := len(s.Places) == 1 && s.Places[0].GPU != ""
+	if namesOneGPU && s.Words() == s.Places[0].String() {
 		return s.Words()
 	}
 	kind := "GPU"
@@ -299,10 +309,9 @@ func (s *Selector) Words() string {
 	return strings.Join(words, " ")
 }
 
-func (s *Selector) places() []string {
-	names := make([]string, len(s.Places))
-	for i, p := range s.Places {
-		names[i] = p.String()
+func (s *Selector) places() (names []string) {
+	for _, p := range s.Places {
+		names = append(names, p.String())
 	}
 	return names
 }
@@ -313,7 +322,8 @@ func formatGB(gb float64) string { return strconv.FormatFloat(gb, 'f', -1, 64) }
 // needs on one scheduled host. It is zero if no limit says, or if nothing has to end.
 func (s *Selector) NextFree(hosts []*fleet.Host) (at time.Time, on *fleet.Host) {
 	ending := func(g *fleet.GPU) bool {
-		return g.State == fleet.Free || g.InUse() && g.Job != nil && !g.Job.End.IsZero()
+		hasLimit := g.InUse() && g.Job != nil && !g.Job.End.IsZero()
+		return g.State == fleet.Free || hasLimit
 	}
 	for _, h := range hosts {
 		if h.Node == nil {
@@ -330,7 +340,8 @@ func (s *Selector) NextFree(hosts []*fleet.Host) (at time.Time, on *fleet.Host) 
 			}
 		}
 		slices.SortFunc(ends, time.Time.Compare)
-		if end := ends[s.Need()-1]; !end.IsZero() && (on == nil || end.Before(at)) {
+		end := ends[s.Need()-1]
+		if !end.IsZero() && (on == nil || end.Before(at)) {
 			at, on = end, h
 		}
 	}
@@ -347,14 +358,10 @@ func (s *Selector) List(hosts []*fleet.Host) []Match {
 		if !s.Covers(h) {
 			continue
 		}
-		m := Match{Host: h}
-		for i := range h.GPUs {
-			if s.Fits(h, &h.GPUs[i]) {
-				m.GPUs = append(m.GPUs, &h.GPUs[i])
-			}
-		}
-		if len(m.GPUs) >= s.Need() || len(h.GPUs) == 0 && (placesOnly || h.Problem != nil) {
-			matches = append(matches, m)
+		gpus := s.fitting(h, AnyState)
+		keptEmpty := len(h.GPUs) == 0 && (placesOnly || h.Problem != nil)
+		if len(gpus) >= s.Need() || keptEmpty {
+			matches = append(matches, Match{h, gpus})
 		}
 	}
 	return matches
