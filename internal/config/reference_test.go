@@ -141,12 +141,12 @@ func TestTheReferencesExamplesAreRight(t *testing.T) {
 	}
 }
 
-func TestTheSchemaFileIsCurrent(t *testing.T) { current(t, schemaFile, string(Schema())) }
+func TestTheSchemaFileIsCurrent(t *testing.T) { current(t, schemaFile, string(schemaJSON())) }
 
 // validator returns a function that checks YAML against the schema.
 func validator(t *testing.T) func(text string) error {
 	t.Helper()
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(Schema()))
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schemaJSON()))
 	if err != nil {
 		t.Fatal(err)
 	}

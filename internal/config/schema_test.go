@@ -34,9 +34,9 @@ type schema struct {
 	Others json.RawMessage `json:"additionalProperties,omitempty"`
 }
 
-// Schema returns a JSON Schema of the config file, for editors. It knows keys,
+// schemaJSON returns a JSON Schema of the config file, for editors. It knows keys,
 // types and bounds; only Load makes every check.
-func Schema() []byte {
+func schemaJSON() []byte {
 	root := schemaOf(reflect.ValueOf(Default()), place{})
 	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", "gpubot config"
 	root.PatternProperties = map[string]*schema{"^x-": {Description: "Ignored. A place for YAML anchors."}}
