@@ -38,7 +38,7 @@ type Options struct {
 	Terminal *terminal.Adapter
 	// InMemory keeps nothing on disk, and Offline opens no port.
 	InMemory, Offline bool
-	StandIns          StandIns
+	Overrides         Overrides
 }
 
 // App is the whole bot.
@@ -87,7 +87,7 @@ func New(ctx context.Context, o Options) (_ *App, err error) {
 		cfg.Listen = a.bound(cfg.Listen)
 	}
 	a.cfg.Store(cfg)
-	if a.Poller, err = newPoller(ctx, cfg, o.StandIns, o.Clock, engine.Options{Store: db, Log: o.Log, History: a.History}, a.platforms.Names()); err != nil {
+	if a.Poller, err = newPoller(ctx, cfg, o.Overrides, o.Clock, engine.Options{Store: db, Log: o.Log, History: a.History}, a.platforms.Names()); err != nil {
 		return nil, err
 	}
 	a.closers = append(a.closers, func() error { return a.History.Flush(a.Engine.Now()) }, a.Engine.Flush, a.Poller.Close)

@@ -38,9 +38,9 @@ type Poller struct {
 }
 
 // NewOneShot returns a poller for a command that only looks: it stores and says nothing.
-func NewOneShot(ctx context.Context, cfg *config.Config, standIns StandIns) (*Poller, error) {
+func NewOneShot(ctx context.Context, cfg *config.Config) (*Poller, error) {
 	o := engine.Options{Store: &store.Memory{}, Log: slog.New(slog.DiscardHandler)}
-	p, err := newPoller(ctx, cfg, standIns, collectors.RealClock, o, nil)
+	p, err := newPoller(ctx, cfg, Overrides{}, collectors.RealClock, o, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +52,13 @@ func NewOneShot(ctx context.Context, cfg *config.Config, standIns StandIns) (*Po
 	return p, nil
 }
 
-func newPoller(ctx context.Context, cfg *config.Config, standIns StandIns, clock collectors.Clock, o engine.Options, platforms []string) (*Poller, error) {
+func newPoller(ctx context.Context, cfg *config.Config, overrides Overrides, clock collectors.Clock, o engine.Options, platforms []string) (*Poller, error) {
 	pool, err := NewPool(cfg.SSH)
 	if err != nil {
 		return nil, fleet.ProblemOf(err)
 	}
 	p := &Poller{clock: clock, log: o.Log, active: map[fleet.Source]source{}}
-	if p.plan, err = newPlan(cfg, pool, standIns, platforms); err != nil {
+	if p.plan, err = newPlan(cfg, pool, overrides, platforms); err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
 	o.Now, o.PollAt = clock.Now, p.PollAt
@@ -220,7 +220,7 @@ func (p *Poller) reload(cfg *config.Config) error {
 			return fleet.ProblemOf(err)
 		}
 	}
-	next, err := newPlan(cfg, pool, old.standIns, old.platforms)
+	next, err := newPlan(cfg, pool, old.overrides, old.platforms)
 	if err != nil {
 		if pool != old.pool {
 			err = errors.Join(err, pool.Close())

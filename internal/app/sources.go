@@ -23,8 +23,8 @@ import (
 	"gpubot/internal/paste"
 )
 
-// StandIns replace parts of the outside world, for the demo and for tests.
-type StandIns struct {
+// Overrides replace parts of the outside world, for the demo and for tests.
+type Overrides struct {
 	// Runners answer for the addresses that they are keyed by.
 	Runners map[string]remote.Runner
 	// Azure may change a collector's options, as to inject a credential.
@@ -57,9 +57,9 @@ func NewPool(c config.SSH) (*remote.Pool, error) {
 
 // plan is a config's sources, ready to poll.
 type plan struct {
-	cfg      *config.Config
-	pool     *remote.Pool
-	standIns StandIns
+	cfg       *config.Config
+	pool      *remote.Pool
+	overrides Overrides
 	// platforms are those that can be sent to.
 	platforms []string
 
@@ -71,8 +71,8 @@ type plan struct {
 }
 
 // newPlan connects to nothing.
-func newPlan(cfg *config.Config, pool *remote.Pool, standIns StandIns, platforms []string) (*plan, error) {
-	p := &plan{cfg: cfg, pool: pool, standIns: standIns, platforms: platforms}
+func newPlan(cfg *config.Config, pool *remote.Pool, overrides Overrides, platforms []string) (*plan, error) {
+	p := &plan{cfg: cfg, pool: pool, overrides: overrides, platforms: platforms}
 	for _, h := range cfg.Hosts {
 		if err := remote.CheckAddress(h.Address); err != nil {
 			return nil, fmt.Errorf("host %s: %w", h.Name, fleet.ProblemOf(err))
@@ -137,7 +137,7 @@ func (p *plan) probe(h *fleet.Host) source {
 }
 
 func (p *plan) runner(address string) remote.Runner {
-	if r := p.standIns.Runners[address]; r != nil {
+	if r := p.overrides.Runners[address]; r != nil {
 		return r
 	}
 	return p.pool.Runner(cmp.Or(address, "localhost"))
@@ -173,8 +173,8 @@ func (p *plan) azureOptions(c config.Azure) azure.Options {
 	for name, size := range c.Sizes {
 		o.Sizes[name] = azure.Size(size)
 	}
-	if p.standIns.Azure != nil {
-		p.standIns.Azure(&o)
+	if p.overrides.Azure != nil {
+		p.overrides.Azure(&o)
 	}
 	return o
 }

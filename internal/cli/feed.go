@@ -40,7 +40,7 @@ func (c *cli) follow(ctx context.Context, t *timing) (feed, config.Config, error
 		return nil, cfg, err
 	}
 	t.apply(&cfg)
-	poller, err := app.NewOneShot(ctx, &cfg, app.StandIns{})
+	poller, err := app.NewOneShot(ctx, &cfg)
 	if err != nil {
 		return nil, cfg, err
 	}

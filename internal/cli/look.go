@@ -87,7 +87,7 @@ func (c *cli) fetch(ctx context.Context, selector string, t *timing) ([]*fleet.H
 		return nil, err
 	}
 	t.apply(&cfg)
-	poller, err := app.NewOneShot(ctx, &cfg, app.StandIns{})
+	poller, err := app.NewOneShot(ctx, &cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func (c *cli) thisMachine(ctx context.Context, t *timing) (*machine, error) {
 	t.apply(&m.cfg)
 	only(&m.cfg, []config.Host{self})
 	m.cfg.SSH = config.SSH{Config: os.DevNull, Timeout: cfg.SSH.Timeout} // no ssh config may send localhost elsewhere
-	m.Poller, err = app.NewOneShot(ctx, &m.cfg, app.StandIns{})
+	m.Poller, err = app.NewOneShot(ctx, &m.cfg)
 	return m, err
 }
 

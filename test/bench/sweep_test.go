@@ -143,7 +143,7 @@ func (l *realLab) warm(b *testing.B) *way {
 	cfg.SSH.Config = l.client.Config
 	b.Setenv("HOME", b.TempDir())
 	b.Setenv("SSH_AUTH_SOCK", "")
-	poller, err := app.NewOneShot(b.Context(), &cfg, app.StandIns{})
+	poller, err := app.NewOneShot(b.Context(), &cfg)
 	must(b, err)
 	b.Cleanup(func() { must(b, poller.Close()) })
 	w := &way{name: "gpubot, warm", ask: func() {

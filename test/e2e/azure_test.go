@@ -21,7 +21,7 @@ import (
 
 // inProcess runs the bot in this process, where a credential and a clock can be
 // injected. Skip moves that clock forward.
-func (s *site) inProcess(standIns app.StandIns, start time.Time, text string) (skip func(time.Duration)) {
+func (s *site) inProcess(overrides app.Overrides, start time.Time, text string) (skip func(time.Duration)) {
 	s.bot.Configure(text)
 	cfg, err := config.Load(s.bot.Config)
 	if err != nil {
@@ -30,7 +30,7 @@ func (s *site) inProcess(standIns app.StandIns, start time.Time, text string) (s
 	var ahead atomic.Int64
 	ahead.Store(int64(time.Until(start)))
 	clock := collectors.Clock{Speed: 1, Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }}
-	bot, err := app.New(s.t.Context(), app.Options{Config: cfg, Log: slog.New(slog.NewTextHandler(s.t.Output(), nil)), Clock: clock, StandIns: standIns})
+	bot, err := app.New(s.t.Context(), app.Options{Config: cfg, Log: slog.New(slog.NewTextHandler(s.t.Output(), nil)), Clock: clock, Overrides: overrides})
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -59,7 +59,7 @@ func TestTheAzureExample(t *testing.T) {
 		azure.VM{Name: "spare", Power: "deallocated"})
 	client := sshd.WriteClient(t, nil)
 	base := example(t, "azure", "allow_power: false", fmt.Sprintf("allow_power: true\n    port: %d\n    poll: 500ms", vm.Port))
-	skip := s.inProcess(app.StandIns{Azure: func(o *collector.Options) { *o = cloud.Redirect(*o) }}, time.Now(), s.config(base,
+	skip := s.inProcess(app.Overrides{Azure: func(o *collector.Options) { *o = cloud.Redirect(*o) }}, time.Now(), s.config(base,
 		fmt.Sprintf("ssh: {config: %q, key: %q, timeout: 10m}", client.Config, client.Key), "people: {map: {alice: "+s.alice.ID+"}}"))
 
 	s.await(s.bob, "status cuda1", "alice: python train.py")

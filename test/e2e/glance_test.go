@@ -72,7 +72,7 @@ func TestTheDigestComesOnceOnMondayMorning(t *testing.T) {
 	l.Host("rarity").Start(training("bob", 0))
 	s.Invite(s.Lab)
 	sunday := time.Date(2026, 3, 1, 20, 0, 0, 0, time.UTC)
-	skip := s.inProcess(app.StandIns{}, sunday, s.config(simulated(t, l), "time_zone: UTC", "digest: {mattermost: "+s.Lab.ID+"}"))
+	skip := s.inProcess(app.Overrides{}, sunday, s.config(simulated(t, l), "time_zone: UTC", "digest: {mattermost: "+s.Lab.ID+"}"))
 	for _, step := range []struct {
 		skip  time.Duration
 		posts int

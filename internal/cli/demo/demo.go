@@ -70,8 +70,8 @@ func Run(ctx context.Context, o terminal.Options, listen string) error {
 	t.chat = terminal.New(o)
 	options := app.Options{
 		Config: labConfig(sshConfig), Terminal: t.chat, InMemory: true, Clock: collectors.Clock{Now: c.now, Speed: speed},
-		Log:      slog.New(slog.NewTextHandler(t.chat, &slog.HandlerOptions{Level: slog.LevelError})),
-		StandIns: app.StandIns{Runners: map[string]remote.Runner{slurmLogin: cluster.NewSlurm(c.now)}},
+		Log:       slog.New(slog.NewTextHandler(t.chat, &slog.HandlerOptions{Level: slog.LevelError})),
+		Overrides: app.Overrides{Runners: map[string]remote.Runner{slurmLogin: cluster.NewSlurm(c.now)}},
 	}
 	if listen != "" {
 		options.Config.Listen = listen

@@ -62,7 +62,7 @@ func split(cfg *config.Config) (sources []*source) {
 }
 
 func (s *source) check(ctx context.Context) ([]*fleet.Host, []Finding) {
-	poller, err := app.NewOneShot(ctx, &s.cfg, app.StandIns{})
+	poller, err := app.NewOneShot(ctx, &s.cfg)
 	if err != nil {
 		return nil, Hosts.faults(s.name, err)
 	}
