@@ -3,11 +3,8 @@ package app
 import (
 	"cmp"
 	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"gpubot/collectors"
@@ -21,6 +18,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/paste"
+	"gpubot/internal/text"
 )
 
 // Overrides replace parts of the outside world, for the demo and for tests.
@@ -145,7 +143,7 @@ func (p *plan) runner(address string) remote.Runner {
 
 // login is how a person gets to an address. The user in it is the bot's, not theirs.
 func (p *plan) login(address string) string {
-	address = address[strings.LastIndexByte(address, '@')+1:]
+	_, address = text.CutUser(address)
 	if address == "" || address == "localhost" {
 		// Only someone at the terminal is sure to be on this machine.
 		name, err := os.Hostname()
@@ -158,11 +156,8 @@ func (p *plan) login(address string) string {
 }
 
 func hostOf(address string) string {
-	address = address[strings.LastIndexByte(address, '@')+1:]
-	if host, _, err := net.SplitHostPort(address); err == nil {
-		return host
-	}
-	return (&url.URL{Host: address}).Hostname()
+	_, host, _ := text.SplitAddress(address)
+	return host
 }
 
 func (p *plan) azureOptions(c config.Azure) azure.Options {

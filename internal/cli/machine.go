@@ -12,6 +12,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/paste"
 	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
 
 // machine polls the host that gpubot runs on, without SSH.
@@ -50,7 +51,7 @@ func (c *cli) thisMachine(ctx context.Context, t *timing) (*machine, error) {
 }
 
 func (m *machine) is(h config.Host) bool {
-	address := h.Address[strings.LastIndexByte(h.Address, '@')+1:]
+	_, address := text.CutUser(h.Address)
 	return address == "localhost" || fleet.SameHost(address, m.hostname) || fleet.SameHost(h.Name, m.hostname)
 }
 

@@ -2,20 +2,13 @@ package message
 
 import (
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"gpubot/internal/text"
 )
 
-// Clean makes s safe on one line of any display: invalid bytes are replaced,
-// and control characters, line breaks and direction overrides become spaces.
-func Clean(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || r >= 0x2028 && r <= 0x202e || r >= 0x2066 && r <= 0x2069 {
-			return ' '
-		}
-		return r
-	}, s)
-}
+// Clean is text.Clean, which every renderer applies to what it shows.
+func Clean(s string) string { return text.Clean(s) }
 
 // Align lays a table out as cleaned lines, with its columns lined up.
 func Align(rows [][]string) []string {

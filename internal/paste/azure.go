@@ -2,9 +2,9 @@ package paste
 
 import (
 	"regexp"
-	"strings"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // StartVM is the shell line that starts the VM.
@@ -24,5 +24,5 @@ func azOption(name, value string) string {
 		return " --" + name + " " + value
 	}
 	// With "=", a value that starts with a dash isn't taken for an option.
-	return " --" + name + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+	return " --" + name + "=" + text.ShellQuote(value)
 }

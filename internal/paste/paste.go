@@ -4,7 +4,6 @@ package paste
 
 import (
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 
@@ -49,14 +48,14 @@ func Use(s selector.Selector, h *fleet.Host, gpus []*fleet.GPU, logins ...string
 
 // Login is the ssh command for "[user@]host[:port]".
 func Login(address string) string {
-	user, rest := "", address
-	if i := strings.LastIndexByte(address, '@'); i >= 0 {
-		user, rest = address[:i+1], address[i+1:]
+	user, host, port := text.SplitAddress(address)
+	if user != "" {
+		host = user + "@" + host
 	}
-	if host, port, err := net.SplitHostPort(rest); err == nil {
-		return "ssh -p " + text.ShellQuote(port) + " " + text.ShellQuote(user+host)
+	if port != "" {
+		return "ssh -p " + text.ShellQuote(port) + " " + text.ShellQuote(host)
 	}
-	return "ssh " + text.ShellQuote(user+strings.Trim(rest, "[]"))
+	return "ssh " + text.ShellQuote(host)
 }
 
 // Export is the line that limits a shell's programs to some GPUs of h.

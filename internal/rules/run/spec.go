@@ -6,13 +6,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/paste"
 	"gpubot/internal/rules"
 	"gpubot/internal/selector"
+	"gpubot/internal/text"
 )
+
+// maxClientText is how much of a name from a client is kept.
+const maxClientText = 100
 
 // Spec is what a client asks for.
 type Spec struct {
@@ -44,7 +47,7 @@ func (w Spec) resolve(tx *rules.Tx) (*run, error) {
 		return nil, fmt.Errorf("you asked for %s, but this machine is %s. Run the command there, or leave the place out", s, h.Name)
 	}
 	hidden := func(g fleet.GPU) bool { return len(w.UUIDs) > 0 && g.UUID != "" && !g.Broken() && !w.sees(&g) }
-	r := &run{Name: printable(cmp.Or(w.Name, "command")), Host: h.Name, Selector: s, ByUUID: slices.ContainsFunc(h.GPUs, hidden)}
+	r := &run{Name: text.Line(cmp.Or(w.Name, "command"), maxClientText), Host: h.Name, Selector: s, ByUUID: slices.ContainsFunc(h.GPUs, hidden)}
 	r.Selector.Places = []selector.Place{{Name: h.Name}}
 	gpus := s.Pick(h, func(g *fleet.GPU) bool { return !hidden(*g) })
 	if gpus == nil {
@@ -84,7 +87,7 @@ func (w Spec) host(hosts []*fleet.Host) (*fleet.Host, error) {
 			return slices.ContainsFunc(h.Physical(), func(g fleet.GPU) bool { return w.sees(&g) && !g.Broken() && h.Problem == nil })
 		}), 0)], nil
 	}
-	name := printable(w.Host)
+	name := text.Line(w.Host, maxClientText)
 	switch {
 	case len(byName) == 0:
 		return nil, fmt.Errorf("this machine (%s) is not one of the bot's hosts. Run the command on one of them, or leave out --server", name)
@@ -116,19 +119,4 @@ func (r *run) environment(h *fleet.Host, gpus []*fleet.GPU) (devices, setup stri
 		setup = lines[0]
 	}
 	return devices, setup
-}
-
-// printable makes a client's text fit for one line of a message.
-func printable(text string) string {
-	const most = 100
-	runes := []rune(strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, text))
-	if len(runes) > most {
-		return string(runes[:most]) + "…"
-	}
-	return string(runes)
 }
