@@ -72,8 +72,8 @@ func TestAnAnswerThatIsCutOrChangedAnywhereIsRefused(t *testing.T) {
 }
 
 func TestSomebodysWordsStayOnOneShortLine(t *testing.T) {
-	bed.Equal(t, Text(" a\n\x1b[2J\u202eb\xff é "), "a [2J b? é")
-	bed.Equal(t, Text(strings.Repeat("é", 900)), strings.Repeat("é", 160))
+	bed.Equal(t, Text(" a\n\x1b[2J\u202eb\xff é "), "a [2J b\ufffd é")
+	bed.Equal(t, Text(strings.Repeat("é", 900)), strings.Repeat("é", 160)+"…")
 }
 
 func TestFlagsThatNoShellCouldReadAreRefused(t *testing.T) {

@@ -7,12 +7,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	_ "embed" // The script's shared part.
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
@@ -22,7 +20,7 @@ import (
 //go:embed prelude.sh
 var prelude string
 
-// Section is what one command of a script left behind.
+// Section is the output and exit status of one command of a script.
 type Section struct {
 	Name, Out, Err string
 	Status         int
@@ -72,31 +70,29 @@ var (
 )
 
 func unframe(out remote.Output, marker string) (*Answer, error) {
-	_, rest, begun := bytes.Cut(out.Stdout, []byte(marker+" begin\n"))
-	if !begun {
+	frame := out.Frame(marker)
+	if !frame.Begun {
 		return nil, &fleet.Problem{
 			Cause: "the login host didn't run gpubot's script" + saying(cmp.Or(string(out.Stderr), string(out.Stdout))),
 			Fix:   "The account needs an ordinary shell there, and a key without a forced command.",
 		}
 	}
-	body, sum, ended := bytes.Cut(rest, []byte(marker+" end "))
-	if !ended || !bytes.HasSuffix(body, []byte(marker+" done\n")) {
+	if !frame.Ended || !bytes.HasSuffix(frame.Body, []byte(marker+" done\n")) {
 		return nil, errCutShort
 	}
-	if !bytes.HasPrefix(sum, fmt.Appendf(nil, "%x", sha256.Sum256(body))) {
+	if !frame.Intact() {
 		return nil, errGarbled
 	}
 	a := &Answer{Marker: marker, sections: map[string]Section{}}
 	var s Section
-	for part := range strings.SplitSeq(string(body), "\n"+marker+" ") {
-		header, text, _ := strings.Cut(part, "\n")
+	for part := range strings.SplitSeq(string(frame.Body), "\n"+marker+" ") {
+		header, content, _ := strings.Cut(part, "\n")
 		switch kind, arg, _ := strings.Cut(header, " "); kind {
 		case "section":
-			s = Section{Name: arg, Out: text}
+			s = Section{Name: arg, Out: content}
 		case "status":
-			var err error
-			if s.Status, err = strconv.Atoi(arg); err == nil {
-				s.Err = text
+			if status, err := strconv.Atoi(arg); err == nil {
+				s.Status, s.Err = status, content
 				a.sections[s.Name] = s
 			}
 		}
@@ -114,7 +110,7 @@ func Reply(script string, sections ...Section) remote.Output {
 		body = fmt.Appendf(body, "\n%s section %s\n%s\n%[1]s status %[4]d\n%s\n", marker, s.Name, s.Out, s.Status, s.Err)
 	}
 	body = fmt.Appendf(body, "\n%s done\n", marker)
-	return remote.Output{Stdout: fmt.Appendf(nil, "\n%s begin\n%s%[1]s end %[3]x  -\n", marker, body, sha256.Sum256(body))}
+	return remote.Output{Stdout: remote.Framed(marker, body)}
 }
 
 // Failure explains a section that program failed to produce.
@@ -134,17 +130,12 @@ func (s Section) Failure(program string) *fleet.Problem {
 	}
 }
 
-func saying(text string) string {
-	if text = Text(text); text != "" {
-		return `, and said "` + text + `"`
+func saying(output string) string {
+	if said := Text(output); said != "" {
+		return `, and said "` + said + `"`
 	}
 	return ""
 }
 
-// Text makes somebody's words fit to show: valid, on one line, short, and apart
-// from the output that held them.
-func Text(text string) string {
-	text = strings.ToValidUTF8(text[:min(len(text), 1000)], "?")
-	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	return fmt.Sprintf("%.160s", strings.Join(words, " "))
-}
+// Text makes a scheduler's or a job owner's words fit to show.
+func Text(s string) string { return text.Line(s, 160) }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/collectors/probe"
 	"gpubot/internal/sim"
 )
 
@@ -31,7 +32,7 @@ func BenchmarkParse(b *testing.B) {
 		},
 		func() int { return len(scan(data).gpus) },
 		func() int {
-			m, err := h.collector.parse(h.last, h.marker)
+			m, err := probe.Parse(h.last, h.marker, &Reader{})
 			h.must(err)
 			return len(m.Cards)
 		},

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"gpubot/collectors/probe"
 	"gpubot/internal/fleet"
 	"gpubot/test/testbed"
 )
@@ -58,6 +59,17 @@ func readFile(t testing.TB, name string) []byte {
 	return data
 }
 
+// recorder keeps nvidia-smi's output, as it left the host.
+type recorder struct {
+	Reader
+	output
+}
+
+func (r *recorder) Read(a *probe.Answer, _ *fleet.Machine) error {
+	r.output = readOutput(a.Sections)
+	return nil
+}
+
 func TestEveryCaptureGivesItsFiguresWholeAndTrimmed(t *testing.T) {
 	files, _ := filepath.Glob(testbed.Captures(t, "nvidia-smi", "xml*", "*.xml"))
 	if len(files) == 0 {
@@ -83,9 +95,11 @@ func TestEveryCaptureGivesItsFiguresWholeAndTrimmed(t *testing.T) {
 			h := newHost(t)
 			h.smi("-q -x", string(xml), 0)
 			m := h.machine()
-			a, _ := unframe(h.last, h.marker)
+			var trimmed recorder
+			_, err := probe.Parse(h.last, h.marker, &trimmed)
+			h.must(err)
 			everything := cmp.AllowUnexported(gpu{}, identity{}, memory{}, instance{}, migDevice{}, listedProcess{})
-			if diff := cmp.Diff(scan(xml).gpus, a.all.gpus, everything); diff != "" {
+			if diff := cmp.Diff(scan(xml).gpus, trimmed.all.gpus, everything); diff != "" {
 				t.Fatal("trimming changed the readings:", diff)
 			}
 			t.Logf("%d bytes became %d", len(xml), len(h.last.Stdout))

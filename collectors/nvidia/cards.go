@@ -6,64 +6,66 @@ import (
 	"slices"
 	"strings"
 
+	"gpubot/collectors/probe"
 	"gpubot/internal/fleet"
 )
 
 // Why a card's readings can't be trusted.
 const (
-	blindUnread   = "nvidia-smi gave no readable details for it"
-	blindDamaged  = "nvidia-smi's output for it is damaged"
-	blindErring   = "nvidia-smi gives errors for its readings"
-	blindMemory   = "nvidia-smi doesn't report its memory"
-	blindJetson   = "nvidia-smi can't see what runs on a Jetson"
-	blindUnlisted = "it shares the host's memory, and its processes can't be listed"
-	blindUnplaced = "a process on its card can't be placed in a slice"
-	blindNoUUID   = "nvidia-smi doesn't report its UUID"
+	doubtUnread   = "nvidia-smi gave no readable details for it"
+	doubtDamaged  = "nvidia-smi's output for it is damaged"
+	doubtErring   = "nvidia-smi gives errors for its readings"
+	doubtMemory   = "nvidia-smi doesn't report its memory"
+	doubtJetson   = "nvidia-smi can't see what runs on a Jetson"
+	doubtUnlisted = "it shares the host's memory, and its processes can't be listed"
+	doubtUnplaced = "a process on its card can't be placed in a slice"
+	doubtNoUUID   = "nvidia-smi doesn't report its UUID"
 )
 
 // cards turns physical cards into the GPUs that people can use.
-func (inv *inventory) cards(f *facts, table *processTable) []fleet.Card {
+func (inv *inventory) cards(a *probe.Answer) []fleet.Card {
 	cards := make([]fleet.Card, 0, len(inv.slots))
 	for i := range inv.slots {
 		s := &inv.slots[i]
-		card := s.card(f)
+		card := s.card(&a.Facts)
 		if s.mig && len(s.devices) > 0 {
-			cards = append(cards, s.slices(card, table)...)
+			cards = append(cards, s.slices(card, a)...)
 			continue
 		}
 		if s.mig && !s.damaged {
 			card.Fault = cmp.Or(card.Fault, faultNoSlices)
 		}
-		card.Processes = table.describe(s.processes)
+		card.Processes = describe(a, s.processes)
 		cards = append(cards, card)
 	}
 	seen := make(map[string]int, len(cards))
 	for i := range cards {
 		c := &cards[i]
-		c.IndexUnreliable = inv.inOrder
+		c.IndexUnreliable = inv.indexUnreliable
 		switch {
 		case c.Fault != "":
 			c.UnreliableReason = "" // The fault explains the missing readings.
 		case c.UUID == "":
-			c.UnreliableReason = cmp.Or(c.UnreliableReason, blindNoUUID)
+			c.UnreliableReason = cmp.Or(c.UnreliableReason, doubtNoUUID)
 		case !c.UsedMiB.Known && !c.Unified:
-			c.UnreliableReason = cmp.Or(c.UnreliableReason, blindMemory)
+			c.UnreliableReason = cmp.Or(c.UnreliableReason, doubtMemory)
 		}
 		// Some virtual GPUs share one UUID. No real one holds a "#".
-		if seen[c.UUID]++; seen[c.UUID] > 1 && c.UUID != "" {
+		seen[c.UUID]++
+		if seen[c.UUID] > 1 && c.UUID != "" {
 			c.UUID = fmt.Sprintf("%s#%d", c.UUID, seen[c.UUID])
 		}
 	}
 	return cards
 }
 
-func (s *slot) card(f *facts) fleet.Card {
+func (s *slot) card(f *probe.Facts) fleet.Card {
 	c := fleet.Card{
 		Index: s.index, UUID: s.uuid, Model: s.model, Architecture: s.architecture,
 		TotalMiB: s.total, UsedMiB: s.used, Util: s.util, Encoder: s.encoder, Decoder: s.decoder,
 		Fault: s.fault, Desktop: s.display,
 		// WSL doesn't list Windows' processes, nor hidepid other people's.
-		Listed: s.listed && !s.damaged && !s.wddm && !f.hidepid,
+		Listed: s.listed && !s.damaged && !s.wddm && !f.HidesProcesses(),
 	}
 	switch mode := strings.ToLower(s.mode); {
 	case strings.Contains(mode, "prohibited"):
@@ -71,30 +73,34 @@ func (s *slot) card(f *facts) fleet.Card {
 	case strings.Contains(mode, "exclusive"):
 		c.Mode = fleet.Exclusive
 	}
-	jetson := !s.total.Known && (f.tegra || strings.Contains(s.model, "nvgpu") || strings.Contains(s.model, "Orin"))
-	if c.Unified = jetson || (!s.total.Known && slices.Contains(strings.Fields(s.model), "GB10")); c.Unified {
-		c.TotalMiB = f.ramMiB
-		if f.ramMiB.Known && f.availableMiB.Known {
-			c.UsedMiB = fleet.Some(max(f.ramMiB.Value-f.availableMiB.Value, 0))
+	// A Jetson and a GB10 use the host's memory, and report none of their own.
+	jetsonModel := strings.Contains(s.model, "nvgpu") || strings.Contains(s.model, "Orin")
+	jetson := !s.total.Known && (jetsonModel || f.Has("tegra"))
+	gb10 := !s.total.Known && slices.Contains(strings.Fields(s.model), "GB10")
+	c.Unified = jetson || gb10
+	if c.Unified {
+		c.TotalMiB = f.RAMMiB
+		if f.RAMMiB.Known && f.AvailableMiB.Known {
+			c.UsedMiB = fleet.Some(max(f.RAMMiB.Value-f.AvailableMiB.Value, 0))
 		}
 	}
 	switch {
 	case !s.read:
-		c.UnreliableReason = blindUnread
+		c.UnreliableReason = doubtUnread
 	case s.damaged:
-		c.UnreliableReason = blindDamaged
+		c.UnreliableReason = doubtDamaged
 	case jetson:
-		c.UnreliableReason, c.Listed = blindJetson, false
+		c.UnreliableReason, c.Listed = doubtJetson, false
 	case s.erring:
-		c.UnreliableReason = blindErring
+		c.UnreliableReason = doubtErring
 	case c.Unified && !c.Listed:
-		c.UnreliableReason = blindUnlisted
+		c.UnreliableReason = doubtUnlisted
 	}
 	return c
 }
 
 // slices returns a card's MIG devices, each with its own processes.
-func (s *slot) slices(parent fleet.Card, table *processTable) []fleet.Card {
+func (s *slot) slices(parent fleet.Card, a *probe.Answer) []fleet.Card {
 	unplaced := slices.ContainsFunc(s.processes, func(p listedProcess) bool {
 		return !slices.ContainsFunc(s.devices, func(d migDevice) bool { return d.runs(p) })
 	})
@@ -114,9 +120,9 @@ func (s *slot) slices(parent fleet.Card, table *processTable) []fleet.Card {
 			TotalMiB: d.total, UsedMiB: d.used,
 			Mode: parent.Mode, Fault: parent.Fault, UnreliableReason: parent.UnreliableReason, Listed: parent.Listed,
 		}
-		c.Processes = table.describe(slices.DeleteFunc(slices.Clone(s.processes), func(p listedProcess) bool { return !d.runs(p) }))
+		c.Processes = describe(a, slices.DeleteFunc(slices.Clone(s.processes), func(p listedProcess) bool { return !d.runs(p) }))
 		if unplaced && len(c.Processes) == 0 {
-			c.UnreliableReason = cmp.Or(c.UnreliableReason, blindUnplaced)
+			c.UnreliableReason = cmp.Or(c.UnreliableReason, doubtUnplaced)
 		}
 		cards[i] = c
 	}
@@ -124,3 +130,20 @@ func (s *slot) slices(parent fleet.Card, table *processTable) []fleet.Card {
 }
 
 func (d migDevice) runs(p listedProcess) bool { return d.gpu.Known && d.instance == p.instance }
+
+func describe(a *probe.Answer, processes []listedProcess) []fleet.Process {
+	listed := make([]probe.Listed, len(processes))
+	for i, p := range processes {
+		listed[i] = probe.Listed{PID: p.pid.Value, Type: p.kind, Name: p.name, MemoryMiB: p.usedMiB, Unnamed: unresolved(p.name)}
+	}
+	return a.Describe(listed)
+}
+
+// unresolved reports whether nvidia-smi failed to find a process's name.
+func unresolved(name string) bool {
+	switch strings.Trim(name, "[]") {
+	case "", "-", "N/A", "Not Found", "Insufficient Permissions":
+		return true
+	}
+	return false
+}

@@ -217,7 +217,7 @@ func TestEachErrorComesWithItsFix(t *testing.T) {
 		{"", 15, "off the bus", "reboot"},
 		{"", 139, "crashed", "WSL"},
 		{"", 0, "listed no GPUs", "nvidia-smi -q -x"},
-		{"Something \x1b[31mnew", 77, "status 77: \"Something \ufffd[31mnew\"", "nvidia-smi -q -x"},
+		{"Something \x1b[31mnew", 77, "status 77: \"Something [31mnew\"", "nvidia-smi -q -x"},
 	} {
 		h := newHost(t)
 		h.write("proc/driver/nvidia/gpus/0000:01:00.0/information", "")

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"gpubot/collectors/probe"
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
 )
@@ -22,7 +23,7 @@ func busyHost(t testing.TB) *fakeHost {
 }
 
 func checkOnlyCardOneIsFree(t *testing.T, stdout []byte, marker string) (parsed bool) {
-	m, err := New("host", nil).parse(remote.Output{Stdout: stdout}, marker)
+	m, err := probe.Parse(remote.Output{Stdout: stdout}, marker, &Reader{})
 	if err != nil {
 		return false
 	}
@@ -108,9 +109,9 @@ func FuzzProbeOutput(f *testing.F) {
 		"M list\n" + listLine(0) + "MIG 1g Device 0: (UUID: MIG-a)\n" + listLine(2) + "M card " + testUUID(2) + "\n" + testXML(3, testCard{n: 2}) +
 		"M processes\n7 stat 1 2 3\n7 uid 0\n7 cgroup /kubepods\n7 mount /a\nM proofs\n1000 abcdefgh\nM passwd\na:x:1000:1::/a:sh")
 	f.Fuzz(func(t *testing.T, body string) {
-		c := New("host", nil)
-		c.known = []identity{{bus: busID("0000:01:00.0"), uuid: testUUID(0)}, {bus: busID("0000:02:00.0"), uuid: testUUID(1)}, {uuid: testUUID(2)}}
-		m, err := c.parse(remote.Output{Stdout: framed(body)}, "M")
+		r := &Reader{}
+		r.known = []identity{{bus: busID("0000:01:00.0"), uuid: testUUID(0)}, {bus: busID("0000:02:00.0"), uuid: testUUID(1)}, {uuid: testUUID(2)}}
+		m, err := probe.Parse(remote.Output{Stdout: framed(body)}, "M", r)
 		if err != nil {
 			return
 		}
@@ -130,7 +131,7 @@ func FuzzProcessName(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name string) {
 		text := testXML(3, busyCard(0, 7, name), busyCard(1, 8, "python"), testCard{n: 2, used: "300 MiB"})
-		m, err := New("host", nil).parse(remote.Output{Stdout: framed("M xml\n" + text + "M status 0")}, "M")
+		m, err := probe.Parse(remote.Output{Stdout: framed("M xml\n" + text + "M status 0")}, "M", &Reader{})
 		if err != nil {
 			return // The name held the marker, which a real one can't know.
 		}

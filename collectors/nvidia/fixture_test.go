@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/collectors/probe"
 	"gpubot/collectors/remote"
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
@@ -28,7 +29,7 @@ type fakeHost struct {
 	root      string
 	shell     []string
 	env       []string
-	collector *Collector
+	collector *probe.Collector
 	// last and marker are from the latest run.
 	last   remote.Output
 	marker string
@@ -39,7 +40,7 @@ func newHost(t testing.TB) *fakeHost {
 		testbed.Skip(t, "Linux")
 	}
 	h := &fakeHost{t: t, root: t.TempDir(), shell: []string{"/bin/sh", "-s"}}
-	h.collector = New("host", h)
+	h.collector = newCollector(h)
 	h.write("proc/uptime", "5000.00 1.00\n")
 	h.write("proc/loadavg", "1.50 1.00 0.50 1/100 7\n")
 	h.write("proc/meminfo", "MemTotal: 134217728 kB\nMemFree: 1024 kB\nMemAvailable: 104857600 kB\n")
@@ -56,6 +57,8 @@ func newHost(t testing.TB) *fakeHost {
 	}
 	return h
 }
+
+func newCollector(r remote.Runner) *probe.Collector { return probe.New("host", r, &Reader{}) }
 
 func (h *fakeHost) path(name string) string { return filepath.Join(h.root, name) }
 
@@ -122,7 +125,7 @@ func (h *fakeHost) machine() *fleet.Machine {
 	return collect(h.t, h.collector)
 }
 
-func collect(t testing.TB, c *Collector) *fleet.Machine {
+func collect(t testing.TB, c *probe.Collector) *fleet.Machine {
 	t.Helper()
 	reports, err := c.Collect(t.Context())
 	if err != nil {
@@ -133,7 +136,7 @@ func collect(t testing.TB, c *Collector) *fleet.Machine {
 
 // wantProblem checks that a poll fails with a cause and a fix that hold the given words.
 // It returns how long the host is to be left alone.
-func wantProblem(t testing.TB, c *Collector, cause, fix string) (backoff time.Duration) {
+func wantProblem(t testing.TB, c *probe.Collector, cause, fix string) (backoff time.Duration) {
 	t.Helper()
 	reports, err := c.Collect(t.Context())
 	if err == nil {

@@ -3,10 +3,12 @@ package nvidia
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // identity is what stays the same about a card.
@@ -17,7 +19,7 @@ type slot struct {
 	gpu
 	index int
 	names map[int]sliceName
-	// read is set if the card's own XML was found, and lost if an error stood in its place.
+	// read is set if the card's own XML was found, and lost if nvidia-smi printed an error in its place.
 	read, lost bool
 }
 
@@ -26,35 +28,35 @@ type inventory struct {
 	driver, cuda string
 	slots        []slot
 	warnings     []string
-	// whole is set when every card was read and has its index.
-	whole bool
-	// inOrder is set when nvidia-smi counts more cards than it describes, with no
-	// error and no listing, so that the document's order is all there is to name them by.
-	inOrder bool
+	// complete is set when every card was read, is healthy and has its true index.
+	complete bool
+	// indexUnreliable is set when nvidia-smi counts more cards than it describes, with no
+	// error and no listing, so that the document's order is all there is to number them by.
+	indexUnreliable bool
 }
 
-// maxCards bounds the cards that are taken on the word of a number alone.
+// maxCards bounds the placeholders for cards that nvidia-smi only counts.
 const maxCards = 64
 
-// takeInventory accounts for every card. known is the host's last whole inventory.
-func takeInventory(a *answer, known []identity) *inventory {
-	all := a.all
+// takeInventory accounts for every card. known is the host's last complete inventory.
+func takeInventory(out output, known []identity) *inventory {
+	all := out.all
 	inv := &inventory{driver: all.driver, cuda: all.cuda}
 	gpus, forged := all.genuine()
 	inv.slots = make([]slot, len(gpus))
 	for i, g := range gpus {
 		inv.slots[i] = slot{gpu: g, index: fleet.NoIndex, read: true}
 	}
-	listing := parseListing(a.list)
+	listing := parseListing(out.list)
 	for _, entry := range listing {
-		inv.merge(entry, a.single[entry.uuid])
+		inv.merge(entry, out.single[entry.uuid])
 	}
 	for _, line := range all.messages {
 		if entry, ok := parseLost(line); ok {
 			inv.merge(entry, nil)
 		} else if strings.Contains(line, "infoROM is corrupted") {
 			_, where, _ := strings.Cut(line, "corrupted")
-			inv.warnings = append(inv.warnings, "the infoROM is corrupted"+printable(where, 40))
+			inv.warnings = append(inv.warnings, text.Line("the infoROM is corrupted"+where, 64))
 		}
 	}
 	if len(inv.slots) == 0 {
@@ -69,8 +71,7 @@ func takeInventory(a *answer, known []identity) *inventory {
 		}
 	}
 	inv.recall(known, all)
-	inv.number(all, len(listing))
-	inv.warn(a)
+	inv.number(all, len(listing) > 0)
 	return inv
 }
 
@@ -86,14 +87,20 @@ func (d *document) genuine() (gpus []gpu, forged bool) {
 	return d.gpus[:first+1], true
 }
 
+// isSubjectOf reports whether a line of the listing, or an error, is about this card.
+func (s slot) isSubjectOf(entry slot) bool {
+	switch {
+	case !entry.lost:
+		return !s.lost && s.uuid == entry.uuid && s.index == fleet.NoIndex
+	case s.bus != "" && entry.bus != "":
+		return s.bus == entry.bus
+	}
+	return s.lost && s.index == entry.index
+}
+
 // merge adds a line of the listing or an error, and the card's own query if there was one.
 func (inv *inventory) merge(entry slot, single *query) {
-	at := slices.IndexFunc(inv.slots, func(s slot) bool {
-		if entry.lost {
-			return s.bus == entry.bus && s.bus != "" || s.lost && s.index == entry.index && (s.bus == "" || entry.bus == "")
-		}
-		return s.uuid == entry.uuid && s.index == fleet.NoIndex && !s.lost
-	})
+	at := slices.IndexFunc(inv.slots, func(s slot) bool { return s.isSubjectOf(entry) })
 	if at < 0 {
 		at = len(inv.slots)
 		inv.slots = append(inv.slots, entry)
@@ -113,7 +120,7 @@ func (inv *inventory) merge(entry slot, single *query) {
 	}
 }
 
-// recall names lost cards from the last whole inventory, and adds those that
+// recall names lost cards from the last complete inventory, and adds those that
 // nvidia-smi counts but leaves out without a word.
 func (inv *inventory) recall(known []identity, all *query) {
 	place := func(s slot) int {
@@ -124,7 +131,9 @@ func (inv *inventory) recall(known []identity, all *query) {
 			return id.bus == s.bus && s.bus != ""
 		})
 	}
-	if !slices.ContainsFunc(inv.slots, func(s slot) bool { return s.uuid == "" }) && len(inv.slots) >= all.attached.Value {
+	someUnnamed := slices.ContainsFunc(inv.slots, func(s slot) bool { return s.uuid == "" })
+	someMissing := len(inv.slots) < all.attached.Value
+	if !someUnnamed && !someMissing {
 		return
 	}
 	present := make([]bool, len(known))
@@ -135,16 +144,17 @@ func (inv *inventory) recall(known []identity, all *query) {
 		}
 		present[at] = true
 	}
+	sameCount := all.attached.Value == len(known)
 	for i := range inv.slots {
 		s := &inv.slots[i]
 		at := place(*s)
 		s.identity = known[at]
-		if s.index == fleet.NoIndex && all.attached.Value == len(known) {
+		if s.index == fleet.NoIndex && sameCount {
 			s.index = at
 		}
 	}
 	for at, id := range known {
-		if !present[at] && all.attached.Value == len(known) {
+		if !present[at] && sameCount {
 			missing := slot{gpu: gpu{identity: id}, index: at}
 			if all.closed {
 				missing.fault = "nvidia-smi counts it, but no longer lists it"
@@ -154,64 +164,81 @@ func (inv *inventory) recall(known []identity, all *query) {
 	}
 }
 
-// number gives the remaining cards their indices, but only if every card is
-// accounted for: one that is missing would shift the others.
-func (inv *inventory) number(all *query, listed int) {
+// number gives indices to the cards that lack one, and sorts the cards by index. A missing
+// card would shift the others, so it gives none unless every card is accounted for.
+func (inv *inventory) number(all *query, hasListing bool) {
+	someMissing := len(inv.slots) < all.attached.Value
+	ranCleanly := all.closed && all.status == 0 && len(all.messages) == 0
+	inv.indexUnreliable = someMissing && ranCleanly && !hasListing
+
+	countKnown := all.attached.Known || all.closed || hasListing
+	switch {
+	case inv.indexUnreliable:
+		inv.fillIndices()
+	case countKnown && !someMissing:
+		numbered := inv.fillIndices()
+		inv.complete = numbered && !slices.ContainsFunc(inv.slots, slot.inDoubt)
+	}
+	slices.SortStableFunc(inv.slots, func(a, b slot) int { return cmp.Compare(a.rank(), b.rank()) })
+}
+
+// fillIndices hands the unused indices, in order, to the cards that lack one.
+// If it can't tell which card gets which, it changes nothing and returns false.
+func (inv *inventory) fillIndices() bool {
 	taken := make([]bool, len(inv.slots))
-	inv.inOrder = len(inv.slots) < all.attached.Value && all.closed && all.status == 0 && len(all.messages) == 0 && listed == 0
-	complete := (len(inv.slots) >= all.attached.Value || inv.inOrder) && (all.attached.Known || all.closed || listed > 0)
-	var open []*slot
+	var unnumbered []*slot
 	for i := range inv.slots {
-		switch s := &inv.slots[i]; {
+		s := &inv.slots[i]
+		switch {
 		case s.index == fleet.NoIndex:
-			open = append(open, s)
+			unnumbered = append(unnumbered, s)
 		case s.index < len(taken):
 			taken[s.index] = true
 		default:
-			complete = false
+			return false // The host has more cards than were found.
 		}
 	}
-	if slices.ContainsFunc(open, func(s *slot) bool { return s.lost }) && len(open) > 1 {
-		// Errors aren't in order with the cards, but the order is that of the bus.
-		complete = complete && !slices.ContainsFunc(open, func(s *slot) bool { return s.bus == "" })
-		slices.SortStableFunc(open, func(a, b *slot) int { return strings.Compare(a.bus, b.bus) })
-	}
-	if complete {
-		for _, s := range open {
-			s.index = slices.Index(taken, false)
-			taken[s.index] = true
+	// nvidia-smi describes cards in order of index, but prints its errors about lost
+	// ones apart. Those are placed by bus address, which the indices follow too.
+	someLost := slices.ContainsFunc(unnumbered, func(s *slot) bool { return s.lost })
+	if someLost && len(unnumbered) > 1 {
+		if slices.ContainsFunc(unnumbered, func(s *slot) bool { return s.bus == "" }) {
+			return false
 		}
+		slices.SortStableFunc(unnumbered, func(a, b *slot) int { return strings.Compare(a.bus, b.bus) })
 	}
-	// As an unsigned number, NoIndex is last.
-	slices.SortStableFunc(inv.slots, func(a, b slot) int { return cmp.Compare(uint(a.index), uint(b.index)) })
-	inv.whole = complete && !inv.inOrder && !slices.ContainsFunc(inv.slots, func(s slot) bool { return !s.read || s.damaged || s.fault != "" })
+	for _, s := range unnumbered {
+		s.index = slices.Index(taken, false)
+		taken[s.index] = true
+	}
+	return true
 }
 
-func (inv *inventory) warn(a *answer) {
-	say := func(format string, counts ...any) {
-		inv.warnings = append(inv.warnings, fmt.Sprintf(format, counts...))
+func (s slot) inDoubt() bool { return !s.read || s.damaged || s.fault != "" }
+
+// rank sorts a card with no index after the others.
+func (s slot) rank() int {
+	if s.index == fleet.NoIndex {
+		return math.MaxInt
 	}
-	if n := len(inv.slots); a.all.attached.Value > n {
-		say("nvidia-smi counts %d GPUs but describes only %d", a.all.attached.Value, n)
-	} else if a.facts.driven > n {
-		say("the driver has %d GPUs but this account sees only %d", a.facts.driven, n)
-	}
-	if a.all.status != 0 && inv.whole && len(inv.warnings) == 0 {
-		say("nvidia-smi exited with status %d", a.all.status)
-	}
-	if a.facts.hidepid {
-		say("other people's processes are hidden, because /proc is mounted with hidepid")
-	}
-	if a.facts.unguarded {
-		say("a hung nvidia-smi could pile up, because flock or a private folder in /tmp is missing")
+	return s.index
+}
+
+// warn notes counts that disagree. driven is how many GPUs the kernel's driver has.
+func (inv *inventory) warn(all *query, driven int) {
+	found := len(inv.slots)
+	switch {
+	case all.attached.Value > found:
+		inv.warnings = append(inv.warnings, fmt.Sprintf("nvidia-smi counts %d GPUs but describes only %d", all.attached.Value, found))
+	case driven > found:
+		inv.warnings = append(inv.warnings, fmt.Sprintf("the driver has %d GPUs but this account sees only %d", driven, found))
+	case all.status != 0 && inv.complete && len(inv.warnings) == 0:
+		inv.warnings = append(inv.warnings, fmt.Sprintf("nvidia-smi exited with status %d", all.status))
 	}
 }
 
-// identities returns the cards in order of index, or nil if the inventory isn't whole.
+// identities returns the cards in order of index.
 func (inv *inventory) identities() []identity {
-	if !inv.whole {
-		return nil
-	}
 	ids := make([]identity, len(inv.slots))
 	for i := range inv.slots {
 		ids[i] = inv.slots[i].identity

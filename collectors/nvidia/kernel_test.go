@@ -41,7 +41,7 @@ func TestTheKernelsOwnHidepidIsNoticed(t *testing.T) {
 		"hidepid=1": {"0:busy 1:busy", "in use, owner hidden"},
 		"hidepid=2": {"0:busy 1:busy", "in use, owner hidden"},
 	} {
-		m := collect(t, New("host", contained{dir, options}))
+		m := collect(t, newCollector(contained{dir, options}))
 		wantStates(t, m, want[0])
 		if reason := judge(m)[0].Reason; !strings.HasPrefix(reason, want[1]) {
 			t.Errorf("with %s the reason is %q", options, reason)

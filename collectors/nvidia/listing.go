@@ -4,7 +4,9 @@ import (
 	"regexp"
 	"strings"
 
+	"gpubot/collectors/probe"
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // lostPrefix starts the line that nvidia-smi prints in place of a card that it can't reach.
@@ -20,20 +22,20 @@ var (
 type sliceName struct{ profile, uuid string }
 
 // parseListing reads `nvidia-smi -L`: the cards with their true indices, and the lost ones.
-func parseListing(text string) []slot {
-	if strings.Contains(text, "<nvidia_smi_log") {
+func parseListing(list string) []slot {
+	if strings.Contains(list, "<nvidia_smi_log") {
 		return nil // A wrapper that ignores its arguments.
 	}
 	var slots []slot
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(list) {
 		line = strings.TrimSpace(line)
 		if m := cardLine.FindStringSubmatch(line); m != nil {
-			s := slot{index: whole(m[1]).Value, names: map[int]sliceName{}}
-			s.model, s.uuid = printable(m[2], 80), identifier(m[3])
+			s := slot{index: probe.Whole(m[1]).Value, names: map[int]sliceName{}}
+			s.model, s.uuid = text.Line(m[2], 80), identifier(m[3])
 			slots = append(slots, s)
 		} else if m := sliceLine.FindStringSubmatch(line); m != nil && len(slots) > 0 {
 			if names := slots[len(slots)-1].names; names != nil {
-				names[whole(m[2]).Value] = sliceName{printable(m[1], 32), identifier(m[3])}
+				names[probe.Whole(m[2]).Value] = sliceName{text.Line(m[1], 32), identifier(m[3])}
 			}
 		} else if s, ok := parseLost(line); ok {
 			slots = append(slots, s)
@@ -50,7 +52,7 @@ func parseLost(line string) (slot, bool) {
 	s.fault = faultLost
 	if m := lostLine.FindStringSubmatch(line); m != nil {
 		if m[1] != "" {
-			s.index = whole(m[1]).Value
+			s.index = probe.Whole(m[1]).Value
 		}
 		s.bus = busID(m[2])
 		switch {
@@ -75,12 +77,11 @@ func busID(id string) string {
 	return "00000000"[:long-len(id)] + strings.ToUpper(id)
 }
 
+var safeIdentifier = regexp.MustCompile(`^[\w/.-]{1,80}$`)
+
 // identifier returns a UUID if it is safe to paste into a shell, and else nothing.
 func identifier(id string) string {
-	unsafe := func(r rune) bool {
-		return (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && !strings.ContainsRune("-_/.", r)
-	}
-	if len(id) > 80 || strings.ContainsFunc(id, unsafe) {
+	if !safeIdentifier.MatchString(id) {
 		return ""
 	}
 	return strings.Clone(id)

@@ -50,7 +50,7 @@ func TestThePersonBehindAProcessIsFound(t *testing.T) {
 		{"slurm, v2", testProc{uid: 2002, cgroup: "/system.slice/slurmstepd.scope/job_212/step_batch"}, "bo 212"},
 		{"slurm 26", testProc{uid: 2002, cgroup: "/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0"}, "bo sEKNKTV3WPV500"},
 		{"PID reused", testProc{uid: 2001, start: 500100}, "owner hidden"},
-		{"kernel thread", testProc{flags: kernelThread}, "owner hidden"},
+		{"kernel thread", testProc{flags: 0x00200000}, "owner hidden"},
 		{"renamed", testProc{uid: 2001, argv: []string{"sleep", "600"}}, "ada"},
 	}
 	h := newHost(t)
@@ -135,32 +135,6 @@ func TestHidepidMakesTheProcessListIncomplete(t *testing.T) {
 	wantStates(t, m, "0:busy 1:busy 2:free")
 	if p := m.Cards[1].Processes[0]; p.Owner.Login != "" || p.CPUSeconds.Known || !strings.Contains(fmt.Sprint(m.Warnings), "hidepid") {
 		t.Errorf("process %+v, warnings %q", p, m.Warnings)
-	}
-}
-
-func TestANameIsTheProgramAndItsScriptOnly(t *testing.T) {
-	for line, want := range map[string]string{
-		"python|train.py|--token|S":                     "python train.py",
-		"/a/python3.11|-uB|-X|dev|-Wignore|/b/run.py|S": "python3.11 run.py",
-		"python|-m|ipykernel_launcher|-f|/S.json":       "python -m ipykernel_launcher",
-		"python|-umtorch.distributed.run|S":             "python -m torch.distributed.run",
-		"python|-c|S.py":                                "python",
-		"python|-uc|S|S.py":                             "python",
-		"python|-|S":                                    "python",
-		"python|--unknown|S":                            "python",
-		"python train.py --out /data/S":                 "python train.py",
-		"/opt/edge --type=gpu --dir=/S|S":               "edge",
-		"/home/ada/my env/bin/python|a.py":              "python a.py",
-		"./server|S.py":                                 "server",
-		"julia|--project=.|fit.jl|S":                    "julia fit.jl",
-		"node|--token|S.js":                             "node",
-		"bash|-c|S.sh":                                  "bash",
-		`C:\Program Files\App\app.exe --key S`:          "app.exe",
-		"ray::Worker.train":                             "ray::Worker.train",
-	} {
-		if _, got := programAndName(strings.Split(line, "|")); got != want {
-			t.Errorf("%s: got %q, want %q", line, got, want)
-		}
 	}
 }
 

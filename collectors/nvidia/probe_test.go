@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sync/errgroup"
 
+	"gpubot/collectors/probe"
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
 	"gpubot/test/testbed"
@@ -93,16 +93,6 @@ func TestEndlessOutputIsRefused(t *testing.T) {
 	wantProblem(t, h.collector, "16 MiB", "nvidia-smi")
 }
 
-func TestTheHostGivesUpBeforeItsCaller(t *testing.T) {
-	for _, timeout := range []time.Duration{time.Second, 5 * time.Second, time.Minute} {
-		ctx, cancel := context.WithTimeout(t.Context(), timeout)
-		if got := patience(ctx); got >= timeout || got < timeout/4 {
-			t.Errorf("with a timeout of %v the host waits %v", timeout, got)
-		}
-		cancel()
-	}
-}
-
 // The remaining tests reach a real sshd through the product's transport.
 
 func serve(t *testing.T, options sshd.Options) *sshd.Server {
@@ -128,7 +118,7 @@ func printing(xml string) string { return "#!/bin/sh\ncat <<'END'\n" + xml + "EN
 func TestAnotherAccountsProcessIsReadUnderEveryLoginShell(t *testing.T) {
 	noise := "echo 'Welcome <gpu id=1>'; echo oops >/dev/stderr; printf 'no newline'\n"
 	for _, shell := range []string{"bash", "tcsh", "fish", "zsh"} {
-		for name, options := range map[string]string{"open": "", "forced": ForcedCommand()} {
+		for name, options := range map[string]string{"open": "", "forced": probe.ForcedCommand()} {
 			t.Run(shell+"/"+name, func(t *testing.T) {
 				server := serve(t, sshd.Options{
 					Shell: shell, KeyOptions: options, Accounts: []sshd.Account{{Name: "a-rather-long-login", UID: 2345}},
@@ -139,7 +129,7 @@ func TestAnotherAccountsProcessIsReadUnderEveryLoginShell(t *testing.T) {
 				if err := os.WriteFile(server.Bin+"/nvidia-smi", []byte(printing(xml)), 0o755); err != nil {
 					t.Fatal(err)
 				}
-				c := New("host", dial(t, server))
+				c := newCollector(dial(t, server))
 				m := collect(t, c)
 				wantStates(t, m, "0:busy 1:free")
 				if p := m.Cards[0].Processes[0]; p.Owner != (fleet.Owner{Login: "a-rather-long-login"}) ||
@@ -166,11 +156,13 @@ func (e editing) Run(ctx context.Context, script string) (remote.Output, error) 
 }
 
 func TestTheForcedCommandRunsNothingThatItIsSent(t *testing.T) {
-	if n := len(ForcedCommand()); n > 7<<10 {
+	if n := len(probe.ForcedCommand()); n > 7<<10 {
 		t.Errorf("%d bytes leave no room for a key in sshd's 8 KiB", n)
 	}
 	dir := sshd.Dir(t)
-	runner := dial(t, serve(t, sshd.Options{KeyOptions: ForcedCommand(), Programs: map[string]string{"nvidia-smi": printing(testXML(1, testCard{}))}}))
+	runner := dial(t, serve(t, sshd.Options{KeyOptions: probe.ForcedCommand(), Programs: map[string]string{"nvidia-smi": printing(testXML(1, testCard{}))}}))
+	var version string
+	collect(t, newCollector(editing{runner, func(s string) string { version = strings.Fields(s)[2]; return s }}))
 	touch, header := "touch${IFS}"+dir+"/ran", "# gpubot-probe "+version+" "
 	for _, script := range []string{
 		"", touch, header + "$(" + touch + ") 5\n", header + strings.Repeat("a", 32) + " 5;" + touch + "\n", header + strings.Repeat("*", 32) + " 5\n",
@@ -180,18 +172,18 @@ func TestTheForcedCommandRunsNothingThatItIsSent(t *testing.T) {
 		}
 	}
 	added := editing{runner, func(s string) string { return strings.Replace(s, "\n", "\n"+touch+"\n", 1) }}
-	wantStates(t, collect(t, New("host", added)), "0:free")
+	wantStates(t, collect(t, newCollector(added)), "0:free")
 	if files, _ := os.ReadDir(dir); len(files) > 0 {
 		t.Error("the client's command ran")
 	}
 
 	newer := editing{runner, func(s string) string { return strings.Replace(s, version, "0123456789ab", 1) }}
-	wantProblem(t, New("host", newer), "out of date", "gpubot authorized-key")
+	wantProblem(t, newCollector(newer), "out of date", "gpubot authorized-key")
 }
 
 func TestALoginThatRunsNothingIsExplained(t *testing.T) {
 	server := serve(t, sshd.Options{KeyOptions: `command="echo Closed for maintenance.; exit 1"`})
-	wantProblem(t, New("host", dial(t, server)), "Closed for maintenance", "real shell")
+	wantProblem(t, newCollector(dial(t, server)), "Closed for maintenance", "real shell")
 }
 
 func TestAHungDriverIsReportedAndNeverPilesUp(t *testing.T) {
@@ -205,8 +197,8 @@ func TestAHungDriverIsReportedAndNeverPilesUp(t *testing.T) {
 	env := []string{"TMPDIR=" + dir}
 	hung := sshd.Start(t, sshd.Options{Env: append(env, "HANG=1")})
 	neighbour := sshd.Start(t, sshd.Options{Env: env})
-	hasty := func(server *sshd.Server, seconds string) *Collector {
-		return New("host", editing{dial(t, server), func(s string) string {
+	hasty := func(server *sshd.Server, seconds string) *probe.Collector {
+		return newCollector(editing{dial(t, server), func(s string) string {
 			return strings.Replace(s, " patience=60\n", " patience="+seconds+" PATH="+dir+":$PATH\n", 1)
 		}})
 	}

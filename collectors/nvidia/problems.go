@@ -3,17 +3,14 @@ package nvidia
 import (
 	"fmt"
 	"strings"
-	"time"
 
-	"gpubot/collectors/remote"
+	"gpubot/collectors/probe"
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 const (
-	// hangBackoff is how long a host with a hung driver is left alone.
-	hangBackoff = 30 * time.Second
-
-	fixHang = "Look for Xid errors in `sudo dmesg`; a hung driver usually needs a reboot. " +
+	fixHung = "Look for Xid errors in `sudo dmesg`; a hung driver usually needs a reboot. " +
 		"If it is only slow, run `sudo nvidia-smi -pm 1` or allow a longer timeout."
 	fixByHand  = "Run `nvidia-smi -q -x` on the host to see what is wrong."
 	fixReboot  = "Look for Xid errors in `sudo dmesg`, then reboot the host."
@@ -22,62 +19,7 @@ const (
 		"Otherwise look for NVRM errors in `sudo dmesg`."
 )
 
-var (
-	errOutdated = &fleet.Problem{
-		Cause: "the key's forced command is out of date: it holds another version of the probe",
-		Fix:   "Run `gpubot authorized-key`, and replace the key's line in ~/.ssh/authorized_keys on the host.",
-	}
-	errCutShort = &fleet.Problem{
-		Cause: "the probe's output was cut short",
-		Fix:   "If this lasts, check that the host isn't out of memory or processes.",
-	}
-	errGarbled = &fleet.Problem{
-		Cause: "the probe's output was garbled",
-		Fix:   "Check that the account's login files start nothing that prints in the background.",
-	}
-	errTooLong   = &fleet.Problem{Cause: "nvidia-smi printed more than the limit of 16 MiB or 200,000 lines", Fix: fixByHand}
-	errStillHung = &remote.Error{
-		Cause: "nvidia-smi is hung: an earlier run hasn't finished, so no other was started",
-		Fix:   fixHang, Wait: hangBackoff,
-	}
-)
-
-// lateDuring explains a probe that ran out of time in a section.
-func lateDuring(section string) error {
-	switch section {
-	case "":
-		return errStillHung
-	case "processes", "accounts", "proofs", "passwd":
-		return &remote.Error{
-			Cause: "the probe timed out while finding the processes' owners", Wait: hangBackoff,
-			Fix: "Check that `ps aux` and `getent passwd $USER` answer on the host, or allow a longer timeout.",
-		}
-	}
-	return &remote.Error{Cause: "nvidia-smi is hung: it timed out without answering", Fix: fixHang, Wait: hangBackoff}
-}
-
-func missingTool(name string) error {
-	name = printable(name, 20)
-	return &fleet.Problem{Cause: "the probe needs " + name + ", which isn't installed", Fix: "Install " + name + " on the host."}
-}
-
-// neverRan explains output with no trace of the probe.
-func neverRan(out remote.Output) error {
-	cause := fmt.Sprintf("the login ended with status %d without running the probe", out.ExitCode)
-	for _, text := range [][]byte{out.Stderr, out.Stdout} {
-		if lines := strings.TrimSpace(string(text)); lines != "" {
-			cause += ": " + quote(lines[strings.LastIndexByte(lines, '\n')+1:])
-			break
-		}
-	}
-	return &fleet.Problem{
-		Cause: cause,
-		Fix: "Check that `ssh HOST /bin/sh -c true` works: the account needs a real shell, a password that hasn't expired, " +
-			"and login files that don't read input or start another shell.",
-	}
-}
-
-func quote(text string) string { return `"` + printable(text, 160) + `"` }
+var errTooLong = &fleet.Problem{Cause: "nvidia-smi printed more than the limit of 16 MiB or 200,000 lines", Fix: fixByHand}
 
 // smiErrors are nvidia-smi's failures, known by their text or else their exit status.
 var smiErrors = []struct {
@@ -107,11 +49,16 @@ var smiErrors = []struct {
 	{"Segmentation fault", 139, "nvidia-smi crashed", "Reinstall the NVIDIA driver; under WSL, update the Windows driver."},
 }
 
+// statusNotFound is nvidia-smi's exit status when it finds no device.
+const statusNotFound = 6
+
 // failure explains a query that gave no cards. It is nil if the host truly has none.
-func (q *query) failure(f *facts) error {
+func (q *query) failure(f *probe.Facts) error {
 	said := strings.Join(q.messages, "\n")
-	if strings.Contains(said, "No devices were found") || q.status == 6 || (q.closed && q.attached == fleet.Some(0)) {
-		if !f.hasGPU() {
+	saidNone := strings.Contains(said, "No devices were found") || q.status == statusNotFound
+	countedNone := q.closed && q.attached == fleet.Some(0)
+	if saidNone || countedNone {
+		if !hasGPU(f) {
 			return nil
 		}
 		return &fleet.Problem{Cause: "the host has an NVIDIA GPU, but nvidia-smi found no devices", Fix: fixFilter}
@@ -128,21 +75,24 @@ func (q *query) failure(f *facts) error {
 	}
 	cause := fmt.Sprintf("nvidia-smi listed no GPUs and exited with status %d", q.status)
 	if len(q.messages) > 0 && !q.opened {
-		cause += ": " + quote(q.messages[0])
+		cause += `: "` + text.Line(q.messages[0], 160) + `"`
 	}
 	return &fleet.Problem{Cause: cause, Fix: fixByHand}
 }
 
 // withoutSMI explains a missing nvidia-smi. It is nil if the host has no GPU.
-func (f *facts) withoutSMI() error {
+func withoutSMI(f *probe.Facts) error {
 	switch {
-	case f.tegra:
+	case f.Has("tegra"):
 		return &fleet.Problem{
 			Cause: "this Jetson has no nvidia-smi, so its GPU can't be read",
 			Fix:   "Use `tegrastats` on the host, and leave it out of gpubot's hosts.",
 		}
-	case f.hasGPU():
+	case hasGPU(f):
 		return &fleet.Problem{Cause: "the host has an NVIDIA GPU, but nvidia-smi wasn't found", Fix: fixInstall}
 	}
 	return nil
 }
+
+// hasGPU reports whether the PCI bus, the kernel's driver or the platform shows an NVIDIA GPU.
+func hasGPU(f *probe.Facts) bool { return f.Has("pci") || f.Has("driven") || f.Has("tegra") }

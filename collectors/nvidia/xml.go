@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"strings"
 
+	"gpubot/collectors/probe"
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // document is what gpubot reads of `nvidia-smi -q -x`.
@@ -72,21 +74,21 @@ const maxMessages = 256
 // scan never fails: what it can't read is unknown, or marked as damaged.
 func scan(data []byte) document {
 	var s scanner
-	text := untilTag(data)
-	s.message(text)
-	for at := len(text); at < len(data); {
+	value := untilTag(data)
+	s.message(value)
+	for at := len(value); at < len(data); {
 		length := bytes.IndexByte(data[at:], '>')
 		if length < 0 {
 			break
 		}
 		tag := data[at+1 : at+length]
 		start := at + length + 1
-		text = untilTag(data[start:])
+		value = untilTag(data[start:])
 		if string(tag) == "process_name" {
-			text = data[start : start+nameLength(data[start:], startsLine(data[:at]))]
+			value = data[start : start+nameLength(data[start:], startsLine(data[:at]))]
 		}
-		s.element(tag, text)
-		at = start + len(text)
+		s.element(tag, value)
+		at = start + len(value)
 	}
 	s.abandonGPU()
 	return s.document
@@ -117,7 +119,8 @@ func nameLength(data []byte, ownLine bool) int {
 		at += i
 		after := data[at+len(closing):]
 		next := bytes.TrimLeft(after, " \t\r\n")
-		if bytes.HasPrefix(next, []byte("<used_memory>")) && (!ownLine || startsLine(after[:len(after)-len(next)])) {
+		laidOutAlike := !ownLine || startsLine(after[:len(after)-len(next)])
+		if laidOutAlike && bytes.HasPrefix(next, []byte("<used_memory>")) {
 			return at
 		}
 	}
@@ -134,9 +137,10 @@ func (s *scanner) element(tag, raw []byte) {
 			return
 		}
 	}
-	text := bytes.TrimSpace(raw)
+	value := bytes.TrimSpace(raw)
 	if name, empty := bytes.CutSuffix(tag, []byte("/")); empty {
-		if name = bytes.TrimSpace(name); string(name) == "processes" && s.gpu != nil {
+		name = bytes.TrimSpace(name)
+		if string(name) == "processes" && s.gpu != nil {
 			s.listElement(name, nil)
 			s.listElement([]byte("/processes"), nil)
 		}
@@ -149,18 +153,18 @@ func (s *scanner) element(tag, raw []byte) {
 		id, _, _ = bytes.Cut(id, []byte(`"`))
 		s.gpus = append(s.gpus, gpu{identity: identity{bus: busID(string(id))}})
 		s.gpu = &s.gpus[len(s.gpus)-1]
-		s.message(text)
+		s.message(value)
 	case s.gpu == nil:
-		s.hostElement(tag, text)
+		s.hostElement(tag, value)
 	case string(tag) == "/gpu":
 		s.gpu.damaged = s.gpu.damaged || s.listing || s.device != nil || s.memory != nil
 		s.gpu = nil
 		s.abandonGPU()
-		s.message(text)
+		s.message(value)
 	case s.listing || bytes.HasPrefix(bytes.TrimPrefix(tag, []byte("/")), []byte("process")):
-		s.listElement(tag, text)
+		s.listElement(tag, value)
 	default:
-		s.cardElement(tag, text)
+		s.cardElement(tag, value)
 	}
 }
 
@@ -172,64 +176,65 @@ func (s *scanner) abandonGPU() {
 	*s = scanner{document: s.document}
 }
 
-func (s *scanner) message(text []byte) {
-	for line := range bytes.Lines(text) {
-		if line = bytes.TrimSpace(line); len(line) > 0 && len(s.messages) < maxMessages {
+func (s *scanner) message(value []byte) {
+	for line := range bytes.Lines(value) {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && len(s.messages) < maxMessages {
 			s.messages = append(s.messages, string(line[:min(len(line), 512)]))
 		}
 	}
 }
 
-func (s *scanner) hostElement(tag, text []byte) {
+func (s *scanner) hostElement(tag, value []byte) {
 	switch string(tag) {
 	case "driver_version", "kmd_version":
-		s.driver = cmp.Or(s.driver, versionIn(text))
+		s.driver = cmp.Or(s.driver, versionIn(value))
 	case "cuda_version", "cuda_umd_version":
-		s.cuda = cmp.Or(s.cuda, versionIn(text))
+		s.cuda = cmp.Or(s.cuda, versionIn(value))
 	case "attached_gpus":
 		if len(s.gpus) == 0 {
-			s.attached = whole(text)
+			s.attached = probe.Whole(value)
 		}
 	case "timestamp":
 	case "nvidia_smi_log":
 		s.opened = true
-		s.message(text)
+		s.message(value)
 	case "/nvidia_smi_log":
 		s.closed = true
-		s.message(text)
+		s.message(value)
 	case "process_info", "process_name", "/process_name", "/processes", "/gpu":
 		// The card before was closed too early.
 		if len(s.gpus) > 0 {
 			s.gpus[len(s.gpus)-1].damaged = true
 		}
 	default:
-		s.message(text)
+		s.message(value)
 	}
 }
 
-// versionIn returns the number that starts text: driver 610 adds a remark.
-func versionIn(text []byte) string {
-	text, _, _ = bytes.Cut(text, []byte(" "))
-	if len(text) == 0 || text[0] < '0' || text[0] > '9' {
+// versionIn returns the number that starts a value: driver 610 adds a remark.
+func versionIn(value []byte) string {
+	value, _, _ = bytes.Cut(value, []byte(" "))
+	if len(value) == 0 || value[0] < '0' || value[0] > '9' {
 		return ""
 	}
-	return printable(string(text), 32)
+	return text.Line(string(value), 32)
 }
 
 // quantity reads a figure such as "15109 MiB".
-func quantity(text []byte, unit string) fleet.Maybe[int] {
-	number, ok := bytes.CutSuffix(text, []byte(unit))
+func quantity(value []byte, unit string) fleet.Maybe[int] {
+	number, ok := bytes.CutSuffix(value, []byte(unit))
 	if !ok {
 		return fleet.Maybe[int]{}
 	}
-	return whole(bytes.TrimSpace(number))
+	return probe.Whole(bytes.TrimSpace(number))
 }
 
 var entities = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&", "&quot;", `"`, "&apos;", "'")
 
-func unescape(text []byte) string {
-	if bytes.IndexByte(text, '&') < 0 {
-		return string(text)
+func unescape(value []byte) string {
+	if bytes.IndexByte(value, '&') < 0 {
+		return string(value)
 	}
-	return entities.Replace(string(text))
+	return entities.Replace(string(value))
 }

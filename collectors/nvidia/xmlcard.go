@@ -3,6 +3,9 @@ package nvidia
 import (
 	"bytes"
 	"cmp"
+
+	"gpubot/collectors/probe"
+	"gpubot/internal/text"
 )
 
 // The faults that make a card unusable.
@@ -14,59 +17,59 @@ const (
 )
 
 // cardElement reads an element of a card, outside its process list.
-func (s *scanner) cardElement(tag, text []byte) {
+func (s *scanner) cardElement(tag, value []byte) {
 	g := s.gpu
 	switch {
-	case len(text) < len("GPU is lost"):
-	case bytes.Contains(text, []byte(lostPrefix)):
-		s.message(text)
+	case len(value) < len("GPU is lost"):
+	case bytes.Contains(value, []byte(lostPrefix)):
+		s.message(value)
 		return
-	case bytes.Contains(text, []byte("GPU is lost")):
+	case bytes.Contains(value, []byte("GPU is lost")):
 		g.fault = faultLost
-	case bytes.Contains(text, []byte("requires reset")):
+	case bytes.Contains(value, []byte("requires reset")):
 		g.fault = cmp.Or(g.fault, faultReset)
 	}
 	switch string(tag) {
 	case "uuid":
 		g.damaged = g.damaged || g.uuid != ""
-		if bytes.HasPrefix(text, []byte("GPU-")) || !bytes.ContainsAny(text, " /") {
-			g.uuid = cmp.Or(g.uuid, identifier(string(text)))
+		if bytes.HasPrefix(value, []byte("GPU-")) || !bytes.ContainsAny(value, " /") {
+			g.uuid = cmp.Or(g.uuid, identifier(string(value)))
 		}
 	case "product_name":
-		g.model = cmp.Or(g.model, label(text))
+		g.model = cmp.Or(g.model, label(value))
 	case "product_architecture":
-		g.architecture = cmp.Or(g.architecture, label(text))
+		g.architecture = cmp.Or(g.architecture, label(value))
 	case "display_active":
-		g.display = g.display || (string(text) == "Enabled" && !s.sawList)
+		g.display = g.display || (string(value) == "Enabled" && !s.sawList)
 	case "current_mig":
-		g.mig = g.mig || string(text) == "Enabled"
+		g.mig = g.mig || string(value) == "Enabled"
 	case "current_dm":
-		g.wddm = g.wddm || string(text) == "WDDM" || string(text) == "MCDM"
+		g.wddm = g.wddm || string(value) == "WDDM" || string(value) == "MCDM"
 	case "compute_mode":
-		g.mode = cmp.Or(g.mode, label(text))
+		g.mode = cmp.Or(g.mode, label(value))
 	case "gpu_util":
 		if !s.sawList && !g.util.Known { // Finished processes, listed later, have one too.
-			g.util = quantity(text, "%")
-			g.erring = g.erring || bytes.Contains(text, []byte("Error"))
+			g.util = quantity(value, "%")
+			g.erring = g.erring || bytes.Contains(value, []byte("Error"))
 		}
 	case "encoder_util":
-		g.encoder = quantity(text, "%")
+		g.encoder = quantity(value, "%")
 	case "decoder_util":
-		g.decoder = quantity(text, "%")
+		g.decoder = quantity(value, "%")
 	case "reset_required", "drain_and_reset_recommended", "gpu_recovery_action":
-		g.fault = cmp.Or(g.fault, recoveryFault(text))
+		g.fault = cmp.Or(g.fault, recoveryFault(value))
 	default:
-		s.memoryElement(tag, text)
+		s.memoryElement(tag, value)
 	}
 }
 
 // label reads a name, which is empty if nvidia-smi gave an error in its place.
-func label(text []byte) string {
-	switch string(bytes.Trim(text, "[]")) {
+func label(value []byte) string {
+	switch string(bytes.Trim(value, "[]")) {
 	case "N/A", "Unknown Error", "GPU is lost", "GPU requires reset":
 		return ""
 	}
-	return printable(unescape(text), 80)
+	return text.Line(unescape(value), 80)
 }
 
 func recoveryFault(action []byte) string {
@@ -80,7 +83,7 @@ func recoveryFault(action []byte) string {
 }
 
 // memoryElement reads the memory of the card or of a MIG device, which comes first.
-func (s *scanner) memoryElement(tag, text []byte) {
+func (s *scanner) memoryElement(tag, value []byte) {
 	g := s.gpu
 	switch string(tag) {
 	case "mig_device":
@@ -99,43 +102,43 @@ func (s *scanner) memoryElement(tag, text []byte) {
 		s.memory = nil
 	case "total":
 		if s.memory != nil && !s.memory.total.Known {
-			s.memory.total = quantity(text, "MiB")
+			s.memory.total = quantity(value, "MiB")
 		}
 	case "used":
 		if s.memory != nil {
 			g.damaged = g.damaged || s.memory.used.Known
-			s.memory.used = quantity(text, "MiB")
+			s.memory.used = quantity(value, "MiB")
 		}
 	case "index":
 		if s.device != nil {
-			s.device.index = whole(text)
+			s.device.index = probe.Whole(value)
 		}
 	default:
 		if s.device != nil {
-			s.device.read(tag, text)
+			s.device.read(tag, value)
 		}
 	}
 }
 
-func (in *instance) read(tag, text []byte) {
+func (in *instance) read(tag, value []byte) {
 	switch string(tag) {
 	case "gpu_instance_id":
-		in.gpu = whole(text)
+		in.gpu = probe.Whole(value)
 	case "compute_instance_id":
-		in.compute = whole(text)
+		in.compute = probe.Whole(value)
 	}
 }
 
 // listElement reads the process list, in which anything unexpected is damage:
 // an empty list is the main evidence that a card is free.
-func (s *scanner) listElement(tag, text []byte) {
+func (s *scanner) listElement(tag, value []byte) {
 	g, p := s.gpu, s.process
 	var expected bool
 	switch string(tag) {
 	case "processes":
 		expected = !s.sawList
 		s.listing, s.sawList = true, true
-		g.listed = len(text) == 0 || string(text) == "None"
+		g.listed = len(value) == 0 || string(value) == "None"
 	case "/processes":
 		expected = s.listing && p == nil
 		s.listing, s.process = false, nil
@@ -147,31 +150,32 @@ func (s *scanner) listElement(tag, text []byte) {
 		expected = p != nil && p.pid.Known
 		s.process = nil
 	default:
-		if expected = p != nil; expected {
-			expected = p.readField(tag, text)
-		} else if !s.listing && !bytes.HasSuffix(tag, []byte("process_name")) {
-			expected = true // Some other element whose name starts the same way.
+		if p != nil {
+			expected = p.readField(tag, value)
+		} else {
+			// Outside the list, other elements have names that start with "process" too.
+			expected = !s.listing && !bytes.HasSuffix(tag, []byte("process_name"))
 		}
 	}
 	g.damaged = g.damaged || !expected
 }
 
 // readField reports false for a second PID, which belongs to another process.
-func (p *listedProcess) readField(tag, text []byte) bool {
+func (p *listedProcess) readField(tag, value []byte) bool {
 	switch string(tag) {
 	case "pid":
 		if p.pid.Known {
 			return false
 		}
-		p.pid = whole(text)
+		p.pid = probe.Whole(value)
 	case "type":
-		p.kind = printable(string(text), 8)
+		p.kind = text.Line(string(value), 8)
 	case "process_name":
-		p.name = unescape(text)
+		p.name = unescape(value)
 	case "used_memory":
-		p.usedMiB = quantity(text, "MiB")
+		p.usedMiB = quantity(value, "MiB")
 	default:
-		p.read(tag, text)
+		p.read(tag, value)
 	}
 	return true
 }

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gpubot/collectors"
-	"gpubot/collectors/nvidia"
+	"gpubot/collectors/probe"
 	"gpubot/internal/config"
 	"gpubot/internal/engine"
 	"gpubot/internal/fleet"
@@ -45,8 +45,8 @@ func NewOneShot(ctx context.Context, cfg *config.Config) (*Poller, error) {
 		return nil, err
 	}
 	for _, s := range p.active {
-		if probe, ok := s.Collector.(*nvidia.Collector); ok {
-			probe.Brief = true
+		if c, ok := s.Collector.(*probe.Collector); ok {
+			c.Brief = true
 		}
 	}
 	return p, nil

@@ -11,6 +11,7 @@ import (
 	"gpubot/collectors/azure"
 	"gpubot/collectors/gridengine"
 	"gpubot/collectors/nvidia"
+	"gpubot/collectors/probe"
 	"gpubot/collectors/prometheus"
 	"gpubot/collectors/remote"
 	"gpubot/collectors/slurm"
@@ -78,7 +79,7 @@ func newPlan(cfg *config.Config, pool *remote.Pool, overrides Overrides, platfor
 		p.hosts = append(p.hosts, fleet.Info{
 			Name: h.Name, Alias: hostOf(h.Address), Login: p.login(h.Address), Tags: h.Tags, Notes: h.Notes, Speed: h.Speed, Toolkits: h.Toolkits,
 		})
-		p.add(fleet.SSH, h.Name, nvidia.New(h.Name, p.runner(h.Address)), spec{every: cfg.Poll, address: h.Address})
+		p.add(fleet.SSH, h.Name, probe.New(h.Name, p.runner(h.Address), &nvidia.Reader{}), spec{every: cfg.Poll, address: h.Address})
 	}
 	for _, c := range cfg.Slurm {
 		o := slurm.Options{Name: c.Name, Login: p.login(c.Login), Setup: c.Setup, Flags: c.Flags, Partitions: c.Partitions}
@@ -131,7 +132,7 @@ func (p *plan) source(kind fleet.SourceKind, name string, c collectors.Collector
 // probe is the source for a running VM, whose host key is pinned to the VM and not to its address.
 func (p *plan) probe(h *fleet.Host) source {
 	runner := p.pool.PinnedRunner(h.VM.Target(), remote.Pin{Alias: h.VM.ID, File: p.cfg.State + ".known_hosts"})
-	return p.source(fleet.SSH, h.Name, nvidia.New(h.Name, runner), spec{every: p.cfg.Poll, address: h.VM.Target(), pin: h.VM.ID})
+	return p.source(fleet.SSH, h.Name, probe.New(h.Name, runner, &nvidia.Reader{}), spec{every: p.cfg.Poll, address: h.VM.Target(), pin: h.VM.ID})
 }
 
 func (p *plan) runner(address string) remote.Runner {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/crypto/ssh"
 
-	"gpubot/collectors/nvidia"
+	"gpubot/collectors/probe"
 	"gpubot/internal/app"
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
@@ -29,7 +29,7 @@ first that gpubot would offer to its first host.`,
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(c.out, nvidia.ForcedCommand(), key, "gpubot")
+			_, err = fmt.Fprintln(c.out, probe.ForcedCommand(), key, "gpubot")
 			return err
 		},
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"gpubot/collectors/nvidia"
+	"gpubot/collectors/probe"
 	"gpubot/internal/api"
 	"gpubot/internal/cli/gpurun"
 	"gpubot/internal/message"
@@ -62,7 +62,7 @@ func (r *runner) join(ctx context.Context, client *api.Client, m *machine) (*api
 	if _, err := r.command(); err != nil {
 		return nil, err
 	}
-	request := api.RunRequest{Host: m.hostname, Selector: r.selector, Name: nvidia.ProcessName(r.argv)}
+	request := api.RunRequest{Host: m.hostname, Selector: r.selector, Name: probe.ProcessName(r.argv)}
 	for _, g := range new(selector.Selector).Pick(m.host, allotted) {
 		if g.UUID != "" {
 			request.UUIDs = append(request.UUIDs, g.UUID)

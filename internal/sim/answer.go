@@ -2,23 +2,21 @@ package sim
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"fmt"
 	"strings"
 	"time"
+
+	"gpubot/collectors/remote"
 )
 
-// answer returns what the probe would print on this host. collectors/nvidia
+// answer returns what the probe would print on this host. collectors/probe
 // defines the format, and its collector checks this one in the tests.
 func (h *Host) answer(marker string) []byte {
 	now := h.now()
 	var b bytes.Buffer
 	b.Grow(8 << 10)
-	fmt.Fprintf(&b, "\n%s begin\n", marker)
-	start := b.Len()
 	h.writeBody(&b, func(name string) { b.WriteString(marker + " " + name + "\n") }, now)
-	fmt.Fprintf(&b, "%s end %x\n", marker, sha256.Sum256(b.Bytes()[start:]))
-	return b.Bytes()
+	return remote.Framed(marker, b.Bytes())
 }
 
 func (h *Host) writeBody(b *bytes.Buffer, section func(string), now time.Time) {

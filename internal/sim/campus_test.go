@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"gpubot/collectors/nvidia"
+	"gpubot/collectors/probe"
 	"gpubot/internal/sim"
 	"gpubot/test/testbed"
 )
@@ -26,7 +27,7 @@ func (s served) sweep(hosts []*sim.Host) (cards, empty int64) {
 	var polls sync.WaitGroup
 	for _, h := range hosts {
 		polls.Go(func() {
-			reports, _ := nvidia.New(h.Name(), s.pool.Runner(h.Name())).Collect(ctx)
+			reports, _ := probe.New(h.Name(), s.pool.Runner(h.Name()), &nvidia.Reader{}).Collect(ctx)
 			for _, report := range reports {
 				for _, card := range report.Machine.Cards {
 					read.Add(1)

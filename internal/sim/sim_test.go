@@ -15,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"gpubot/collectors/nvidia"
+	"gpubot/collectors/probe"
 	"gpubot/collectors/remote"
 	"gpubot/internal/fleet"
 	"gpubot/internal/sim"
@@ -51,7 +52,7 @@ func (s served) read(host string) (m *fleet.Machine) {
 	testbed.Eventually(s.t, host+" to answer", func() bool {
 		ctx, cancel := context.WithTimeout(s.t.Context(), 5*time.Second)
 		defer cancel()
-		reports, err := nvidia.New(host, s.pool.Runner(host)).Collect(ctx)
+		reports, err := probe.New(host, s.pool.Runner(host), &nvidia.Reader{}).Collect(ctx)
 		if err == nil {
 			m = reports[0].Machine
 		}
@@ -122,7 +123,7 @@ func TestEachFaultLooksLikeTheRealThingAndEnds(t *testing.T) {
 		testbed.Eventually(t, "a failure with "+want, func() bool {
 			ctx, cancel := context.WithTimeout(t.Context(), timeout)
 			defer cancel()
-			_, err := nvidia.New("rarity", s.pool.Runner("rarity")).Collect(ctx)
+			_, err := probe.New("rarity", s.pool.Runner("rarity"), &nvidia.Reader{}).Collect(ctx)
 			if err == nil {
 				t.Fatalf("fault %d went unnoticed", fault)
 			}
@@ -153,7 +154,7 @@ func TestFullSizeXMLReadsTheSameThroughTheRealProbe(t *testing.T) {
 	}
 	sent := func(host string) float64 {
 		runner := &metered{Runner: s.pool.Runner(host)}
-		if _, err := nvidia.New(host, runner).Collect(t.Context()); err != nil {
+		if _, err := probe.New(host, runner, &nvidia.Reader{}).Collect(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		return float64(runner.bytes)

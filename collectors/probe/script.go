@@ -1,4 +1,4 @@
-package nvidia
+package probe
 
 import (
 	"bytes"
@@ -23,7 +23,7 @@ var (
 	// program is the probe, less the values that change with each run.
 	program = "trim='" + compact(trimSource) + "'\nowners='" + compact(ownersSource) + "'\n" +
 		compact(probeSource) + "main; exit\n"
-	// version changes whenever the program does.
+	// version changes whenever the program does. Installed keys are locked to it.
 	version = fmt.Sprintf("%.6x", sha256.Sum256([]byte(program)))
 )
 
@@ -31,14 +31,15 @@ var (
 func compact(source string) string {
 	var b strings.Builder
 	for line := range strings.Lines(source) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			b.WriteString(line + "\n")
 		}
 	}
 	return b.String()
 }
 
-// script returns one run of the probe, which gives up on nvidia-smi after
+// script returns one run of the probe, which gives up on the vendor's tool after
 // patience. Its first line is all that a forced command reads.
 func script(marker string, patience time.Duration, brief bool) string {
 	seconds := strconv.Itoa(int(patience.Seconds()))

@@ -1,4 +1,4 @@
-package nvidia
+package probe
 
 import (
 	"regexp"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // cgroup is what a process's control groups give away.
@@ -36,7 +37,7 @@ func parseCgroup(paths string) cgroup {
 	}
 	if strings.Contains(paths, "slurm") {
 		if m := cgroupJob.FindStringSubmatch(paths); m != nil {
-			g.job = printable(m[1]+m[2], 32)
+			g.job = text.Line(m[1]+m[2], 32)
 		}
 	}
 	return g
@@ -55,8 +56,8 @@ type accounts struct {
 	firstUID uint64
 }
 
-func parseAccounts(passwd string) *accounts {
-	a := &accounts{byKey: map[string]account{}, firstUID: 1000}
+func parseAccounts(passwd string) accounts {
+	a := accounts{byKey: map[string]account{}, firstUID: 1000}
 	for line := range strings.Lines(passwd) {
 		f := strings.Split(strings.TrimSpace(line), ":")
 		if len(f) < 7 || f[0] == "" {
@@ -66,11 +67,11 @@ func parseAccounts(passwd string) *accounts {
 		if err != nil {
 			continue
 		}
-		entry := account{login: printable(f[0], 256), uid: uid, home: f[len(f)-2], shell: f[len(f)-1]}
+		entry := account{login: text.Line(f[0], 256), uid: uid, home: f[len(f)-2], shell: f[len(f)-1]}
 		if _, taken := a.byKey[f[2]]; !taken {
 			a.byKey[f[2]] = entry
 		}
-		if !whole(f[0]).Known { // A login of digits must not pass for a UID.
+		if !Whole(f[0]).Known { // A login of digits must not pass for a UID.
 			a.byKey[f[0]] = entry
 		}
 	}
@@ -100,8 +101,8 @@ func (a *accounts) owner(e *procEntry, g cgroup) fleet.Owner {
 	if g.container == "" && self.Certain() {
 		return self
 	}
-	// Root and service accounts act for whoever logged in. A UID with no name may
-	// be a person whom the directory failed to find, so it yields only to a container's owner.
+	// Root and service accounts act for whoever logged in. A UID with no name may be a
+	// person whom the directory failed to find, so it is looked behind only in a container.
 	var behind []string
 	if self.System || g.container != "" {
 		behind = []string{e.loginUID, g.uid}
@@ -120,8 +121,9 @@ func (a *accounts) owner(e *procEntry, g cgroup) fleet.Owner {
 	// Images and pods choose UIDs of their own, which may be a stranger's on the host.
 	mounted := a.mountedHome(e.mounts)
 	chosenByImage := e.uid == "1000" || e.uid == "1001" || g.container == "kubernetes"
+	uncontradicted := mounted == "" && !chosenByImage
 	switch {
-	case self.Certain() && (mounted == self.Login || (mounted == "" && !chosenByImage)):
+	case self.Certain() && (mounted == self.Login || uncontradicted):
 		return self
 	case mounted != "":
 		return fleet.Owner{Login: mounted, Guess: true}
@@ -137,11 +139,8 @@ func (a *accounts) mountedHome(mounts []string) string {
 		parts := strings.Split(mount, "/")
 		for i, part := range parts {
 			entry, ok := a.byKey[part]
-			if !ok || entry.login != part || !a.lookup(part).Certain() {
-				continue
-			}
-			// The path is relative to its file system, so it may lack the home's first folders, or add some.
-			if path := strings.Join(parts[:i+1], "/"); !strings.HasSuffix(entry.home, path) && (entry.home == "" || !strings.HasSuffix(path, entry.home)) {
+			isPerson := ok && entry.login == part && a.lookup(part).Certain()
+			if !isPerson || !entry.livesAt(strings.Join(parts[:i+1], "/")) {
 				continue
 			}
 			if found != "" && found != part {
@@ -153,12 +152,18 @@ func (a *accounts) mountedHome(mounts []string) string {
 	return found
 }
 
+// livesAt reports whether a mount's path is the account's home. The path is relative
+// to its file system, so it may lack the home's first folders, or add some.
+func (a account) livesAt(path string) bool {
+	return a.home != "" && (strings.HasSuffix(a.home, path) || strings.HasSuffix(path, a.home))
+}
+
 var proofCode = regexp.MustCompile(`^[a-z0-9]{8,32}$`)
 
 // proofs reads lines of "UID CODE". A UID with no name proves nothing.
-func (a *accounts) proofs(text string) []fleet.Proof {
+func (a *accounts) proofs(lines string) []fleet.Proof {
 	var proofs []fleet.Proof
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(lines) {
 		uid, code, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if entry, ok := a.byKey[uid]; ok && proofCode.MatchString(code) {
 			proofs = append(proofs, fleet.Proof{Login: entry.login, Code: strings.Clone(code)})

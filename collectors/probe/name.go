@@ -1,11 +1,11 @@
-package nvidia
+package probe
 
 import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"gpubot/internal/text"
 )
 
 const maxNamePart = 64
@@ -23,33 +23,37 @@ func programAndName(argv []string) (program, name string) {
 	if len(argv) == 0 {
 		return "", ""
 	}
-	if first := argv[0]; windowsPath(first) {
-		if end := strings.Index(first, ".exe"); end >= 0 {
-			first = first[:end+len(".exe")]
-		} else {
-			first, _, _ = strings.Cut(first, " ")
-		}
-		program = printable(first[strings.LastIndexByte(first, '\\')+1:], maxNamePart)
+	if windowsPath(argv[0]) {
+		program = windowsProgram(argv[0])
 		return program, program
 	}
-	// A program that sets its own title, and nvidia-smi, run the arguments together.
-	if words := strings.Fields(argv[0]); len(words) > 1 && (len(argv) == 1 || argv[0][0] != '/' || strings.Contains(argv[0], " -")) {
+	// A program that sets its own title, and a vendor's tool, run the arguments together.
+	words := strings.Fields(argv[0])
+	pathWithSpaces := len(argv) > 1 && strings.HasPrefix(argv[0], "/") && !strings.Contains(argv[0], " -")
+	if len(words) > 1 && !pathWithSpaces {
 		argv = words
 	}
 	program = baseName(argv[0])
-	var script string
-	if family := strings.TrimRight(program, "0123456789."); strings.HasPrefix(strings.ToLower(family), "python") || family == "pypy" {
+	family := strings.TrimRight(program, "0123456789.")
+	script := otherScript(argv[1:], scriptExtensions[family])
+	if strings.HasPrefix(strings.ToLower(family), "python") || family == "pypy" {
 		script = pythonScript(argv[1:])
-	} else {
-		script = otherScript(argv[1:], scriptExtensions[family])
 	}
 	return program, strings.TrimSpace(program + " " + script)
+}
+
+func windowsProgram(commandLine string) string {
+	file, _, _ := strings.Cut(commandLine, " ")
+	if stem, _, found := strings.Cut(commandLine, ".exe"); found {
+		file = stem + ".exe"
+	}
+	return text.Line(file[strings.LastIndexByte(file, '\\')+1:], maxNamePart)
 }
 
 func windowsPath(name string) bool { return len(name) > 2 && name[1:3] == `:\` }
 
 func baseName(file string) string {
-	return printable(strings.TrimSpace(file[strings.LastIndexByte(file, '/')+1:]), maxNamePart)
+	return text.Line(file[strings.LastIndexByte(file, '/')+1:], maxNamePart)
 }
 
 // pythonScript follows Python's own options to the script or module.
@@ -62,7 +66,8 @@ func pythonScript(args []string) string {
 		if flags == "" {
 			return "" // The script is on standard input.
 		}
-		if flags = strings.TrimLeft(flags, "bBdEiIOPqRsSuvx"); flags == "" {
+		flags = strings.TrimLeft(flags, "bBdEiIOPqRsSuvx") // These take no value.
+		if flags == "" {
 			continue
 		}
 		value := flags[1:]
@@ -95,24 +100,6 @@ func otherScript(args, extensions []string) string {
 		}
 	}
 	return ""
-}
-
-// printable returns a copy of text, as at most limit characters of valid UTF-8
-// with nothing in it that moves a cursor or reorders a line.
-func printable(text string, limit int) string {
-	var b strings.Builder
-	b.Grow(min(len(text), limit))
-	for _, r := range text {
-		if limit--; limit < 0 {
-			b.WriteRune('…')
-			break
-		}
-		if !unicode.IsPrint(r) {
-			r = utf8.RuneError
-		}
-		b.WriteRune(r)
-	}
-	return b.String()
 }
 
 // ProcessName is a command line's program and script, without the other

@@ -1,0 +1,32 @@
+package probe
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestANameIsTheProgramAndItsScriptOnly(t *testing.T) {
+	for line, want := range map[string]string{
+		"python|train.py|--token|S":                     "python train.py",
+		"/a/python3.11|-uB|-X|dev|-Wignore|/b/run.py|S": "python3.11 run.py",
+		"python|-m|ipykernel_launcher|-f|/S.json":       "python -m ipykernel_launcher",
+		"python|-umtorch.distributed.run|S":             "python -m torch.distributed.run",
+		"python|-c|S.py":                                "python",
+		"python|-uc|S|S.py":                             "python",
+		"python|-|S":                                    "python",
+		"python|--unknown|S":                            "python",
+		"python train.py --out /data/S":                 "python train.py",
+		"/opt/edge --type=gpu --dir=/S|S":               "edge",
+		"/home/ada/my env/bin/python|a.py":              "python a.py",
+		"./server|S.py":                                 "server",
+		"julia|--project=.|fit.jl|S":                    "julia fit.jl",
+		"node|--token|S.js":                             "node",
+		"bash|-c|S.sh":                                  "bash",
+		`C:\Program Files\App\app.exe --key S`:          "app.exe",
+		"ray::Worker.train":                             "ray::Worker.train",
+	} {
+		if _, got := programAndName(strings.Split(line, "|")); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
