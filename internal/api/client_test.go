@@ -14,6 +14,7 @@ import (
 	"gpubot/internal/api"
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/stage"
+	"gpubot/test/testbed/webstage"
 )
 
 func refused(t *testing.T, err, kind error, text string) {
@@ -24,7 +25,7 @@ func refused(t *testing.T, err, kind error, text string) {
 }
 
 func TestClientTakesAnAddressAsPeopleWriteIt(t *testing.T) {
-	s := stage.Start(t, stage.Rarity())
+	s := webstage.Start(t, stage.Rarity())
 	token := s.Token("alice")
 	for _, server := range []string{s.URL, s.URL + "/", s.URL + "/?q=v100", s.URL + "/api/v1/status", strings.TrimPrefix(s.URL, "http://")} {
 		if hosts, err := api.NewClient(server, token+"\n").Hosts(t.Context()); err != nil || len(hosts) != 1 {
@@ -34,7 +35,7 @@ func TestClientTakesAnAddressAsPeopleWriteIt(t *testing.T) {
 }
 
 func TestClientNamesTheCauseAndTheFix(t *testing.T) {
-	s := stage.Start(t, stage.Rarity())
+	s := webstage.Start(t, stage.Rarity())
 	serve := func(h http.HandlerFunc) *httptest.Server {
 		server := httptest.NewServer(h)
 		t.Cleanup(server.Close)
@@ -74,7 +75,7 @@ func TestClientNamesTheCauseAndTheFix(t *testing.T) {
 	}
 }
 
-func startRun(t *testing.T, s *stage.Stage) *api.Run {
+func startRun(t *testing.T, s *webstage.Stage) *api.Run {
 	t.Helper()
 	client := api.NewClient(s.URL, s.Token("alice"))
 	client.PollEvery = 5 * time.Millisecond
@@ -87,7 +88,7 @@ func startRun(t *testing.T, s *stage.Stage) *api.Run {
 
 func TestRunWaitsItsTurnThroughAnOutage(t *testing.T) {
 	h := stage.Rarity().Work("dave", "python old.py", 0)
-	s := stage.Start(t, h)
+	s := webstage.Start(t, h)
 	s.Say("bob", "notify")
 	run := startRun(t, s)
 
@@ -137,7 +138,7 @@ func TestRunWaitsItsTurnThroughAnOutage(t *testing.T) {
 }
 
 func TestRunThatWasCancelledInChatStopsWaiting(t *testing.T) {
-	s := stage.Start(t, stage.Rarity().Work("dave", "python old.py", 0))
+	s := webstage.Start(t, stage.Rarity().Work("dave", "python old.py", 0))
 	run := startRun(t, s)
 	s.Say("alice", "cancel")
 	_, err := run.Wait(t.Context(), nil)
@@ -148,7 +149,7 @@ func TestRunThatWasCancelledInChatStopsWaiting(t *testing.T) {
 }
 
 func TestRunIsNotPromisedAPlaceThatCannotBeStored(t *testing.T) {
-	s := stage.Start(t, stage.Rarity())
+	s := webstage.Start(t, stage.Rarity())
 	client := api.NewClient(s.URL, s.Token("alice"))
 	_, err := client.StartRun(t.Context(), api.RunRequest{Host: "rarity", Selector: "4"})
 	refused(t, err, api.ErrRefused, "can never give")

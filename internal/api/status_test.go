@@ -15,11 +15,12 @@ import (
 	"gpubot/internal/selector"
 	"gpubot/internal/view"
 	"gpubot/test/testbed/stage"
+	"gpubot/test/testbed/webstage"
 )
 
 // everything is a lab with every kind of host and every state of GPU.
-func everything(t *testing.T) *stage.Stage {
-	s := stage.New(t)
+func everything(t *testing.T) *webstage.Stage {
+	s := webstage.New(t)
 	s.Hosts = append(stage.Everything(s.Now()), stage.Plain("drowsy", 2, "Tesla M40", 11448).Work("bob", "python notebook.py", 0).Rest(0), stage.Plain("lost", 1, "Tesla T4", 15109))
 	s.Config.Web.Token, s.Config.Idle.After = "read-only", 10*time.Minute
 	s.Reload()

@@ -36,7 +36,7 @@ type History interface {
 	Waited(person string, at time.Time, waited time.Duration)
 }
 
-// Options are what an engine is built from. History and PollAt may be nil.
+// Options are what an engine is built from. History, PollAt and Inspect may be nil.
 type Options struct {
 	Store   Store
 	Now     func() time.Time
@@ -44,6 +44,8 @@ type Options struct {
 	History History
 	// PollAt asks for one extra poll of a source. It must not block.
 	PollAt func(source fleet.Source, at time.Time)
+	// Inspect lets a test check the records after every transaction, under the lock.
+	Inspect func(*record.Set)
 }
 
 // Engine is safe for concurrent use.
@@ -198,6 +200,9 @@ func (e *Engine) transact(act func(tx *rules.Tx), finish func() error) (err erro
 		for _, effect := range w.effects {
 			effect()
 		}
+	}
+	if e.options.Inspect != nil {
+		e.options.Inspect(e.set)
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"errors"
@@ -6,48 +6,52 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/internal/engine"
+	"gpubot/test/testbed/stage"
+
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
 )
 
-func TestATurnThatCannotBeStoredLeavesNoTrace(t *testing.T) {
-	r := newRig(t, []string{"a"})
-	r.probe("a", vacant)
-	r.full = true
-	if err := r.join("alice"); !errors.Is(err, errFull) {
+func TestATransactionThatCannotBeStoredLeavesNoTrace(t *testing.T) {
+	l := newLab(t, []string{"a"})
+	l.probe("a", vacant)
+	l.DiskFull.Store(true)
+	if err := l.join("alice"); !errors.Is(err, stage.ErrDiskFull) {
 		t.Fatal(err)
 	}
-	r.wantHealth(Health{Fault: errFull})
-	r.wantHosts("a:free")
-	r.full = false
-	r.do(func(*rules.Tx) { r.SetNote("k", "v") })
-	r.restart()
-	r.wantHealth(Health{})
+	l.wantHealth(engine.Health{Fault: stage.ErrDiskFull})
+	l.wantHosts("a:free")
+	l.DiskFull.Store(false)
+	l.Update(func(*rules.Tx) { l.Engine.SetNote("k", "v") })
+	l.Boot()
+	l.wantHealth(engine.Health{})
 }
 
 func TestAnOfferThatCannotBeStoredIsMadeOnceItCan(t *testing.T) {
-	r := waiting(t)
-	r.full = true
-	r.probe("a", vacant)
-	r.wantHosts("a:held")
-	r.next("")
-	r.full = false
-	r.probe("a", vacant)
-	r.deliver("a:0")
-	r.next("")
+	l := waiting(t)
+	l.DiskFull.Store(true)
+	l.probe("a", vacant)
+	l.wantHosts("a:held")
+	l.next("")
+	l.DiskFull.Store(false)
+	l.probe("a", vacant)
+	l.deliver("a:0")
+	l.next("")
 }
 
-func TestATurnThatPanicsIsUndone(t *testing.T) {
-	r := waiting(t)
-	err := r.Update(func(tx *rules.Tx) {
-		r.Forget(tx, tx.People.At(address("alice")))
+func TestATransactionThatPanicsIsUndone(t *testing.T) {
+	l := waiting(t)
+	l.ExpectErrors.Store(true)
+	err := l.Engine.Update(func(tx *rules.Tx) {
+		l.Engine.Forget(tx, tx.People.At(address("alice")))
 		tx.Post(message.Item{To: address("bob")})
 		panic("oops")
 	})
-	if !errors.Is(err, errBug) {
+	if !errors.Is(err, engine.ErrBug) {
 		t.Fatal(err)
 	}
-	r.wantHealth(Health{Requests: 1})
+	l.wantHealth(engine.Health{Requests: 1})
 }
 
 // buggy is a rule that panics in the methods that it names.
@@ -64,69 +68,71 @@ func (b buggy) Check(*rules.Tx, message.Condition) rules.SendDecision {
 }
 
 func TestARuleThatPanicsStopsNoOther(t *testing.T) {
-	r := waiting(t)
-	r.tickers = append([]rules.Ticker{buggy{}}, r.tickers...)
-	r.vouchers["check"], r.vouchers["settled"] = buggy{check: true}, buggy{}
-	r.post("expires", message.Item{Condition: message.Condition{Kind: "settled"}})
-	r.pass(4 * 24 * time.Hour)
-	r.deliver("has run out")
+	l := waiting(t)
+	l.ExpectErrors.Store(true)
+	l.Engine.TickFirst(buggy{})
+	l.Engine.Guard("check", buggy{check: true})
+	l.Engine.Guard("settled", buggy{})
+	l.post("expires", message.Item{Condition: message.Condition{Kind: "settled"}})
+	l.pass(4 * 24 * time.Hour)
+	l.deliver("has run out")
 
-	r.post("unchecked", message.Item{Condition: message.Condition{Kind: "check"}})
-	r.post("sent once", message.Item{Condition: message.Condition{Kind: "settled"}})
-	r.next("")
-	r.deliver("sent once")
-	r.wantHealth(Health{})
+	l.post("unchecked", message.Item{Condition: message.Condition{Kind: "check"}})
+	l.post("sent once", message.Item{Condition: message.Condition{Kind: "settled"}})
+	l.next("")
+	l.deliver("sent once")
+	l.wantHealth(engine.Health{})
 }
 
 func TestARestartKeepsPromisesAndTrustsNoOldReading(t *testing.T) {
-	r := waiting(t)
-	r.probe("a", vacant)
-	r.Tick()
-	_, before := r.next("a:0")
-	r.restart()
-	r.wantHosts("a:unknown")
-	r.next("")
-	r.probe("a", vacant)
-	r.wantHosts("a:held")
-	if again := r.deliver("a:0"); again.Key != before.Key || again.Message.Buttons[0].Token != before.Message.Buttons[0].Token {
+	l := waiting(t)
+	l.probe("a", vacant)
+	l.Engine.Tick()
+	_, before := l.next("a:0")
+	l.Boot()
+	l.wantHosts("a:unknown")
+	l.next("")
+	l.probe("a", vacant)
+	l.wantHosts("a:held")
+	if again := l.deliver("a:0"); again.Key != before.Key || again.Message.Buttons[0].Token != before.Message.Buttons[0].Token {
 		t.Errorf("the same message has the keys %s and %s, or other buttons", before.Key, again.Key)
 	}
-	r.restart()
-	r.probe("a", vacant)
-	r.next("")
-	r.wantHealth(Health{Requests: 1, Offers: 1})
+	l.Boot()
+	l.probe("a", vacant)
+	l.next("")
+	l.wantHealth(engine.Health{Requests: 1, Offers: 1})
 }
 
 func TestAReplayIsKnownAfterARestartUntilItsTimeIsUp(t *testing.T) {
-	r := newRig(t, nil)
-	first := func(key string) bool { return r.FirstUse(key, r.now.Add(time.Hour)) }
+	l := newLab(t, nil)
+	first := func(key string) bool { return l.Engine.FirstUse(key, l.Now().Add(time.Hour)) }
 	if !first("before a command") || first("before a command") {
 		t.Fatal("the first use and the second look alike")
 	}
-	r.do(func(*rules.Tx) {})
-	r.restart()
+	l.Update(func(*rules.Tx) {})
+	l.Boot()
 	first("before a tick")
-	r.Tick()
-	r.restart()
-	if r.pass(59 * time.Minute); first("before a command") || first("before a tick") {
+	l.Engine.Tick()
+	l.Boot()
+	if l.pass(59 * time.Minute); first("before a command") || first("before a tick") {
 		t.Error("a replay passed")
 	}
-	r.pass(2 * time.Minute)
-	r.restart()
-	if len(r.seen.hashes) > 0 {
-		t.Errorf("%d are kept for ever", len(r.seen.hashes))
+	l.pass(2 * time.Minute)
+	l.Boot()
+	if l.Engine.RequestsRemembered() > 0 {
+		t.Errorf("%d are kept for ever", l.Engine.RequestsRemembered())
 	}
 }
 
 func TestPollsAndQuestionsCostNoCommit(t *testing.T) {
-	r := waiting(t)
-	before := r.saves
+	l := waiting(t)
+	before := l.Saves.Load()
 	for i := range 100 {
-		r.FirstUse(fmt.Sprint(i), r.now.Add(time.Hour))
-		r.Health()
-		r.probe("a", busy)
+		l.Engine.FirstUse(fmt.Sprint(i), l.Now().Add(time.Hour))
+		l.Engine.Health()
+		l.probe("a", busy)
 	}
-	if r.saves != before {
-		t.Errorf("%d commits", r.saves-before)
+	if l.Saves.Load() != before {
+		t.Errorf("%d commits", l.Saves.Load()-before)
 	}
 }

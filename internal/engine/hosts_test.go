@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"testing"
@@ -18,63 +18,63 @@ func node(name string) fleet.Report {
 }
 
 func TestASourceShowsUnderItsOwnNameUntilItListsHosts(t *testing.T) {
-	r := newRig(t, []string{"hawk"}, hawk)
-	r.probe("hawk", vacant)
-	if r.wantHosts("hawk:free hawk-slurm"); r.Ready() {
+	l := newLab(t, []string{"hawk"}, hawk)
+	l.probe("hawk", vacant)
+	if l.wantHosts("hawk:free hawk-slurm"); l.Engine.Ready() {
 		t.Error("ready before the cluster was tried")
 	}
-	if r.poll(hawk, refused); !r.Ready() || r.Hosts()[1].Problem != refused {
-		t.Errorf("its problem is %v", r.Hosts()[1].Problem)
+	if l.poll(hawk, refused); !l.Engine.Ready() || l.Engine.Hosts()[1].Problem != refused {
+		t.Errorf("its problem is %v", l.Engine.Hosts()[1].Problem)
 	}
-	r.poll(hawk, nil, node("n2"), node("n1"))
-	r.wantHosts("hawk:free n1 n2")
-	r.poll(hawk, refused)
-	r.wantHosts("hawk:free n1 n2")
-	r.poll(hawk, nil, node("n3"), node("n1"))
-	r.wantHosts("hawk:free n1 n3")
+	l.poll(hawk, nil, node("n2"), node("n1"))
+	l.wantHosts("hawk:free n1 n2")
+	l.poll(hawk, refused)
+	l.wantHosts("hawk:free n1 n2")
+	l.poll(hawk, nil, node("n3"), node("n1"))
+	l.wantHosts("hawk:free n1 n3")
 }
 
 func TestOneMachineIsOneHostAndTwoAreTwo(t *testing.T) {
-	r := newRig(t, []string{"n1.example.org"}, hawk, owl, metrics)
+	l := newLab(t, []string{"n1.example.org"}, hawk, owl, metrics)
 	for range 2 {
-		r.poll(hawk, nil, node("n1"), node("n2"))
-		r.poll(owl, nil, node("n2"))
-		r.poll(metrics, nil, machine("n1.example.org", vacant), machine("x.east", busy), machine("x.west", vacant))
-		r.wantHosts("n1.example.org n2 n2.owl x.east:busy x.west:free")
-		if err := r.Flush(); err != nil {
+		l.poll(hawk, nil, node("n1"), node("n2"))
+		l.poll(owl, nil, node("n2"))
+		l.poll(metrics, nil, machine("n1.example.org", vacant), machine("x.east", busy), machine("x.west", vacant))
+		l.wantHosts("n1.example.org n2 n2.owl x.east:busy x.west:free")
+		if err := l.Engine.Flush(); err != nil {
 			t.Fatal(err)
 		}
-		r.restart()
+		l.Boot()
 	}
 }
 
 func TestASchedulerHasTheLastWordUntilItDropsTheNode(t *testing.T) {
-	r := newRig(t, []string{"n1"}, hawk)
-	r.poll(hawk, nil, node("n1"), node("n2"))
-	r.probe("n1", vacant)
-	if h := r.Hosts()[0]; h.Source != hawk || len(h.Cards) != 1 {
+	l := newLab(t, []string{"n1"}, hawk)
+	l.poll(hawk, nil, node("n1"), node("n2"))
+	l.probe("n1", vacant)
+	if h := l.Engine.Hosts()[0]; h.Source != hawk || len(h.Cards) != 1 {
 		t.Errorf("%s decides, and there are %d cards", h.Source, len(h.Cards))
 	}
-	r.poll(hawk, nil, node("n2"))
-	r.wantHosts("n1:free n2")
+	l.poll(hawk, nil, node("n2"))
+	l.wantHosts("n1:free n2")
 }
 
 func TestWhatAReloadRemovesStaysRemoved(t *testing.T) {
-	r := newRig(t, []string{"a", "b"}, hawk)
+	l := newLab(t, []string{"a", "b"}, hawk)
 	report := func() {
-		r.probe("a", vacant)
-		r.probe("b", vacant)
-		r.poll(hawk, nil, node("n1"))
-		r.Tick()
+		l.probe("a", vacant)
+		l.probe("b", vacant)
+		l.poll(hawk, nil, node("n1"))
+		l.Engine.Tick()
 	}
 	report()
-	whole := r.setup
-	r.setup.Hosts, r.setup.Sources = whole.Hosts[1:], nil
-	r.Configure(r.setup)
-	r.wantHosts("b:free")
+	hosts, sources := l.Hosts, l.Sources
+	l.Hosts, l.Sources = hosts[1:], nil
+	l.Reload()
+	l.wantHosts("b:free")
 	report() // as polls that were under way would
-	r.wantHosts("b:free")
-	r.setup = whole
-	r.restart()
-	r.wantHosts("a b:unknown hawk")
+	l.wantHosts("b:free")
+	l.Hosts, l.Sources = hosts, sources
+	l.Boot()
+	l.wantHosts("a b:unknown hawk")
 }

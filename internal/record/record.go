@@ -1,5 +1,5 @@
 // Package record holds state in memory as tables that remember what changed, so
-// that a turn's changes can be stored together or undone together. It does no I/O.
+// that a transaction's changes can be stored together or undone together. It does no I/O.
 package record
 
 import (
@@ -22,6 +22,7 @@ type Row struct {
 type Set struct {
 	stored map[string][]Row
 	err    error
+	tables []table
 	// changed are the entries touched since the last Keep or Undo.
 	changed []change
 	// unsaved are kept changes that the store doesn't have yet.
@@ -105,6 +106,8 @@ type Table[K Key, V any] struct {
 	entries map[K]*entry[K, V]
 	order   []*entry[K, V] // by key; nil when it must be worked out again
 	live    int
+	// used is set once a value may have been handed out, until the next Verify.
+	used bool
 }
 
 type entry[K Key, V any] struct {
@@ -128,6 +131,7 @@ func Open[K Key, V any](s *Set, kind string) *Table[K, V] {
 		t.live++
 	}
 	delete(s.stored, kind)
+	s.tables = append(s.tables, t)
 	return t
 }
 
@@ -143,6 +147,7 @@ func parseKey[K Key](text string, key *K) (err error) {
 
 // Get returns the value, or nil.
 func (t *Table[K, V]) Get(key K) *V {
+	t.used = true
 	if e := t.entries[key]; e != nil {
 		return e.value
 	}
@@ -151,6 +156,7 @@ func (t *Table[K, V]) Get(key K) *V {
 
 // Put adds a value, or notes that it changed.
 func (t *Table[K, V]) Put(key K, value *V) {
+	t.used = true
 	e := t.entries[key]
 	if e == nil {
 		e = &entry[K, V]{table: t, key: key}
@@ -172,6 +178,7 @@ func (t *Table[K, V]) Delete(key K) {
 
 // DeleteFunc removes the values that match.
 func (t *Table[K, V]) DeleteFunc(match func(*V) bool) {
+	t.used = true
 	for key, e := range t.entries {
 		if e.value != nil && match(e.value) {
 			t.Put(key, nil)
@@ -186,6 +193,7 @@ func (t *Table[K, V]) Len() int { return t.live }
 // deleted values are skipped, and new ones are not seen.
 func (t *Table[K, V]) All() iter.Seq[*V] {
 	return func(yield func(*V) bool) {
+		t.used = true
 		if t.order == nil && len(t.entries) > 0 {
 			for _, key := range slices.Sorted(maps.Keys(t.entries)) {
 				t.order = append(t.order, t.entries[key])
@@ -222,10 +230,7 @@ func (e *entry[K, V]) set(value *V) {
 func (e *entry[K, V]) row() Row {
 	r := Row{Kind: e.table.kind, Key: fmt.Sprint(e.key)}
 	if e.value != nil {
-		var err error
-		if r.Body, err = json.Marshal(e.value); err != nil {
-			panic(fmt.Sprintf("record: a %s can't be stored: %v", r.Kind, err))
-		}
+		r.Body = e.encode(e.value)
 	}
 	return r
 }
@@ -241,10 +246,23 @@ func (e *entry[K, V]) keep(body []byte) {
 func (e *entry[K, V]) undo() {
 	e.set(nil)
 	if e.body != nil {
-		e.set(new(V))
-		if err := json.Unmarshal(e.body, e.value); err != nil {
-			panic(fmt.Sprintf("record: a %s can't be read back: %v", e.table.kind, err))
-		}
+		e.set(e.decode())
 	}
 	e.keep(e.body)
+}
+
+func (e *entry[K, V]) encode(value *V) []byte {
+	body, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("record: a %s can't be stored: %v", e.table.kind, err))
+	}
+	return body
+}
+
+func (e *entry[K, V]) decode() *V {
+	value := new(V)
+	if err := json.Unmarshal(e.body, value); err != nil {
+		panic(fmt.Sprintf("record: a %s can't be read back: %v", e.table.kind, err))
+	}
+	return value
 }

@@ -7,12 +7,13 @@ import (
 
 	"gpubot/internal/api"
 	"gpubot/test/testbed/stage"
+	"gpubot/test/testbed/webstage"
 )
 
 func TestReadyOnceEveryHostHasBeenTried(t *testing.T) {
 	off := stage.Rarity()
 	off.Problem = stage.Refused
-	s := stage.New(t, stage.Thunderlane(), off)
+	s := webstage.New(t, stage.Thunderlane(), off)
 	get(t, s.URL+"/healthz").is(200, "ok")
 	get(t, s.URL+"/readyz").is(503)
 	s.Poll()

@@ -10,6 +10,7 @@ import (
 
 	"gpubot/test/testbed/binary"
 	"gpubot/test/testbed/stage"
+	"gpubot/test/testbed/webstage"
 )
 
 func TestMain(m *testing.M) { binary.Main(m) }
@@ -17,8 +18,8 @@ func TestMain(m *testing.M) { binary.Main(m) }
 const readOnly = "read-only-token"
 
 // start runs a bot that has a web.token, and is open to all if asked.
-func start(t *testing.T, open bool, hosts ...*stage.Host) *stage.Stage {
-	s := stage.New(t, hosts...)
+func start(t *testing.T, open bool, hosts ...*stage.Host) *webstage.Stage {
+	s := webstage.New(t, hosts...)
 	s.Config.Web.Token, s.Config.Web.Open = readOnly, open
 	s.Reload()
 	s.Poll()
@@ -106,7 +107,7 @@ func (a answer) lacks(texts ...string) {
 }
 
 // redeem presses the button of a sign-in link.
-func redeem(t *testing.T, s *stage.Stage, link string, headers ...string) answer {
+func redeem(t *testing.T, s *webstage.Stage, link string, headers ...string) answer {
 	t.Helper()
 	u, err := url.Parse(link)
 	if err != nil {
@@ -116,7 +117,7 @@ func redeem(t *testing.T, s *stage.Stage, link string, headers ...string) answer
 }
 
 // session signs in, and returns the Cookie header.
-func session(t *testing.T, s *stage.Stage, name string) string {
+func session(t *testing.T, s *webstage.Stage, name string) string {
 	t.Helper()
 	cookie, _, _ := strings.Cut(redeem(t, s, s.Link(name)).is(http.StatusSeeOther).header.Get("Set-Cookie"), ";")
 	return "Cookie: " + cookie

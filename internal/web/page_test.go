@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gpubot/test/testbed/stage"
+	"gpubot/test/testbed/webstage"
 )
 
 func TestPageAnswersEachKindOfWish(t *testing.T) {
@@ -41,7 +42,7 @@ func TestPageAnswersEachKindOfWish(t *testing.T) {
 
 func TestPageCallsNothingFreeThatItCannotSee(t *testing.T) {
 	h := stage.Rarity()
-	s := stage.New(t, h)
+	s := webstage.New(t, h)
 	token := bearer(s.Token("alice"))
 	get(t, s.URL, token).is(200, "Waiting for the first poll")
 	s.Poll()

@@ -211,7 +211,7 @@ func (a *audit) claimed(p *person, words string, m message.Message) {
 	c := &claim{person: p, cards: cards, until: now.Add(claimLife), used: now}
 	a.claims[b.Ref] = c
 	gone := func(why string) {
-		for _, left := range a.lab.bot.Say(p.Account, "mine").Buttons {
+		for _, left := range a.lab.bot.Type(p.Account, "mine").Buttons {
 			if left.Ref == b.Ref && a.claims[b.Ref] == c {
 				a.fail(claimsEnd, "%s still has %s, though %s", p.Name, name, why)
 			}

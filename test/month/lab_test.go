@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"gpubot/internal/config"
+	"gpubot/internal/fleet"
 	"gpubot/internal/message"
-	"gpubot/test/month/stage"
+	"gpubot/test/testbed/stage"
 )
 
 const (
@@ -62,6 +63,14 @@ type figures struct {
 	working, abandoned time.Duration
 }
 
+// newBot returns a bot on Slack, to be configured and then booted.
+func newBot(t *testing.T, now time.Time, hosts ...string) *stage.Stage {
+	s := stage.New(t, stage.Named(hosts...)...)
+	s.Fast, s.Platforms = true, []string{message.Slack}
+	s.SetNow(now)
+	return s
+}
+
 func runLab(t *testing.T, p plan) *lab {
 	l := &lab{
 		plan: p, t: t, now: opening, hosts: newHosts(), cards: map[string]*card{}, running: map[int]*process{},
@@ -74,9 +83,9 @@ func runLab(t *testing.T, p plan) *lab {
 			l.cards[c.id] = c
 		}
 	}
-	l.bot, l.audit = stage.New(opening, names), newAudit(l)
+	l.bot, l.audit = newBot(t, opening, names...), newAudit(l)
 	l.bot.Config.Poll, l.bot.Config.Exempt.Users = poll, []string{exempt}
-	l.bot.PollAt = func(host string, at time.Time) { l.extraPolls[host] = at }
+	l.bot.OnPollAt = func(source fleet.Source, at time.Time) { l.extraPolls[source.Name] = at }
 	if p.tamper != nil {
 		p.tamper(&l.bot.Config)
 	}
@@ -88,7 +97,7 @@ func runLab(t *testing.T, p plan) *lab {
 
 	closing := opening.Add(time.Duration(p.days) * day)
 	for ; l.now.Before(closing.Add(drain)); l.now = l.now.Add(step) {
-		l.bot.Now = l.now
+		l.bot.SetNow(l.now)
 		for _, act := range l.agenda[l.now.Unix()] {
 			act()
 		}
@@ -101,9 +110,6 @@ func runLab(t *testing.T, p plan) *lab {
 		}
 	}
 	l.audit.close()
-	if err := l.bot.Err(); err != nil {
-		t.Fatal(err)
-	}
 	return l
 }
 
@@ -118,9 +124,7 @@ func (l *lab) chatUp() bool { return l.botUp() && !l.now.Before(l.chatBack) }
 
 func (l *lab) startBot() {
 	clear(l.extraPolls)
-	if err := l.bot.Start(); err != nil {
-		l.t.Fatal(err)
-	}
+	l.bot.Boot()
 }
 
 // planFaults spreads the crashes and outages over the days of demand.
@@ -184,7 +188,7 @@ func (l *lab) deliver() {
 	if !l.chatUp() {
 		return
 	}
-	l.bot.Deliver(func(e message.Envelope, ref message.Ref) {
+	l.bot.Receive(func(e message.Envelope, ref message.Ref) {
 		p := l.people[slices.IndexFunc(l.people, func(p *person) bool { return p.Address == e.To })]
 		if e.Replaces != "" {
 			// At night a new offer takes the place of the last.

@@ -40,7 +40,7 @@ func (l *lab) newPerson(i int) *person {
 	}
 	if i%8 == 5 {
 		p.quietFrom, p.quietTo = 19, 10
-		l.bot.Say(p.Account, "quiet 19:00-10:00")
+		l.bot.Type(p.Account, "quiet 19:00-10:00")
 	}
 	for _, w := range demand(newDice(l.seed, uint64(200+i)), p, l.days) {
 		l.after(w.at.Sub(l.now), func() {
@@ -80,7 +80,7 @@ func (p *person) chat(d time.Duration, act func()) {
 }
 
 func (p *person) say(text string) message.Message {
-	return p.replied(text, p.lab.bot.Say(p.Account, text))
+	return p.replied(text, p.lab.bot.Type(p.Account, text))
 }
 
 func (p *person) press(b message.Button) message.Message {

@@ -11,7 +11,6 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules/nudge"
-	"gpubot/test/month/stage"
 )
 
 // scene is a labelled workload on a host of its own.
@@ -150,13 +149,11 @@ func (s *scene) play(t *testing.T, seed uint64, trial int) outcome {
 	h := newHost("box", "Tesla T4", max(s.cards, 1))
 	h.mig = s.mig
 	start := time.Date(2026, 3, 2, 8, 0, 0, 0, time.UTC)
-	bot := stage.New(start, []string{h.name})
+	bot := newBot(t, start, h.name)
 	// The limits are lifted, so that no nudge hides a later one.
 	bot.Config.QuietHours, bot.Config.Idle.Repeat, bot.Config.Idle.PerProcess = config.QuietHours{}, 30*time.Minute, 1000
 	owner, waiter := bot.Join("owner", "UTC"), bot.Join("waiter", "UTC")
-	if err := bot.Start(); err != nil {
-		t.Fatal(err)
-	}
+	bot.Boot()
 	p, left := s.start(1, owner.Username, h.cards, d, start), start.Add(d.between(time.Hour, 2*time.Hour))
 	end := start.Add(8 * time.Hour)
 	if s.beside != nil {
@@ -175,8 +172,8 @@ func (s *scene) play(t *testing.T, seed uint64, trial int) outcome {
 
 	o := outcome{deserving: !due.IsZero(), wrong: map[nudge.Kind]bool{}}
 	rival := twoSamples{next: start.Add(d.between(0, 30*time.Minute))}
-	for ; !bot.Now.After(end); bot.Now = bot.Now.Add(bot.Config.Poll) {
-		now, m := bot.Now, h.sample(bot.Now)
+	for ; !bot.Now().After(end); bot.Advance(bot.Config.Poll) {
+		now, m := bot.Now(), h.sample(bot.Now())
 		if now.After(start) && d.chance(s.failing) {
 			m = nil
 		}
@@ -188,14 +185,14 @@ func (s *scene) play(t *testing.T, seed uint64, trial int) outcome {
 		bot.Probe(h.name, m)
 		if now.Equal(start) {
 			if bot.Search(); waiting {
-				bot.Say(waiter, "notify")
+				bot.Type(waiter, "notify")
 			}
 		}
 		bot.Engine.Tick()
 		if uses := bot.Engine.Hosts()[0].GPUs[0].Uses; working && len(uses) > 0 && uses[0].Idle {
 			o.wrong[nudge.Idle] = true
 		}
-		bot.Deliver(func(e message.Envelope, _ message.Ref) {
+		bot.Receive(func(e message.Envelope, _ message.Ref) {
 			if e.To != owner.Address || e.Replaces != "" {
 				return
 			}
@@ -207,9 +204,6 @@ func (s *scene) play(t *testing.T, seed uint64, trial int) outcome {
 				}
 			}
 		})
-	}
-	if err := bot.Err(); err != nil {
-		t.Fatal(err)
 	}
 	return o
 }

@@ -8,11 +8,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"gpubot/bot/platform"
 	"gpubot/bot/terminal"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
+	"gpubot/test/testbed/stage"
 )
 
 var (
@@ -22,9 +24,10 @@ var (
 
 // workspace is the chat platform and the mail server. It writes down what people receive.
 type workspace struct {
-	world                    *world
-	transcript               *strings.Builder
-	offline, blocked, closed map[string]bool
+	*stage.Finder
+	now              func() time.Time
+	transcript       *strings.Builder
+	offline, blocked map[string]bool
 	// buttons are all that each person has been shown, oldest first.
 	buttons map[string][]message.Button
 	// code is the newest secret that anyone was sent.
@@ -52,27 +55,6 @@ func nameAt(a message.Address) string {
 	return a.ID
 }
 
-func (w *workspace) find(match func(people.Account) bool) (people.Account, error) {
-	for _, name := range members {
-		if a := account(name); match(a) && !w.closed[name] {
-			return a, nil
-		}
-	}
-	return people.Account{}, people.ErrNoAccount
-}
-
-func (w *workspace) ByID(_ context.Context, id string) (people.Account, error) {
-	return w.find(func(a people.Account) bool { return a.Address.ID == id })
-}
-
-func (w *workspace) ByEmail(_ context.Context, email string) (people.Account, error) {
-	return w.find(func(a people.Account) bool { return a.Email == email })
-}
-
-func (w *workspace) ByUsername(_ context.Context, name string) (people.Account, error) {
-	return w.find(func(a people.Account) bool { return a.Username == name })
-}
-
 func (w *workspace) Mount(*http.ServeMux, platform.Handler) {}
 
 func (w *workspace) Run(context.Context, platform.Handler) error { return nil }
@@ -83,14 +65,14 @@ func (w *workspace) Upload(context.Context, message.Address, string, string, []b
 }
 
 func (w *workspace) Send(_ context.Context, e message.Envelope) (message.Ref, error) {
-	name, now := nameAt(e.To), w.world.now.Format("Mon 15:04:05")
+	name, now := nameAt(e.To), w.now().Format("Mon 15:04:05")
 	heading := now + ", to " + name
 	switch {
 	case w.offline[name]:
 		// A send that fails may still have arrived.
 		w.buttons[name] = append(w.buttons[name], e.Message.Buttons...)
 		return "", errors.New("the platform is down")
-	case w.closed[name] || w.blocked[name]:
+	case w.blocked[name]:
 		return "", message.ErrUnreachable
 	case e.To.Platform == message.Mail && e.EditOnly:
 		return e.Replaces, nil

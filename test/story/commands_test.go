@@ -20,7 +20,7 @@ func FuzzAnyCommandGetsAnAnswer(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, command string) {
 		var transcript strings.Builder
-		s := newStage(t, &transcript)
+		s := newLab(t, &transcript)
 		for _, line := range []string{
 			"config slurm: [{name: hawk}]", "run rarity:0 bob python a.py", "run thunderlane:0 ada python b.py pid=1",
 			"ada: /gpus notify rarity", "ada: /gpus claim thunderlane:1", "bob: /gpus ask thunderlane:0",

@@ -41,7 +41,7 @@ type process struct {
 
 // world is what the bot's sources would see.
 type world struct {
-	now       time.Time
+	now       func() time.Time
 	processes map[int]*process
 	lastPID   int
 	// broken holds hosts and GPUs, and leaked the memory that no process explains.
@@ -52,16 +52,14 @@ type world struct {
 	vms    map[string]fleet.VM
 }
 
-func newWorld() *world {
+func newWorld(now func() time.Time) *world {
 	w := &world{
-		now: time.Date(2026, 3, 2, 10, 0, 0, 0, time.UTC), lastPID: 100,
+		now: now, lastPID: 100,
 		processes: map[int]*process{}, broken: map[string]bool{}, leaked: map[string]int{}, vms: map[string]fleet.VM{},
 	}
-	w.slurm = cluster.NewSlurm(w.clock)
+	w.slurm = cluster.NewSlurm(now)
 	return w
 }
-
-func (w *world) clock() time.Time { return w.now }
 
 // options takes the KEY=VALUE words out of a line.
 func options(words []string) (rest []string, set map[string]string) {
@@ -89,7 +87,7 @@ func (w *world) run(words []string) {
 	host, gpus, _ := strings.Cut(words[0], ":")
 	w.lastPID++
 	login, guess := strings.CutPrefix(strings.TrimPrefix(words[1], "-"), "?")
-	p := &process{host: host, util: 90, cpu: 1, counted: w.now, Process: fleet.Process{
+	p := &process{host: host, util: 90, cpu: 1, counted: w.now(), Process: fleet.Process{
 		PID: number(set["pid"], w.lastPID), Start: uint64(w.lastPID), Type: "C", Program: words[2], Name: strings.Join(words[2:], " "),
 		MemoryMiB: fleet.Some(number(set["mem"], 6000)), Owner: fleet.Owner{Login: login, Guess: guess, System: login == "root"},
 		Job: set["job"], Container: set["in"],
@@ -129,7 +127,7 @@ func (w *world) machine(name string) *fleet.Machine {
 			if p.host != name || !slices.Contains(p.gpus, i) {
 				continue
 			}
-			p.used, p.counted = p.used+p.cpu*w.now.Sub(p.counted).Seconds(), w.now
+			p.used, p.counted = p.used+p.cpu*w.now().Sub(p.counted).Seconds(), w.now()
 			p.CPUSeconds = fleet.Some(p.used)
 			c.Processes, c.UsedMiB.Value = append(c.Processes, p.Process), c.UsedMiB.Value+p.MemoryMiB.Value
 			if p.gpus[0] == i {
@@ -142,7 +140,7 @@ func (w *world) machine(name string) *fleet.Machine {
 }
 
 func (w *world) poll(source fleet.Source, every time.Duration) *fleet.Poll {
-	poll := &fleet.Poll{Source: source, At: w.now, Every: every, Timeout: 45 * time.Second}
+	poll := &fleet.Poll{Source: source, At: w.now(), Every: every, Timeout: 45 * time.Second}
 	switch {
 	case w.broken[source.Name]:
 		poll.Problem = &fleet.Problem{Cause: "the connection was refused", Fix: "Check that sshd runs on " + source.Name + "."}

@@ -8,11 +8,11 @@ import (
 )
 
 // unattended does what the API does for `gpubot run --server`.
-func (s *stage) unattended(name, act, object string) {
+func (s *lab) unattended(name, act, object string) {
 	s.wait(0)
 	var err error
-	s.must(s.engine.Update(func(tx *rules.Tx) {
-		p, runs := tx.People.Upsert(account(name)), s.engine.Runs
+	s.Must(s.Engine.Update(func(tx *rules.Tx) {
+		p, runs := tx.People.Upsert(account(name)), s.Engine.Runs
 		switch act {
 		case "queues":
 			_, err = runs.Join(tx, p, name, run.Spec{Host: object, UUIDs: []string{"GPU-" + object + "-0"}, Name: "python sweep.py"})
@@ -24,6 +24,6 @@ func (s *stage) unattended(name, act, object string) {
 			_, err = runs.Finished(tx, p, name, number(object, 0), 2*time.Minute)
 		}
 	}))
-	s.must(err)
+	s.Must(err)
 	s.settle()
 }

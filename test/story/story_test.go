@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"gpubot/bot/platform"
 	"gpubot/internal/fleet"
+	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/sim/cluster"
 	"gpubot/internal/text"
@@ -37,10 +39,10 @@ func TestStories(t *testing.T) {
 	for path, want := range stories(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			var got strings.Builder
-			s := newStage(t, &got)
+			s := newLab(t, &got)
 			for line := range strings.Lines(want) {
 				if strings.HasPrefix(line, "## ") {
-					s = newStage(t, &got)
+					s = newLab(t, &got)
 				}
 				if !strings.HasPrefix(line, " ") {
 					got.WriteString(line)
@@ -48,7 +50,7 @@ func TestStories(t *testing.T) {
 				}
 			}
 			if *update {
-				s.must(os.WriteFile(path, []byte(got.String()), 0o644))
+				s.Must(os.WriteFile(path, []byte(got.String()), 0o644))
 			} else if diff := cmp.Diff(want, got.String()); diff != "" {
 				t.Errorf("people receive something else (-want +got):\n%s", diff)
 			}
@@ -56,7 +58,7 @@ func TestStories(t *testing.T) {
 	}
 }
 
-func (s *stage) play(line string) {
+func (s *lab) play(line string) {
 	words := strings.Fields(line)
 	if len(words) == 0 || strings.HasPrefix(line, "#") {
 		return
@@ -66,8 +68,10 @@ func (s *stage) play(line string) {
 	switch verb {
 	case "config":
 		key, value, _ := strings.Cut(rest, ": ")
-		if s.keys[key] = value; s.engine != nil {
-			s.engine.Configure(s.setup())
+		s.keys[key] = value
+		if s.Engine != nil {
+			s.readConfig()
+			s.Reload()
 		}
 	case "run":
 		w.run(args)
@@ -90,21 +94,21 @@ func (s *stage) play(line string) {
 		w.leaked[args[0]] = number(set["used"], 0)
 	case "wait":
 		d, err := text.ParseDuration(rest)
-		s.must(err)
+		s.Must(err)
 		s.wait(d)
 	case "rewind":
 		d, err := text.ParseDuration(rest)
-		s.must(err)
-		w.now = w.now.Add(-d)
+		s.Must(err)
+		s.Advance(-d)
 		clear(s.due)
 	case "file":
-		s.useFile(filepath.Join(s.t.TempDir(), "gpubot.db"))
+		s.File = filepath.Join(s.t.TempDir(), "gpubot.db")
 	case "upgrade":
 		s.upgrade(rest)
 	case "polled":
-		s.engine.Apply(w.poll(fleet.Source{Kind: fleet.SSH, Name: rest}, s.cfg.Poll))
+		s.Engine.Apply(w.poll(fleet.Source{Kind: fleet.SSH, Name: rest}, s.Config.Poll))
 	case "terminal":
-		s.offline = true
+		s.BotOptions.Offline = true
 	case "restart":
 		s.start()
 	case "offline", "online":
@@ -112,17 +116,19 @@ func (s *stage) play(line string) {
 	case "block", "unblock":
 		s.chat.blocked[rest] = verb == "block"
 	case "deactivate":
-		s.chat.closed[rest] = true
+		s.chat.blocked[rest] = true
+		s.Accounts = slices.DeleteFunc(s.Accounts, func(a people.Account) bool { return a.Username == rest })
 	case "disk":
-		s.disk.full, s.failing = rest == "full", rest == "full"
+		s.DiskFull.Store(rest == "full")
 	case "lose":
-		s.failing = true
-		s.must(s.archive.Close())
+		s.ExpectErrors.Store(true)
+		s.Must(s.Archive.Close())
 	case "bug":
-		s.failing, s.engine.Line = true, nil
+		s.ExpectErrors.Store(true)
+		s.Engine.Line = nil
 	case "sbatch":
 		_, err := w.slurm.Submit(cluster.Job{Login: args[0], Name: "train", Partition: args[1], GPUs: number(args[2], 1), Limit: 3 * time.Hour})
-		s.must(err)
+		s.Must(err)
 	case "scancel":
 		if !w.slurm.Cancel(rest) {
 			s.t.Fatalf("there is no job %s", rest)
@@ -134,7 +140,7 @@ func (s *stage) play(line string) {
 	}
 }
 
-func (s *stage) speak(name, rest string) {
+func (s *lab) speak(name, rest string) {
 	if name, typed := strings.CutSuffix(name, ":"); typed {
 		s.request(name, platform.Request{Channel: channel, Text: strings.TrimPrefix(rest, "/gpus")})
 		return
@@ -145,8 +151,8 @@ func (s *stage) speak(name, rest string) {
 	case "queues", "starts", "exits":
 		s.unattended(name, act, object)
 	case "calls":
-		s.engine.UpdateDeferred(func(tx *rules.Tx) {
-			fmt.Fprintln(s.chat.transcript, "    accepted:", s.engine.Auth.Bearer(tx, s.chat.code) != nil)
+		s.Engine.UpdateDeferred(func(tx *rules.Tx) {
+			fmt.Fprintln(s.chat.transcript, "    accepted:", s.Engine.Auth.Bearer(tx, s.chat.code) != nil)
 		})
 	case "forges":
 		s.request(name, platform.Request{Token: "bm90IGEgcmVhbCBidXR0b24gYXQgYWxs"})

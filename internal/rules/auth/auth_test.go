@@ -22,7 +22,13 @@ type lab struct {
 	t *testing.T
 }
 
-func start(t *testing.T) lab { return lab{stage.Start(t, stage.Rarity()), t} }
+func start(t *testing.T) lab {
+	s := stage.New(t, stage.Rarity())
+	s.File, s.Config.PublicURL = filepath.Join(t.TempDir(), "gpubot.db"), "https://gpus.example.org"
+	s.Boot()
+	s.Poll()
+	return lab{s, t}
+}
 
 func (l lab) code(name string) string {
 	link, err := url.Parse(l.Link(name))
@@ -32,15 +38,8 @@ func (l lab) code(name string) string {
 	return link.Query().Get("code")
 }
 
-func (l lab) do(act func(*rules.Tx)) {
-	l.t.Helper()
-	if err := l.Engine.Update(act); err != nil {
-		l.t.Fatal(err)
-	}
-}
-
 func (l lab) redeem(code string) (session string) {
-	l.do(func(tx *rules.Tx) { session = l.Engine.Auth.Redeem(tx, code) })
+	l.Update(func(tx *rules.Tx) { session = l.Engine.Auth.Redeem(tx, code) })
 	return session
 }
 
@@ -48,7 +47,7 @@ func (l lab) redeem(code string) (session string) {
 func (l lab) opens(secret, want string) {
 	l.t.Helper()
 	var got string
-	l.do(func(tx *rules.Tx) {
+	l.Update(func(tx *rules.Tx) {
 		a := l.Engine.Auth
 		for kind, p := range map[string]*people.Person{"link": a.Invited(tx, secret), "session": a.SignedIn(tx, secret), "token": a.Bearer(tx, secret)} {
 			if p != nil {
@@ -111,7 +110,7 @@ func TestNewSecretEndsOnlyThatPersonsOldest(t *testing.T) {
 func TestSignOutEndsOneSession(t *testing.T) {
 	l := start(t)
 	phone, wall, token := l.redeem(l.code("alice")), l.redeem(l.code("alice")), l.Token("alice")
-	l.do(func(tx *rules.Tx) {
+	l.Update(func(tx *rules.Tx) {
 		l.Engine.Auth.SignOut(tx, phone)
 		l.Engine.Auth.SignOut(tx, token)
 	})
@@ -123,7 +122,7 @@ func TestSignOutEndsOneSession(t *testing.T) {
 func TestForgottenPersonKeepsNothing(t *testing.T) {
 	l := start(t)
 	secrets := []string{l.code("alice"), l.redeem(l.code("alice")), l.Token("alice")}
-	l.do(func(tx *rules.Tx) {
+	l.Update(func(tx *rules.Tx) {
 		l.Engine.Forget(tx, tx.People.At(message.Address{Platform: message.Terminal, ID: "alice"}))
 	})
 	l.Say("alice", "help") // she is met again, under the same id
@@ -180,7 +179,7 @@ func TestOpenPageNeedsNoLink(t *testing.T) {
 	l := start(t)
 	l.Config.Web.Open = true
 	l.Reload()
-	if reply := l.Say("alice", "web"); reply != "The page needs no sign-in: "+l.URL+"/" || l.DMs("alice") != nil {
+	if reply := l.Say("alice", "web"); reply != "The page needs no sign-in: "+l.Config.PublicURL+"/" || l.DMs("alice") != nil {
 		t.Errorf("got %q", reply)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
-	"gpubot/test/month/stage"
+	"gpubot/test/testbed/stage"
 )
 
 // cluster is two nodes of two GPUs, both probed, and polled each minute from 08:00.
@@ -33,7 +33,9 @@ var nodes = []string{"n1", "n2"}
 
 func newCluster(t *testing.T, kind fleet.SourceKind) *cluster {
 	c := &cluster{T: t, size: 2, source: fleet.Source{Kind: kind, Name: "campus"}, machines: map[string]*fleet.Machine{}}
-	c.Stage = stage.New(time.Date(2026, 3, 2, 8, 0, 0, 0, time.UTC), nodes, c.source)
+	c.Stage = stage.New(t, stage.Named(nodes...)...)
+	c.Sources, c.Platforms = []fleet.Source{c.source}, []string{message.Slack}
+	c.SetNow(time.Date(2026, 3, 2, 8, 0, 0, 0, time.UTC))
 	c.Config.Poll = time.Minute
 	c.ada, c.bo = c.Join("ada", "UTC"), c.Join("bo", "UTC")
 	for _, node := range nodes {
@@ -44,19 +46,13 @@ func newCluster(t *testing.T, kind fleet.SourceKind) *cluster {
 			})
 		}
 	}
-	c.restart()
+	c.Boot()
 	return c
-}
-
-func (c *cluster) restart() {
-	if err := c.Start(); err != nil {
-		c.Fatal(err)
-	}
 }
 
 // submit starts a job with one GPU on each node.
 func (c *cluster) submit(id, login string, on ...string) *fleet.Job {
-	c.jobs = append(c.jobs, fleet.Job{ID: id, Number: id, Name: "train", Login: login, Running: true, GPUs: 1, Nodes: on, Start: c.Now})
+	c.jobs = append(c.jobs, fleet.Job{ID: id, Number: id, Name: "train", Login: login, Running: true, GPUs: 1, Nodes: on, Start: c.Now()})
 	return &c.jobs[len(c.jobs)-1]
 }
 
@@ -71,7 +67,7 @@ func (c *cluster) run(node string, card int, login, job string, util int) *fleet
 }
 
 func (c *cluster) pollScheduler() {
-	poll := &fleet.Poll{Source: c.source, At: c.Now, Every: time.Minute}
+	poll := &fleet.Poll{Source: c.source, At: c.Now(), Every: time.Minute}
 	whole := &fleet.Cluster{Kind: c.source.Kind, Name: "campus", Login: "ssh login", Listed: true, Jobs: slices.Clone(c.jobs), Pending: c.pending}
 	for _, name := range nodes {
 		jobs := slices.DeleteFunc(slices.Clone(c.jobs), func(j fleet.Job) bool { return !slices.Contains(j.Nodes, name) })
@@ -88,7 +84,7 @@ func (c *cluster) pollScheduler() {
 // pass lets time go by, with the steps before each poll.
 func (c *cluster) pass(d time.Duration, steps ...func()) {
 	for range d / time.Minute {
-		c.Now = c.Now.Add(time.Minute)
+		c.Advance(time.Minute)
 		for _, step := range steps {
 			step()
 		}
@@ -98,7 +94,7 @@ func (c *cluster) pass(d time.Duration, steps ...func()) {
 		}
 		c.Search()
 		c.Engine.Tick()
-		c.Deliver(func(e message.Envelope, _ message.Ref) {
+		c.Receive(func(e message.Envelope, _ message.Ref) {
 			switch {
 			case e.To != c.ada.Address:
 			case e.Replaces != "":
@@ -108,16 +104,13 @@ func (c *cluster) pass(d time.Duration, steps ...func()) {
 			}
 		})
 	}
-	if err := c.Err(); err != nil {
-		c.Fatal(err)
-	}
 }
 
 // wantSent checks how many messages Ada has had.
 func (c *cluster) wantSent(n int) {
 	c.Helper()
 	if len(c.sent) != n {
-		c.Fatalf("at %s Ada has %d messages, want %d: %v", c.Now.Format("Mon 15:04"), len(c.sent), n, c.sent)
+		c.Fatalf("at %s Ada has %d messages, want %d: %v", c.Now().Format("Mon 15:04"), len(c.sent), n, c.sent)
 	}
 }
 

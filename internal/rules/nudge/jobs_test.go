@@ -76,21 +76,21 @@ func TestAJobThatMayBeWorkingIsLeftAlone(t *testing.T) {
 		"a card hidden from the probe": func(c *cluster) { m := c.machines["n1"]; m.Cards = m.Cards[len(m.Cards)-1:] },
 		"unknown load, as under MIG":   func(c *cluster) { c.machines["n1"].Cards[1].Util = fleet.Maybe[int]{} },
 		"a node that doesn't answer":   func(c *cluster) { c.machines["n1"] = nil },
-		"a silent scheduler":           func(c *cluster) { c.silent = c.Now.Hour() > 8 },
+		"a silent scheduler":           func(c *cluster) { c.silent = c.Now().Hour() > 8 },
 		"work on its other node":       func(c *cluster) { c.jobs[0].Nodes = nodes; c.run("n2", 0, "ada", "41", 90) },
 		"its other node unseen":        func(c *cluster) { c.jobs[0].Nodes, c.machines["n2"] = nodes, nil },
 		"its other node unknown":       func(c *cluster) { c.jobs[0].Nodes = []string{"n1", "cpu7"} },
 		"suspended":                    func(c *cluster) { c.jobs[0].Suspended = true },
-		"requeued every hour":          func(c *cluster) { c.jobs[0].Start = c.Now.Truncate(time.Hour) },
+		"requeued every hour":          func(c *cluster) { c.jobs[0].Start = c.Now().Truncate(time.Hour) },
 		"only a slot": func(c *cluster) {
 			c.slots = true
 			c.run("n1", 1, "", "", 0).UsedMiB.Value = 0
 			c.machines["n1"].Cards[1].Processes = nil
 		},
-		"an exempt program":  func(c *cluster) { c.Config.Exempt.Programs = []string{"train.py"} },
-		"an exempt job name": func(c *cluster) { c.Config.Exempt.Programs = []string{"train"} },
-		"an exempt user":     func(c *cluster) { c.Config.Exempt.Users = []string{"ada"} },
-		"a dry run":          func(c *cluster) { c.Config.DryRun = true },
+		"an exempt program":  func(c *cluster) { c.Config.Exempt.Programs = []string{"train.py"}; c.Reload() },
+		"an exempt job name": func(c *cluster) { c.Config.Exempt.Programs = []string{"train"}; c.Reload() },
+		"an exempt user":     func(c *cluster) { c.Config.Exempt.Users = []string{"ada"}; c.Reload() },
+		"a dry run":          func(c *cluster) { c.Config.DryRun = true; c.Reload() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := idleJob(t)
@@ -107,7 +107,7 @@ func TestAnIdleJobIsNudgedSoonerWhenItsGPUIsWanted(t *testing.T) {
 
 	c = idleJob(t)
 	c.pass(time.Minute)
-	c.Say(c.bo, "notify 2 n1")
+	c.Type(c.bo, "notify 2 n1")
 	c.wantText(c.wantNudgeIn(idleAfter/2), "One person is waiting")
 }
 
@@ -115,10 +115,10 @@ func TestTheLimitsHoldForAJobAcrossRestarts(t *testing.T) {
 	c := idleJob(t)
 	c.jobs[0].Nodes = nodes
 	c.pass(time.Hour + 5*time.Minute)
-	c.restart()
+	c.Boot()
 	c.wantNudgeIn(55 * time.Minute)
 	for range 2 {
-		c.restart()
+		c.Boot()
 		c.wantNudgeIn(day - 2*time.Minute)
 	}
 	c.pass(2 * day)
@@ -128,7 +128,7 @@ func TestTheLimitsHoldForAJobAcrossRestarts(t *testing.T) {
 	}
 
 	c = idleJob(t)
-	c.Now = c.Now.Add(13 * time.Hour)
+	c.Advance(13 * time.Hour)
 	c.wantNudgeIn(11 * time.Hour) // from 21:00 until quiet hours end
 }
 

@@ -9,15 +9,7 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
-	"gpubot/internal/rules/vmcost"
 )
-
-var _ interface {
-	rules.Observer
-	rules.Ticker
-	rules.Voucher
-	rules.Forgetter
-} = (*vmcost.VMCost)(nil)
 
 var failed = &fleet.Problem{Cause: "the connection was refused"}
 
@@ -40,7 +32,7 @@ func TestAStoppedVMsOwnerHearsInQuietHoursAndDailyUntilItEnds(t *testing.T) {
 	l.told()
 	l.run(time.Minute)
 	l.told("UALICE")
-	l.has(l.closed[ref], "newer message")
+	l.has(l.retired(ref), "newer message")
 	l.vm.Power = fleet.Deallocated
 	l.run(2 * day)
 	l.told()
@@ -100,11 +92,11 @@ func TestNothingIsSaidThatIsNotKnownForSure(t *testing.T) {
 
 func TestAnIdleVMIsExcusedAsAProcessWouldBeButAStoppedOneNever(t *testing.T) {
 	for name, excuse := range map[string]func(*lab){
-		"exempt host":    func(l *lab) { l.config.Exempt.Hosts = []string{"gpu*"} },
-		"exempt program": func(l *lab) { l.config.Exempt.Programs = []string{"train.py"} },
-		"paused":         func(l *lab) { l.turn(func(tx *rules.Tx) { l.admin.Pause(tx, nil, 0) }) },
-		"claimed":        func(l *lab) { l.marks.Holds = []fleet.Hold{{GPU: "GPU-0"}} },
-		"kept":           func(l *lab) { l.marks.Keeps = []fleet.Keep{{Process: l.Host(host).GPUs[1].Uses[0].Key}} },
+		"exempt host":    func(l *lab) { l.Config.Exempt.Hosts = []string{"gpu*"}; l.Reload() },
+		"exempt program": func(l *lab) { l.Config.Exempt.Programs = []string{"train.py"}; l.Reload() },
+		"paused":         func(l *lab) { l.has(l.Type(root, "admin pause").Plain(), "Nudges are paused") },
+		"claimed":        func(l *lab) { l.has(l.Type(bob, "claim gpu1:0 8h").Plain(), "is yours") },
+		"kept":           func(l *lab) { l.has(l.Type(alice, "keep gpu1:1 8h").Plain(), "you're keeping") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t, fleet.Running)
@@ -123,7 +115,7 @@ func TestAnIdleVMIsExcusedAsAProcessWouldBeButAStoppedOneNever(t *testing.T) {
 func TestUnobservedTimeIsNeitherCountedNorCharged(t *testing.T) {
 	l := newLab(t, fleet.Stopped)
 	l.run(11 * time.Minute)
-	l.now = l.now.Add(day)
+	l.Advance(day)
 	l.restart()
 	l.tick()
 	l.run(nearlyStopped)
@@ -137,7 +129,7 @@ func TestTheIdleTimerSurvivesARestartButNotAReboot(t *testing.T) {
 	l.run(time.Hour)
 	l.machine.Boot = "2"
 	l.run(90 * time.Minute)
-	l.now = l.now.Add(5 * time.Minute)
+	l.Advance(5 * time.Minute)
 	l.restart()
 	l.run(31 * time.Minute)
 	l.told()
@@ -159,11 +151,11 @@ func TestAHostThatIsSeenOnlyHalfTheTimeIsNeverCalledIdle(t *testing.T) {
 func TestAQueuedNoticeWaitsWhileInDoubtAndIsDroppedOnceFalse(t *testing.T) {
 	for power, want := range map[string][]string{fleet.Stopped: {"UALICE"}, fleet.Running: nil} {
 		l := newLab(t, fleet.Stopped)
-		l.offline = true
+		l.ChatDown.Store(true)
 		l.run(time.Hour)
 		l.azureProblem = failed
 		l.run(time.Minute)
-		l.offline = false
+		l.ChatDown.Store(false)
 		l.tick()
 		l.told()
 		l.azureProblem, l.vm.Power = nil, power
@@ -174,9 +166,9 @@ func TestAQueuedNoticeWaitsWhileInDoubtAndIsDroppedOnceFalse(t *testing.T) {
 
 func TestADroppedNoticeIsStillOwed(t *testing.T) {
 	l := newLab(t, fleet.Stopped)
-	l.outcome["UALICE"] = message.Dropped
+	l.sendError["UALICE"] = message.ErrGone
 	l.run(20 * time.Minute)
-	clear(l.outcome)
+	clear(l.sendError)
 	l.run(time.Hour)
 	l.told("UALICE")
 }
@@ -187,8 +179,9 @@ func TestTheOwnerTagIsALoginOrAnAddressThatTheConfigKnows(t *testing.T) {
 		"bob@example.com": "UROOT", "admin:UROOT": "UROOT", "Alice Smith": "UROOT",
 	} {
 		l := newLab(t, fleet.Stopped)
-		l.config.People.Map["rob"], l.vm.Owner = "robert@example.com", tag
-		l.people.Link("rob", people.Link{Address: bob.Address, How: people.ByMap})
+		l.Config.People.Map["rob"], l.vm.Owner = "robert@example.com", tag
+		l.Reload()
+		l.link("rob", bob, people.ByMap)
 		l.run(time.Hour)
 		if buttons := len(l.sent[0].Message.Buttons); (buttons == 0) != (want == "UBOB") {
 			t.Errorf("%s got %d buttons", want, buttons)
@@ -207,14 +200,16 @@ func TestAdminsHearWhenTheOwnerCantOrMustnt(t *testing.T) {
 	l.vm.Owner = "`@channel`"
 	l.run(time.Hour)
 	l.told("UROOT")
-	l.vm.Owner, l.outcome["UALICE"] = "alice", message.Unreachable
+	l.vm.Owner, l.sendError["UALICE"] = "alice", message.ErrUnreachable
 	l.run(time.Hour)
 	l.told("UROOT")
-	clear(l.outcome)
-	l.config.DryRun = true
+	clear(l.sendError)
+	l.Config.DryRun = true
+	l.Reload()
 	l.run(8 * time.Hour)
 	l.told("UROOT")
-	l.config.DryRun = false
+	l.Config.DryRun = false
+	l.Reload()
 	l.run(time.Hour)
 	l.told("UALICE")
 	l.golden("admins")
@@ -224,13 +219,16 @@ func TestANoticeWaitsForSomebodyToTell(t *testing.T) {
 	l := newLab(t, fleet.Stopped)
 	l.vm.Owner = "carol"
 	l.run(time.Hour) // her look-up is still to finish
-	l.vm.Owner, l.config.People.Admins = "", nil
+	l.vm.Owner, l.Config.People.Admins = "", nil
+	l.Reload()
 	l.run(time.Hour)
 	l.told()
 	if n := strings.Count(l.transcript.String(), " log\n"); n != 1 {
 		t.Errorf("it was logged %d times", n)
 	}
-	l.config.People.Admins = []string{"UROOT"}
+	l.Config.People.Admins = []string{"UROOT"}
+	l.Reload()
+	l.Search()
 	l.run(time.Minute)
 	l.told("UROOT")
 }
@@ -238,7 +236,7 @@ func TestANoticeWaitsForSomebodyToTell(t *testing.T) {
 func TestNothingIsKeptAboutADeletedVMOrAForgottenPerson(t *testing.T) {
 	l := newLab(t, fleet.Stopped)
 	stored := func(text string) bool {
-		for _, r := range l.rows {
+		for _, r := range l.Stored() {
 			if strings.HasPrefix(r.Kind, "vm_") && strings.Contains(string(r.Body), text) {
 				return true
 			}
@@ -248,11 +246,11 @@ func TestNothingIsKeptAboutADeletedVMOrAForgottenPerson(t *testing.T) {
 	l.run(time.Hour)
 	l.ask(alice, host, false)
 	before := stored("UALICE")
-	l.turn(func(tx *rules.Tx) { l.cloud.Forget(tx, l.people.At(alice.Address)) })
+	l.Update(func(tx *rules.Tx) { l.Engine.Forget(tx, tx.People.At(alice.Address)) })
 	if !before || stored("UALICE") {
 		t.Error("a forgotten person is still stored")
 	}
-	l.track.Drop(azure)
+	l.Report(azure, nil)
 	if l.tick(); stored(host) {
 		t.Error("a deleted VM is still stored")
 	}

@@ -23,7 +23,8 @@ func confirmed(t *testing.T, power string) *lab {
 
 func (l *lab) due(n int) []vmcost.Deallocation {
 	l.Helper()
-	orders := l.cloud.Due()
+	var orders []vmcost.Deallocation
+	l.Update(func(*rules.Tx) { orders = l.Engine.VMCost.Due() })
 	if len(orders) != n {
 		l.Fatalf("%d orders are due, want %d:\n%s", len(orders), n, &l.transcript)
 	}
@@ -31,21 +32,24 @@ func (l *lab) due(n int) []vmcost.Deallocation {
 }
 
 func (l *lab) finish(o vmcost.Deallocation, err error) {
-	l.turn(func(tx *rules.Tx) { l.cloud.Finished(tx, o.ID, err) })
+	l.Update(func(tx *rules.Tx) { l.Engine.VMCost.Finished(tx, o.ID, err) })
+	l.deliver()
 }
 
 func TestAnOrderIsDueOnceAndOnlyAfterAProbeBegunSinceItsConfirmation(t *testing.T) {
 	l := confirmed(t, fleet.Running)
-	confirmedAt := l.now
-	if len(l.polls) != 1 || !l.polls[0].After(confirmedAt) {
-		t.Errorf("polls were asked for at %v", l.polls)
+	confirmedAt := l.Now()
+	for _, source := range []fleet.Source{ssh, azure} {
+		if polls := l.polls[source]; len(polls) != 1 || !polls[0].After(confirmedAt) {
+			t.Errorf("polls of %v were asked for at %v", source, polls)
+		}
 	}
-	l.now = l.now.Add(5 * time.Second)
+	l.Advance(5 * time.Second)
 	l.report(ssh, confirmedAt)
-	l.report(azure, l.now)
+	l.report(azure, l.Now())
 	l.tick()
 	l.due(0)
-	l.report(ssh, l.now)
+	l.report(ssh, l.Now())
 	o := l.due(1)[0]
 	l.has(l.ask(root, host, false), "already about to")
 	l.run(20 * time.Minute)
@@ -77,8 +81,8 @@ func TestOnlyAProvedOwnerOrAnAdminIsAsked(t *testing.T) {
 	}
 	// Alice's other account is the same person, and has none of her rights.
 	other := people.Account{Address: message.Address{Platform: message.Mattermost, ID: "malice"}}
-	l.people.Link("alice", people.Link{Address: other.Address, How: people.ByEmail})
-	l.people.Upsert(other)
+	l.link("alice", other, people.ByEmail)
+	l.Update(func(tx *rules.Tx) { tx.People.Upsert(other) })
 	l.vm.Owner = "alice"
 	l.run(time.Minute)
 	l.ask(other, host, false)
@@ -88,7 +92,7 @@ func TestOnlyAProvedOwnerOrAnAdminIsAsked(t *testing.T) {
 	l.told()
 
 	l.vm.Owner, l.vm.AllowPower = "bob", true
-	l.people.Link("bob", people.Link{Address: bob.Address, How: people.ByProof})
+	l.link("bob", bob, people.ByProof)
 	l.run(time.Minute)
 	l.ask(bob, host, false)
 	l.ask(root, host, false)
@@ -99,7 +103,7 @@ func TestOnlyAProvedOwnerOrAnAdminIsAsked(t *testing.T) {
 func TestAConfirmationWorksOnceInTimeAndForWhoeverAsked(t *testing.T) {
 	const nothing = "nothing to confirm"
 	for name, spoil := range map[string]func(*lab){
-		"expired":  func(l *lab) { l.now = l.now.Add(5 * time.Minute) },
+		"expired":  func(l *lab) { l.Advance(5 * time.Minute) },
 		"replaced": func(l *lab) { l.vm.ID = "id-2"; l.run(time.Minute) },
 		"used": func(l *lab) {
 			l.ask(alice, host, true)
@@ -107,7 +111,7 @@ func TestAConfirmationWorksOnceInTimeAndForWhoeverAsked(t *testing.T) {
 			l.finish(l.due(1)[0], failed)
 		},
 		"undelivered": func(l *lab) {
-			l.outcome["UALICE"] = message.Unreachable
+			l.sendError["UALICE"] = message.ErrUnreachable
 			l.ask(alice, host, false)
 		},
 	} {
@@ -122,7 +126,7 @@ func TestAConfirmationWorksOnceInTimeAndForWhoeverAsked(t *testing.T) {
 			l.has(l.ask(alice, host, true), nothing)
 			l.run(10 * time.Minute)
 			l.due(0)
-			l.has(l.closed[ref], "That question has")
+			l.has(l.retired(ref), "That question has")
 		})
 	}
 }
@@ -132,7 +136,7 @@ func TestTheCheckAfterConfirmingStopsAnOrder(t *testing.T) {
 		"python train.py (PID 4242, alice) is on gpu1:1.": func(l *lab) { l.start(0) },
 		"gpu1:0 is busy (3.9 GB":                          func(l *lab) { l.machine.Cards[0].UsedMiB.Value = 4000 },
 		"gpu1:0 is unknown":                               func(l *lab) { l.machine.Cards[0].UnreliableReason = "no readings" },
-		"gpu1:0 is held (claimed by bob)":                 func(l *lab) { l.marks.Holds = []fleet.Hold{{GPU: "GPU-0", Reason: "claimed by bob"}} },
+		"gpu1:0 is held (claimed by bob)":                 func(l *lab) { l.Type(bob, "claim gpu1:0") },
 		"its CPUs are at work (load 1.0)":                 func(l *lab) { l.machine.Load.Value = 1 },
 		"can't see what runs on it":                       func(l *lab) { l.machine.Load.Known = false },
 		"within 15 min (the connection was refused)":      func(l *lab) { l.sshProblem = failed },
@@ -173,7 +177,7 @@ func TestWorkThatStartsBeforeAnOrderIsHandedOutStopsIt(t *testing.T) {
 	l := confirmed(t, fleet.Running)
 	l.run(time.Minute)
 	l.start(90)
-	l.report(ssh, l.now.Add(time.Second))
+	l.report(ssh, l.Now().Add(time.Second))
 	l.due(0)
 	l.has(l.told("UALICE"), "haven't deallocated")
 }
@@ -186,18 +190,19 @@ func TestQuestionsAndOrdersSurviveARestartAndAreCheckedAgain(t *testing.T) {
 	l.has(l.ask(alice, host, true), "I'm checking")
 	for range 2 {
 		l.restart()
-		l.now = l.now.Add(time.Second)
+		l.Advance(time.Second)
 		l.tick()
-		l.report(azure, l.now)
+		l.report(azure, l.Now())
 		l.due(0)
-		l.report(ssh, l.now)
+		l.report(ssh, l.Now())
 		l.due(1)
 	}
 	l.told("UALICE")
 
 	// The call went through, but the bot was down for long after.
 	l.restart()
-	l.now, l.vm.Power = l.now.Add(day), fleet.Deallocated
+	l.Advance(day)
+	l.vm.Power = fleet.Deallocated
 	l.tick()
 	l.run(time.Minute)
 	l.due(0)
@@ -206,7 +211,7 @@ func TestQuestionsAndOrdersSurviveARestartAndAreCheckedAgain(t *testing.T) {
 
 func TestAnOrderIsNotCarriedOutLongAfterItsConfirmation(t *testing.T) {
 	l := confirmed(t, fleet.Running)
-	l.now = l.now.Add(day)
+	l.Advance(day)
 	l.restart()
 	l.run(time.Minute)
 	l.due(0)

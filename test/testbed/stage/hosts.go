@@ -35,6 +35,15 @@ func Plain(name string, cards int, model string, mib int) *Host {
 	return h
 }
 
+// Named returns SSH hosts with no cards, for a test that writes their reports itself.
+func Named(names ...string) []*Host {
+	var hosts []*Host
+	for _, name := range names {
+		hosts = append(hosts, Plain(name, 0, "", 0))
+	}
+	return hosts
+}
+
 // Thunderlane has three T4s.
 func Thunderlane() *Host { return Plain("thunderlane", 3, "Tesla T4", 15109) }
 

@@ -1,21 +1,21 @@
-// Package stage runs the real engine, state file, chat commands and web server in
-// one process, on a clock that the test moves and on reports that it writes.
+// Package stage runs the real engine, store, outbox and chat commands on a clock
+// that the test moves and on reports that it writes. It has no network and no
+// goroutine, so a run can be repeated. Package webstage adds the web server.
+//
+// A stage fails its test if the bot logs an error, or changes a record without Put.
 package stage
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"log/slog"
-	"net/http"
-	"net/http/httptest"
-	"path/filepath"
-	"regexp"
-	"strings"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"gpubot/bot"
-	"gpubot/bot/platform"
 	"gpubot/internal/config"
 	"gpubot/internal/engine"
 	"gpubot/internal/fleet"
@@ -23,100 +23,126 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/record"
+	"gpubot/internal/rules"
 	"gpubot/internal/store"
-	"gpubot/internal/web"
 )
 
-// Stage is a bot and its lab. Only its web server may be used from other goroutines.
+// Stage is a bot and its lab. Only Now, Log and the atomic fields may be used
+// from other goroutines.
 type Stage struct {
-	// Config and Hosts may be changed. Reload and Poll make the bot see that.
-	Config config.Config
-	Hosts  []*Host
-	// URL lasts through restarts. Engine does not.
-	URL    string
-	Engine *engine.Engine
-	// Away makes a proxy answer in the bot's place, DiskFull makes every write
-	// fail, and ChatDown keeps messages in the outbox.
-	Away, DiskFull, ChatDown atomic.Bool
+	// Boot and Reload read these four. Sources are any besides those of Hosts, and
+	// the first of Platforms is the one on which people type.
+	Config    config.Config
+	Hosts     []*Host
+	Sources   []fleet.Source
+	Platforms []string
+	// Accounts are those that a look-up finds.
+	Accounts []people.Account
+	// BotOptions are completed by the stage.
+	BotOptions bot.Options
 
-	t      testing.TB
-	now    atomic.Int64
-	db     *store.Store
-	bot    *bot.Bot
-	web    *web.Server
-	server *httptest.Server
-	mux    atomic.Pointer[http.ServeMux]
-	dms    map[string][]string
+	// File is the state file. Without one, the database is in memory.
+	File string
+	// Fast is for simulations: it keeps records in a map and no history, and
+	// checks for a missed Put only now and then.
+	Fast bool
+
+	// DiskFull makes every write fail, and ChatDown keeps messages in the outbox.
+	// ExpectErrors lets the bot log errors, as DiskFull does.
+	DiskFull, ChatDown, ExpectErrors atomic.Bool
+
+	// These may be nil. OnPollAt hears of the extra polls that rules ask for, and
+	// OnDecision of what they log.
+	OnBoot     func()
+	OnPoll     func(*fleet.Poll)
+	OnPollAt   func(fleet.Source, time.Time)
+	OnDecision func(text string)
+
+	// Boot sets these. Archive holds the history, and Records is the engine's memory.
+	Engine  *engine.Engine
+	History *history.Recorder
+	Archive *store.Store
+	Records *record.Set
+	// Log lasts through restarts, and Saves counts the writes that worked.
+	Log   *slog.Logger
+	Saves atomic.Int64
+
+	t            testing.TB
+	now          atomic.Int64
+	store        engine.Store
+	transactions int
+	missedPut    bool
+	sent         int
+	dms          map[string][]string
 }
 
-// New starts a bot at noon UTC on a Monday, and polls nothing yet.
+// New returns a stage at noon UTC on a Monday, to be adjusted before Boot.
 func New(t testing.TB, hosts ...*Host) *Stage {
-	s := &Stage{t: t, Config: config.Default(), Hosts: hosts, dms: map[string][]string{}}
-	s.now.Store(time.Date(2026, 11, 16, 12, 0, 0, 0, time.UTC).UnixNano())
-	s.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.Away.Load() {
-			http.Error(w, "Bad Gateway", http.StatusBadGateway)
-			return
-		}
-		s.mux.Load().ServeHTTP(w, r)
-	}))
-	s.URL = s.server.URL
-	s.Config.TimeZone, s.Config.PublicURL, s.Config.People.MatchUsername = "UTC", s.URL, true
-	s.Config.State = filepath.Join(t.TempDir(), "gpubot.db")
-	s.open()
-	t.Cleanup(func() {
-		s.Leave()
-		s.server.Close()
-		s.must(s.db.Close())
-	})
+	s := &Stage{t: t, Config: config.Default(), Hosts: hosts, Platforms: []string{message.Terminal}, dms: map[string][]string{}}
+	s.Config.TimeZone, s.Config.People.MatchUsername = "UTC", true
+	s.Log = slog.New(logHandler{s})
+	s.SetNow(time.Date(2026, 11, 16, 12, 0, 0, 0, time.UTC))
 	return s
 }
 
-// Start is New, and the first poll.
+// Start is New, Boot and the first poll.
 func Start(t testing.TB, hosts ...*Host) *Stage {
 	s := New(t, hosts...)
+	s.Boot()
 	s.Poll()
 	return s
 }
 
-func (s *Stage) must(err error) {
-	s.t.Helper()
+// Must ends the test if there is an error.
+func (s *Stage) Must(err error) {
 	if err != nil {
+		s.t.Helper()
 		s.t.Fatal(err)
 	}
 }
 
-// disk is the state file, on a disk that can fill.
-type disk struct {
-	*store.Store
-	full *atomic.Bool
-}
+// Now is the bot's time.
+func (s *Stage) Now() time.Time { return time.Unix(0, s.now.Load()).UTC() }
 
-func (d disk) Save(rows []record.Row) error {
-	if d.full.Load() {
-		return errors.New("the disk is full")
-	}
-	return d.Store.Save(rows)
-}
+// SetNow sets the clock. Nothing is polled or done.
+func (s *Stage) SetNow(now time.Time) { s.now.Store(now.UnixNano()) }
 
-func (s *Stage) open() {
+// Advance moves the clock. Nothing is polled or done.
+func (s *Stage) Advance(d time.Duration) { s.now.Add(int64(d)) }
+
+// Boot starts the bot, and polls nothing yet. If one was running, what it hadn't
+// stored is lost, as after kill -9.
+func (s *Stage) Boot() {
+	s.t.Helper()
+	s.openStore()
+	options := engine.Options{Store: disk{s.store, s}, Now: s.Now, Log: s.Log, PollAt: s.OnPollAt, Inspect: s.inspect}
 	var err error
-	s.db, err = store.Open(s.t.Context(), s.Config.State)
-	s.must(err)
-	past, err := history.Open(s.t.Context(), s.db, time.UTC, s.Now())
-	s.must(err)
-	log := slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
-	s.Engine, err = engine.Open(s.t.Context(), engine.Options{Store: disk{s.db, &s.DiskFull}, Now: s.Now, Log: log, History: past}, s.setup())
-	s.must(err)
-	s.bot = bot.New(bot.Options{Engine: s.Engine, History: past, Log: log})
-	s.web = web.New(web.Options{Engine: s.Engine, History: past, Log: log})
-	mux := http.NewServeMux()
-	s.web.Mount(mux)
-	s.mux.Store(mux)
+	if !s.Fast {
+		s.History, err = history.Open(s.t.Context(), s.Archive, time.UTC, s.Now())
+		s.Must(err)
+		options.History = s.History
+	}
+	s.Engine, err = engine.Open(s.t.Context(), options, s.setup())
+	s.Must(err)
+	if s.OnBoot != nil {
+		s.OnBoot()
+	}
 }
+
+// Restart kills the bot, boots it after some time, and polls.
+func (s *Stage) Restart(after time.Duration) {
+	s.Engine.Health() // a transaction that was in progress is over
+	s.Advance(after)
+	s.Boot()
+	s.Poll()
+}
+
+// Reload applies Config, Hosts, Sources and Platforms.
+func (s *Stage) Reload() { s.Engine.Configure(s.setup()) }
 
 func (s *Stage) setup() engine.Setup {
-	setup := engine.Setup{Config: new(s.Config), Platforms: []string{message.Terminal}}
+	s.Config.State = cmp.Or(s.File, s.Config.State)
+	setup := engine.Setup{Config: new(s.Config), Platforms: s.Platforms, Sources: slices.Clone(s.Sources)}
 	for _, h := range s.Hosts {
 		if h.Source.Kind == fleet.SSH {
 			setup.Hosts = append(setup.Hosts, h.Info)
@@ -127,108 +153,95 @@ func (s *Stage) setup() engine.Setup {
 	return setup
 }
 
-// Reload applies Config and the list of Hosts.
-func (s *Stage) Reload() { s.Engine.Configure(s.setup()) }
-
-// Leave sets Away, and breaks the connections that are open.
-func (s *Stage) Leave() {
-	s.Away.Store(true)
-	s.server.CloseClientConnections()
-}
-
-// Restart loses what isn't stored, as kill -9 does, and starts the bot again after some time.
-func (s *Stage) Restart(after time.Duration) {
-	s.Leave()
-	s.Engine.Health() // a turn that was in progress is over
-	s.must(s.db.Close())
-	s.now.Add(int64(after))
-	s.open()
-	s.Poll()
-	s.Away.Store(false)
-}
-
-// Now is the bot's time.
-func (s *Stage) Now() time.Time { return time.Unix(0, s.now.Load()).UTC() }
-
-// Pass lets time go by, with polls at the config's interval. It calls the
-// functions after each poll.
-func (s *Stage) Pass(d time.Duration, meanwhile ...func()) {
-	for ; d > 0; d -= s.Config.Poll {
-		s.now.Add(int64(min(d, s.Config.Poll)))
-		s.Poll()
-		for _, f := range meanwhile {
-			f()
-		}
-	}
-}
-
-// Poll reports on every host, does what is due, and delivers the outbox.
-func (s *Stage) Poll() {
-	var polls []*fleet.Poll
-	bySource := map[fleet.Source]*fleet.Poll{}
-	for _, h := range s.Hosts {
-		poll := bySource[h.Source]
-		if poll == nil {
-			poll = &fleet.Poll{Source: h.Source, At: s.Now(), Every: s.Config.Poll, Timeout: s.Config.SSH.Timeout, Took: 200 * time.Millisecond}
-			polls, bySource[h.Source] = append(polls, poll), poll
-		}
-		if h.Problem != nil && h.Source.Kind == fleet.SSH {
-			poll.Problem = h.Problem
-		} else {
-			poll.Reports = append(poll.Reports, h.report())
-		}
-	}
-	for _, poll := range polls {
-		s.Engine.Apply(poll)
-		s.web.ObservePoll(poll)
-	}
-	s.Engine.Tick()
-	s.deliver()
-}
-
-func (s *Stage) deliver() {
-	for {
-		id, e, ok := s.Engine.Next(func(int64, message.Address) bool { return true })
-		if !ok {
-			return
-		}
-		if s.ChatDown.Load() {
-			s.Engine.Done(id, "", errors.New("the chat server is down"))
-			return
-		}
-		if !e.EditOnly {
-			s.dms[e.To.ID] = append(s.dms[e.To.ID], e.Message.Plain())
-		}
-		s.Engine.Done(id, message.Ref(e.Key), nil)
-	}
-}
-
-// Say types "/gpus text" as the person whose name and Unix login is given, and returns the reply.
-func (s *Stage) Say(name, text string) string {
-	from := people.Account{Address: message.Address{Platform: message.Terminal, ID: name}, Username: name, Name: name}
-	return s.bot.Handle(s.t.Context(), platform.Request{From: from, Text: text}).Private.Plain()
-}
-
-// DMs returns what a person has been sent since the last call.
-func (s *Stage) DMs(name string) []string {
-	s.deliver()
-	dms := s.dms[name]
-	delete(s.dms, name)
-	return dms
-}
-
-// Token gets a person a new personal token.
-func (s *Stage) Token(name string) string { return s.secret(name, "token", `gpubot_\w+`) }
-
-// Link gets a person a sign-in link.
-func (s *Stage) Link(name string) string { return s.secret(name, "web", `http\S+`) }
-
-func (s *Stage) secret(name, command, pattern string) string {
+// Update runs a transaction that must be stored.
+func (s *Stage) Update(act func(*rules.Tx)) {
 	s.t.Helper()
-	reply := s.Say(name, command)
-	secret := regexp.MustCompile(pattern).FindString(strings.Join(s.DMs(name), "\n"))
-	if secret == "" {
-		s.t.Fatalf("`/gpus %s` sent nothing, and answered: %s", command, reply)
+	s.Must(s.Engine.Update(act))
+}
+
+// Stored returns the records that a restart would find.
+func (s *Stage) Stored() []record.Row {
+	rows, err := s.store.Load(s.t.Context())
+	s.Must(err)
+	return rows
+}
+
+func (s *Stage) openStore() {
+	switch ctx := s.t.Context(); {
+	case s.File != "":
+		if s.Archive != nil {
+			s.Must(s.Archive.Close())
+		}
+		s.Archive = s.closeAtEnd(store.Open(ctx, s.File))
+		s.store = s.Archive
+	case s.store != nil:
+	case s.Fast:
+		s.store = &store.Memory{}
+	default:
+		// They are apart so that a test can break the history alone.
+		s.store, s.Archive = s.closeAtEnd(store.OpenMemory(ctx)), s.closeAtEnd(store.OpenMemory(ctx))
 	}
-	return secret
+}
+
+func (s *Stage) closeAtEnd(db *store.Store, err error) *store.Store {
+	s.Must(err)
+	s.t.Cleanup(func() { _ = db.Close() }) // it may be closed already
+	return db
+}
+
+// ErrDiskFull is what every write returns while DiskFull is set.
+var ErrDiskFull = errors.New("the disk is full")
+
+// disk is the store, on a disk that can fill.
+type disk struct {
+	engine.Store
+	stage *Stage
+}
+
+func (d disk) Save(rows []record.Row) error {
+	if d.stage.DiskFull.Load() {
+		return ErrDiskFull
+	}
+	d.stage.Saves.Add(1)
+	return d.Store.Save(rows)
+}
+
+// fastCheckEvery is a prime, so that the checks don't fall in step with the polls.
+const fastCheckEvery = 997
+
+// inspect follows each transaction. It reports only the first missed Put, which
+// would otherwise be found again and again.
+func (s *Stage) inspect(records *record.Set) {
+	s.Records = records
+	s.transactions++
+	if s.missedPut || s.Fast && s.transactions%fastCheckEvery != 0 {
+		return
+	}
+	if err := records.Verify(); err != nil {
+		s.missedPut = true
+		s.t.Errorf("at %s %v", s.Now().Format("Mon 15:04:05"), err)
+	}
+}
+
+// logHandler fails the test on an error, and passes the rules' decisions on.
+type logHandler struct{ stage *Stage }
+
+func (h logHandler) WithAttrs([]slog.Attr) slog.Handler { return h }
+func (h logHandler) WithGroup(string) slog.Handler      { return h }
+
+func (h logHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelError || h.stage.OnDecision != nil
+}
+
+func (h logHandler) Handle(_ context.Context, r slog.Record) error {
+	s := h.stage
+	attrs := slices.Collect(r.Attrs)
+	expected := s.ExpectErrors.Load() || s.DiskFull.Load()
+	switch {
+	case r.Level >= slog.LevelError && !expected:
+		s.t.Errorf("the bot logged an error: %s %v", r.Message, attrs)
+	case r.Message == "decided":
+		s.OnDecision(attrs[0].Value.String())
+	}
+	return nil
 }
