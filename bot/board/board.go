@@ -1,6 +1,6 @@
 // Package board keeps one pinned message in a channel showing the lab as it is.
 // The board is a picture of the present, not a promised message, so it doesn't
-// go through the outbox: after a failure the next look simply tries again.
+// go through the outbox: after a failure the next update simply tries again.
 package board
 
 import (
@@ -28,12 +28,13 @@ type Platform interface {
 type Board struct {
 	Engine   *engine.Engine
 	Platform Platform
-	// unchanged counts the looks since the message was last known to exist.
+	// unchanged counts the updates since the message was last known to exist.
 	unchanged int
-	// rest is when a platform that asked for a pause may be called again.
-	rest time.Time
-	// posted outlasts a state file that can't be written.
-	posted map[message.Address]*posted
+	// pausedUntil is when a platform that asked for a pause may be called again.
+	pausedUntil time.Time
+	// posted is the board in channel. It is kept here too, in case the state file can't be written.
+	channel message.Address
+	posted  posted
 }
 
 // posted is what is stored about a channel's board.
@@ -47,44 +48,46 @@ type posted struct {
 
 const (
 	rows = 25
-	// checkEvery is how many looks may pass before asking whether it was deleted.
+	// checkEvery is how many updates may pass before asking whether it was deleted.
 	checkEvery = 4
 )
 
 // Update brings a channel's board up to date. It edits only when the text has changed.
 func (b *Board) Update(ctx context.Context, channel message.Address) error {
-	if !b.Engine.Ready() || time.Now().Before(b.rest) {
+	if !b.Engine.Ready() || time.Now().Before(b.pausedUntil) {
 		return nil
 	}
 	var m message.Message
 	note := "board " + channel.String()
-	b.Engine.UpdateDeferred(func(tx *rules.Tx) {
+	b.Engine.View(func(tx *rules.Tx) {
 		m = render(tx, len(b.Engine.Line.Requests()))
-		if b.posted[channel] == nil {
-			b.posted = map[message.Address]*posted{channel: {Key: rand.Text()}}
-			_ = json.Unmarshal([]byte(b.Engine.Note(note)), b.posted[channel]) // with no note, it is a new board
+		if b.channel != channel {
+			b.channel, b.posted = channel, posted{Key: rand.Text()}
+			_ = json.Unmarshal([]byte(b.Engine.Note(note)), &b.posted) // with no note, it is a new board
 		}
 	})
-	p := b.posted[channel]
-	before := *p
-	err := b.sync(ctx, channel, p, m)
+	before := b.posted
+	err := b.sync(ctx, m)
 	if errors.Is(err, message.ErrGone) {
-		*p = posted{Key: rand.Text()}
-		err = b.sync(ctx, channel, p, m)
+		b.posted = posted{Key: rand.Text()}
+		err = b.sync(ctx, m)
 	}
 	if limit, ok := errors.AsType[*message.RetryAfterError](err); ok {
-		b.rest = time.Now().Add(limit.Wait)
+		b.pausedUntil = time.Now().Add(limit.Wait)
 	}
-	if *p != before {
-		text, _ := json.Marshal(p) // strings and a bool
-		b.Engine.UpdateDeferred(func(*rules.Tx) { b.Engine.SetNote(note, string(text)) })
+	if b.posted != before {
+		stored, _ := json.Marshal(b.posted) // strings and a bool can't fail
+		b.Engine.UpdateDeferred(func(*rules.Tx) { b.Engine.SetNote(note, string(stored)) })
 	}
 	return err
 }
 
-func (b *Board) sync(ctx context.Context, channel message.Address, p *posted, m message.Message) error {
-	if b.unchanged++; p.Text != m.Plain() {
-		ref, err := b.Platform.Send(ctx, message.Envelope{To: channel, Key: p.Key, Message: m, Replaces: p.Ref})
+// sync makes the platform show m, pinned. It returns message.ErrGone if the board was deleted.
+func (b *Board) sync(ctx context.Context, m message.Message) error {
+	p := &b.posted
+	b.unchanged++
+	if p.Text != m.Plain() {
+		ref, err := b.Platform.Send(ctx, message.Envelope{To: b.channel, Key: p.Key, Message: m, Replaces: p.Ref})
 		if err != nil {
 			return err
 		}
@@ -107,14 +110,10 @@ func (b *Board) sync(ctx context.Context, channel message.Address, p *posted, m 
 
 // render leaves out whatever changes with time alone, such as ages and loads.
 func render(tx *rules.Tx, waiting int) message.Message {
-	l := view.Query{Hosts: tx.Hosts(), Rows: rows}.InPublic()
-	m := l.Glance()
-	var unseen view.Trouble
-	for _, trouble := range l.Troubles() {
-		unseen.Hosts = append(unseen.Hosts, trouble.Hosts...)
-	}
-	if len(unseen.Hosts) > 0 {
-		m.Sayf("I can't see %s.", unseen.Names(5))
+	q := view.Query{Hosts: tx.Hosts(), Rows: rows}.InPublic()
+	m := q.Glance()
+	if troubles := q.Troubles(); len(troubles) > 0 {
+		m.Sayf("I can't see %s.", view.HostNames(5, troubles...))
 	}
 	if waiting > 0 {
 		m.Sayf("%s in line.", text.Count(waiting, "request"))

@@ -18,7 +18,7 @@ import (
 
 // The kinds of failure, for errors.Is. Each error's own text names the cause and the fix.
 var (
-	// ErrUnreachable may pass: the bot is down, restarting or can't store anything.
+	// ErrUnreachable is worth a retry: the bot is down, restarting or can't store anything.
 	ErrUnreachable = errors.New("the bot can't be reached")
 	// ErrToken means that the token is missing, wrong, or not allowed to do this.
 	ErrToken = errors.New("the token was refused")
@@ -71,7 +71,7 @@ func NewClient(server, token string) *Client {
 	}
 	base, err := url.Parse(server)
 	switch {
-	case err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https":
+	case err != nil || !isWebAddress(base):
 		c.broken = failf(ErrNotGpubot, "--server needs the bot's web address, such as https://gpubot.example.org")
 	case strings.ContainsFunc(c.token, unicode.IsControl):
 		c.broken = failf(ErrToken, "GPUBOT_TOKEN has a line break or a control character in it. Set it to the token alone")
@@ -79,6 +79,11 @@ func NewClient(server, token string) *Client {
 		c.base = &url.URL{Scheme: base.Scheme, Host: base.Host, Path: strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/api/v1/status")}
 	}
 	return c
+}
+
+func isWebAddress(u *url.URL) bool {
+	knownScheme := u.Scheme == "http" || u.Scheme == "https"
+	return knownScheme && u.Hostname() != ""
 }
 
 // Hosts returns every host as the bot sees it now.
@@ -115,7 +120,7 @@ func (c *Client) call(ctx context.Context, method, path string, body, answer any
 	}
 	defer response.Body.Close()
 	if response.Header.Get(Header) == "" {
-		return c.stranger(response)
+		return c.notFromBot(response)
 	}
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
 	if err != nil {
@@ -140,10 +145,11 @@ func (c *Client) unreachable(ctx context.Context, err error) error {
 	return failf(ErrUnreachable, "can't reach the bot at %s: %v. Check the address, and that `gpubot serve` is running there", c.base, err)
 }
 
-// stranger explains an answer that didn't come from the bot.
-func (c *Client) stranger(response *http.Response) error {
+// notFromBot explains an answer that didn't come from the bot.
+func (c *Client) notFromBot(response *http.Response) error {
 	if response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests {
-		return failf(ErrUnreachable, "can't reach the bot at %s: the server in front of it answers %s. Check that `gpubot serve` is running", c.base, response.Status)
+		return failf(ErrUnreachable, "can't reach the bot at %s: the server in front of it answers %s. Check that `gpubot serve` is running",
+			c.base, response.Status)
 	}
 	if to, err := response.Location(); err == nil {
 		to.RawQuery, to.User = "", nil

@@ -10,7 +10,7 @@ import (
 )
 
 // Snapshots turns a status back into hosts, good enough to select, rank and show.
-// They never go stale: only the clock of the bot that judged them could tell.
+// They have no expiry time, since this machine's clock may differ from the bot's.
 func (s *Status) Snapshots() []*fleet.Host {
 	clusters := map[fleet.Source]*fleet.Cluster{}
 	for i := range s.Clusters {
@@ -45,7 +45,8 @@ func (h *Host) snapshot(clusters map[fleet.Source]*fleet.Cluster) *fleet.Host {
 			machine.Cards = append(machine.Cards, g.Card)
 		}
 	}
-	if h.Driver != nil || h.Load.Known || len(machine.Cards)+len(machine.Toolkits)+len(machine.Warnings) > 0 {
+	hasLists := len(machine.Cards)+len(machine.Toolkits)+len(machine.Warnings) > 0
+	if h.Driver != nil || h.Load.Known || hasLists {
 		out.Machine = machine
 	}
 	if n := h.Node; n != nil {
@@ -143,7 +144,7 @@ func (c *Cluster) cluster() *fleet.Cluster {
 	return out
 }
 
-// value undoes known.
+// value is the zero value for null.
 func value[T any](p *T) (v T) {
 	if p != nil {
 		v = *p

@@ -78,8 +78,8 @@ type Run struct {
 
 const (
 	keepAliveEvery = 20 // polls
-	// patience is how many polls a report waits for a bot that is restarting.
-	patience = 30
+	// finishTries is how often Finished tries, a poll apart, in case the bot is restarting.
+	finishTries = 30
 )
 
 // StartRun joins the line. It needs a personal token.
@@ -153,7 +153,8 @@ func (r *Run) Finished(ctx context.Context, exitCode int) error {
 		if errors.Is(err, ErrEnded) && try > 1 {
 			return nil // an earlier try arrived, and only its answer was lost
 		}
-		if !errors.Is(err, ErrUnreachable) || try == patience || r.pause(ctx, 1) != nil {
+		retry := errors.Is(err, ErrUnreachable) && try < finishTries
+		if !retry || r.pause(ctx, 1) != nil {
 			return err
 		}
 	}

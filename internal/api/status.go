@@ -15,8 +15,8 @@ func StatusFor(hosts []*fleet.Host, s selector.Selector) Status { return FreeOf(
 // FreeOf describes only the matching GPUs and their hosts, in the order given.
 func FreeOf(matches []selector.Match) Status {
 	status := Status{Hosts: make([]Host, 0, len(matches)), Clusters: []Cluster{}}
-	// A node that has gone silent keeps the cluster of an older poll.
-	clusters, newest := map[fleet.Source]int{}, map[fleet.Source]time.Time{}
+	// A node that has gone silent keeps the cluster of an older poll, so the newest is taken.
+	index, newest := map[fleet.Source]int{}, map[fleet.Source]time.Time{}
 	for _, m := range matches {
 		status.Hosts = append(status.Hosts, hostOf(m))
 		if m.Host.Node == nil {
@@ -24,8 +24,8 @@ func FreeOf(matches []selector.Match) Status {
 		}
 		c := m.Host.Node.Cluster
 		key := fleet.Source{Kind: c.Kind, Name: c.Name}
-		if i, seen := clusters[key]; !seen {
-			clusters[key], newest[key] = len(status.Clusters), m.Host.At
+		if i, seen := index[key]; !seen {
+			index[key], newest[key] = len(status.Clusters), m.Host.At
 			status.Clusters = append(status.Clusters, clusterOf(c))
 		} else if m.Host.At.After(newest[key]) {
 			status.Clusters[i], newest[key] = clusterOf(c), m.Host.At

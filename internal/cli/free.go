@@ -19,15 +19,16 @@ func (c *cli) free() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := interruptible(cmd)
 			defer stop()
-			l, err := c.look(ctx, args, &t)
+			q, err := c.look(ctx, args, &t)
 			if err != nil {
 				return err
 			}
-			m, matches := l.Free()
-			if err := answer(c, l, api.FreeOf(matches), style(c.out).Render(m, "")); err != nil || len(matches) > 0 {
-				return err
+			m, matches := q.Free()
+			err = answer(c, q, api.FreeOf(matches), style(c.out).Render(m, ""))
+			if err == nil && len(matches) == 0 {
+				return exit{code: exitNo}
 			}
-			return exit{code: exitNo}
+			return err
 		},
 	}
 	t.hostTimeoutFlag(cmd)

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/jedib0t/go-pretty/v6/text"
+	pretty "github.com/jedib0t/go-pretty/v6/text"
 	"github.com/schollz/progressbar/v3"
 
 	"gpubot/bot/terminal"
@@ -45,20 +45,22 @@ func (c *cli) look(ctx context.Context, words []string, t *timing) (view.Query, 
 
 // selectorText refuses a selector that is too long, before any host is polled.
 func selectorText(words []string) (typed string, err error) {
-	if typed = strings.Join(words, " "); utf8.RuneCountInString(typed) > selector.MaxLength {
+	typed = strings.Join(words, " ")
+	if utf8.RuneCountInString(typed) > selector.MaxLength {
 		_, err = selector.Parse(typed, nil)
 	}
 	return typed, err
 }
 
-// lookAt covers every host if the selector is nil.
+// lookAt is this user's question about some hosts. A nil selector covers them all.
 func lookAt(hosts []*fleet.Host, s *selector.Selector) view.Query {
 	now := time.Now()
-	l := view.Query{Hosts: hosts, Now: now, Logins: []string{os.Getenv("USER")}, Clock: func(at time.Time) string { return people.Clock(at, now) }}
+	clock := func(at time.Time) string { return people.Clock(at, now) }
+	q := view.Query{Hosts: hosts, Now: now, Clock: clock, Logins: []string{os.Getenv("USER")}}
 	if s != nil {
-		l.Selector = *s
+		q.Selector = *s
 	}
-	return l
+	return q
 }
 
 // silent reports whether no host answered.
@@ -73,7 +75,7 @@ func (c *cli) client() (*api.Client, error) {
 	return api.NewClient(c.server, os.Getenv("GPUBOT_TOKEN")), nil
 }
 
-func (c *cli) fetch(ctx context.Context, selector string, t *timing) ([]*fleet.Host, error) {
+func (c *cli) fetch(ctx context.Context, typed string, t *timing) ([]*fleet.Host, error) {
 	if c.server != "" {
 		client, err := c.client()
 		if err != nil {
@@ -92,7 +94,7 @@ func (c *cli) fetch(ctx context.Context, selector string, t *timing) ([]*fleet.H
 		return nil, err
 	}
 	defer poller.Close()
-	c.sweep(ctx, poller, selector)
+	c.sweep(ctx, poller, typed)
 	return poller.Engine.Hosts(), ctx.Err()
 }
 
@@ -115,35 +117,34 @@ func (c *cli) sweep(ctx context.Context, poller *app.Poller, typed string) {
 	s, err := selector.Parse(typed, hosts)
 	named := err == nil && len(s.Places) > 0
 
-	shown := c.errOut
-	if !terminal.IsTerminal(shown) {
-		shown = io.Discard
-	}
-	bar := progressbar.NewOptions(len(hosts), progressbar.OptionSetWriter(shown), progressbar.OptionSetDescription("Polling"),
-		progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(false), progressbar.OptionClearOnFinish(), progressbar.OptionSetWidth(20))
-	counts, finished := make(chan [2]int), make(chan struct{})
+	type progress struct{ done, total int }
+	reports := make(chan progress)
 	go func() {
-		defer close(finished)
-		poller.Sweep(ctx, app.SweepOptions{Progress: func(done, total int) { counts <- [2]int{done, total} }})
+		defer close(reports)
+		poller.Sweep(ctx, app.SweepOptions{Progress: func(done, total int) { reports <- progress{done, total} }})
 	}()
-	// The bar fails only if standard error does.
-	for count, slow, drawing := [2]int{0, len(hosts)}, time.After(slowSweep), false; ; {
+	latest, slow := progress{total: len(hosts)}, time.After(slowSweep)
+	var bar *progressbar.ProgressBar // it fails only if standard error does
+	for {
 		select {
-		case <-finished:
-			if drawing {
-				_ = bar.Clear()
-			}
-			return
 		case <-slow:
-			drawing = true
-		case count = <-counts:
+			if terminal.IsTerminal(c.errOut) {
+				bar = progressbar.NewOptions(latest.total, progressbar.OptionSetWriter(c.errOut), progressbar.OptionSetDescription("Polling"),
+					progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(false), progressbar.OptionSetWidth(20))
+				defer func() { _ = bar.Clear() }()
+			}
+		case report, more := <-reports:
+			if !more {
+				return
+			}
+			latest = report
 			if named && answered(poller.Engine.Hosts(), s) {
 				enough()
 			}
 		}
-		if drawing && count[0] < count[1] {
-			bar.ChangeMax(count[1])
-			_ = bar.Set(count[0])
+		if bar != nil && latest.done < latest.total {
+			bar.ChangeMax(latest.total)
+			_ = bar.Set(latest.done)
 			_ = bar.RenderBlank()
 		}
 	}
@@ -152,15 +153,18 @@ func (c *cli) sweep(ctx context.Context, poller *app.Poller, typed string) {
 // answered reports whether nothing that is still to come could matter to a selector.
 func answered(hosts []*fleet.Host, s selector.Selector) bool {
 	return !silent(hosts) && !slices.ContainsFunc(hosts, func(h *fleet.Host) bool {
-		return h.Pending && (s.Covers(h) || h.Source.Kind != fleet.SSH) || h.VM != nil && s.Covers(h)
+		if s.Covers(h) {
+			return h.Pending || h.VM != nil // a VM is probed after its cloud has answered
+		}
+		return h.Pending && h.Source.Kind != fleet.SSH // such a source may name more hosts
 	})
 }
 
 // troubles says what is wrong with each host that can't be seen, and what to do.
-func troubles(l view.Query, s terminal.Style) string {
+func troubles(q view.Query, s terminal.Style) string {
 	var b strings.Builder
-	for _, t := range l.Troubles() {
-		fmt.Fprintf(&b, "%s %s.\n", s.Paint(message.Clean(t.Names(20))+":", text.FgRed), message.Clean(t.Cause))
+	for _, t := range q.Troubles() {
+		fmt.Fprintf(&b, "%s %s.\n", s.Paint(message.Clean(t.Names(20))+":", pretty.FgRed), message.Clean(t.Cause))
 		if t.Fix != "" {
 			fmt.Fprintf(&b, "  %s\n", message.Clean(t.Fix))
 		}
@@ -169,15 +173,15 @@ func troubles(l view.Query, s terminal.Style) string {
 }
 
 // answer writes a command's result, with the troubles beside it.
-func answer[T any](c *cli, l view.Query, asJSON T, asText string) error {
+func answer(c *cli, q view.Query, asJSON api.Status, asText string) error {
 	var err error
 	if c.json {
-		fmt.Fprint(c.errOut, troubles(l, style(c.errOut)))
+		fmt.Fprint(c.errOut, troubles(q, style(c.errOut)))
 		err = writeJSON(c.out, asJSON)
 	} else {
-		_, err = fmt.Fprint(c.out, asText, troubles(l, style(c.out)))
+		_, err = fmt.Fprint(c.out, asText, troubles(q, style(c.out)))
 	}
-	if err == nil && silent(l.Hosts) {
+	if err == nil && silent(q.Hosts) {
 		return exit{exitSilent, errors.New("no host answered")}
 	}
 	return err

@@ -29,14 +29,11 @@ func (c *cli) status() *cobra.Command {
 			if t.poll.given {
 				return errors.New("--poll is for --watch; without it, status polls once")
 			}
-			l, err := c.look(ctx, args, &t)
+			q, err := c.look(ctx, args, &t)
 			if err != nil {
 				return err
 			}
-			if c.json {
-				return answer(c, l, api.StatusFor(l.Hosts, l.Selector), "")
-			}
-			return answer(c, l, struct{}{}, c.statusText(l))
+			return answer(c, q, api.StatusFor(q.Hosts, q.Selector), c.statusText(q))
 		},
 	}
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep it up to date until Ctrl-C")
@@ -46,9 +43,9 @@ func (c *cli) status() *cobra.Command {
 }
 
 // statusText is a table with bars for a terminal, and plain text for a pipe.
-func (c *cli) statusText(l view.Query) string {
+func (c *cli) statusText(q view.Query) string {
 	if width, _ := size(c.out); width > 0 {
-		return statusTable(l, style(c.out), width)
+		return statusTable(q, style(c.out), width)
 	}
-	return style(c.out).Render(l.Status(), "")
+	return style(c.out).Render(q.Status(), "")
 }

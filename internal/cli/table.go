@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -46,24 +45,33 @@ const (
 	columns
 )
 
+type tableRow struct {
+	cells   [columns]string
+	details []string
+}
+
+// screenWidth counts the columns that a text takes: none for a colour, two for some characters.
+var screenWidth = pretty.StringWidthWithoutEscSequences
+
 // statusTable lists GPUs within a width. As that narrows it gives up the figures,
 // then the model, then the bar; it always says who has a GPU.
-func statusTable(l view.Query, s terminal.Style, width int) string {
-	listed := l.Listed()
-	var gpus []*fleet.GPU
+func statusTable(q view.Query, s terminal.Style, width int) string {
+	listed := q.Listed()
+	var rows []tableRow
 	for _, m := range listed {
-		gpus = append(gpus, m.GPUs...)
+		for _, g := range m.GPUs {
+			row := q.Row(g)
+			rows = append(rows, tableRow{cells(row, s), row.Details})
+		}
 	}
-	rows, details := make([][columns]string, len(gpus)), make([][]string, len(gpus))
 	var widths [columns]int
 	var longest int
-	for i, g := range gpus {
-		rows[i], details[i] = cells(g, s), l.Details(g)
-		for col, cell := range rows[i] {
-			widths[col] = max(widths[col], pretty.StringWidthWithoutEscSequences(cell))
+	for _, row := range rows {
+		for col, cell := range row.cells {
+			widths[col] = max(widths[col], screenWidth(cell))
 		}
-		for _, detail := range details[i] {
-			longest = max(longest, pretty.StringWidthWithoutEscSequences(detail))
+		for _, detail := range row.details {
+			longest = max(longest, screenWidth(detail))
 		}
 	}
 	used := func() (n int) {
@@ -80,11 +88,11 @@ func statusTable(l view.Query, s terminal.Style, width int) string {
 	}
 
 	var b strings.Builder
-	b.WriteString(wrap(l.Summary(listed).String(), width) + "\n")
+	b.WriteString(wrap(q.Summary(listed).String(), width) + "\n")
 	indent := strings.Repeat(" ", used())
-	for i, row := range rows {
+	for _, row := range rows {
 		var lead string
-		for col, cell := range row {
+		for col, cell := range row.cells {
 			if widths[col] == 0 {
 				continue
 			}
@@ -94,49 +102,51 @@ func statusTable(l view.Query, s terminal.Style, width int) string {
 			}
 			lead += align.Apply(cell, widths[col]) + "  "
 		}
-		for _, detail := range details[i] {
-			for line := range strings.SplitSeq(wrapDetail(message.Clean(detail), max(width-len(indent), leastDetail/2)), "\n") {
+		for _, detail := range row.details {
+			wrapped := wrapDetail(message.Clean(detail), max(width-len(indent), leastDetail/2))
+			for line := range strings.SplitSeq(wrapped, "\n") {
 				b.WriteString(snip(strings.TrimRight(lead+line, " "), width) + "\n")
 				lead = indent
 			}
 		}
 	}
 	if len(listed) == 1 {
-		for _, fact := range view.Facts(listed[0].Host) {
+		for _, fact := range view.FactsOf(listed[0].Host).Sentences {
 			b.WriteString(wrap(message.Clean(fact), width) + "\n")
 		}
 	}
 	return b.String()
 }
 
-func cells(g *fleet.GPU, s terminal.Style) (row [columns]string) {
-	colour := stateColours[g.State]
-	row[colGPU], row[colModel], row[colState] = message.Clean(g.ID()), message.Clean(g.Title()), s.Paint(string(g.State), colour)
-	if g.State == fleet.Unknown {
+func cells(gpu view.Row, s terminal.Style) (row [columns]string) {
+	colour := stateColours[gpu.State]
+	row[colGPU] = message.Clean(gpu.ID)
+	row[colModel] = message.Clean(gpu.Model)
+	row[colState] = s.Paint(string(gpu.State), colour)
+	if gpu.State == fleet.Unknown {
 		return row
 	}
-	if used, total := g.UsedMiB, g.TotalMiB; used.Known && total.Value > 0 {
+	row[colLoad] = gpu.Load
+	if used, total := gpu.UsedMiB.Value, gpu.TotalMiB.Value; gpu.UsedMiB.Known && total > 0 {
 		const length = 10
-		filled := min((used.Value*length+total.Value/2)/total.Value, length)
-		if g.InUse() {
-			filled = max(filled, 1)
+		least := 0
+		if gpu.State == fleet.Busy || gpu.State == fleet.Idle {
+			least = 1
 		}
-		row[colBar] = s.Paint(strings.Repeat("█", max(filled, 0)), colour) + s.Paint(strings.Repeat("░", length-max(filled, 0)), pretty.Faint)
-		row[colMemory] = text.Size(used.Value)
-	}
-	if g.Util.Known {
-		row[colLoad] = fmt.Sprint(g.Util.Value, "%")
+		filled := max(least, min((used*length+total/2)/total, length))
+		row[colBar] = s.Paint(strings.Repeat("█", filled), colour) + s.Paint(strings.Repeat("░", length-filled), pretty.Faint)
+		row[colMemory] = text.Size(used)
 	}
 	return row
 }
 
-// snip cuts a line to a width on screen, where some characters take two columns.
+// snip cuts a line to a width on screen.
 func snip(line string, width int) string {
-	if pretty.StringWidthWithoutEscSequences(line) <= width {
+	if screenWidth(line) <= width {
 		return line
 	}
 	for keep := width - 1; ; keep-- {
-		if cut := pretty.Trim(line, keep); keep <= 0 || pretty.StringWidthWithoutEscSequences(cut) < width {
+		if cut := pretty.Trim(line, keep); keep <= 0 || screenWidth(cut) < width {
 			return cut + "…"
 		}
 	}
@@ -144,7 +154,7 @@ func snip(line string, width int) string {
 
 // wrapDetail would rather break before "(PID 1, 2 GB)" than inside it.
 func wrapDetail(detail string, width int) string {
-	if i := strings.LastIndex(detail, " ("); i > 0 && pretty.StringWidthWithoutEscSequences(detail) > width {
+	if i := strings.LastIndex(detail, " ("); i > 0 && screenWidth(detail) > width {
 		detail = detail[:i] + "\n" + detail[i+1:]
 	}
 	return wrap(detail, width)
@@ -154,7 +164,7 @@ func wrapDetail(detail string, width int) string {
 func wrap(lines string, width int) string {
 	var wrapped []string
 	for line := range strings.SplitSeq(lines, "\n") {
-		if pretty.StringWidthWithoutEscSequences(line) > width {
+		if screenWidth(line) > width {
 			line = pretty.WrapSoft(line, width)
 		}
 		for part := range strings.SplitSeq(line, "\n") {

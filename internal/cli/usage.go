@@ -26,7 +26,7 @@ func (c *cli) usage() *cobra.Command {
 				return errors.New("give --csv or --json, not both")
 			}
 			cfg, err := c.read(config.LoadWithoutSecrets)
-			if err = errors.Join(c.local("usage"), err); err != nil {
+			if err := errors.Join(c.local("usage"), err); err != nil {
 				return err
 			}
 			period, err := history.ParsePeriod(strings.Join(args, " "), time.Now().In(app.Zone(&cfg)))

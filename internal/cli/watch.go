@@ -15,9 +15,9 @@ import (
 	"gpubot/internal/view"
 )
 
-// watch is `status --watch`. It ends well at Ctrl-C.
+// watch is `status --watch`. Ctrl-C ends it without an error.
 func (c *cli) watch(ctx context.Context, words []string, t *timing) error {
-	selector, err := selectorText(words)
+	typed, err := selectorText(words)
 	if err != nil {
 		return err
 	}
@@ -31,17 +31,17 @@ func (c *cli) watch(ctx context.Context, words []string, t *timing) error {
 		out = c.openScreen()
 	}
 	defer out.close()
-	q := question{text: selector}
+	asked := question{text: typed}
 	for reached := false; ; reached = true {
 		hosts, err := source.next(ctx)
 		if err == nil {
-			err = q.read(hosts)
+			err = asked.read(hosts)
 		}
 		switch {
 		case ctx.Err() != nil:
 			return nil
 		case err == nil:
-			err = out.show(lookAt(hosts, q.selector))
+			err = out.show(lookAt(hosts, asked.selector))
 		case reached && errors.Is(err, api.ErrUnreachable):
 			err = out.lost(err)
 		}
@@ -53,7 +53,7 @@ func (c *cli) watch(ctx context.Context, words []string, t *timing) error {
 
 // display is where a watch goes.
 type display interface {
-	show(l view.Query) error
+	show(q view.Query) error
 	// lost says that the bot doesn't answer, so what was shown may no longer hold.
 	lost(why error) error
 	close()
@@ -67,19 +67,20 @@ type stream struct {
 	last  string
 }
 
-func (s *stream) show(l view.Query) error {
-	if pending(l.Hosts) && time.Since(s.start) < firstLook {
+func (s *stream) show(q view.Query) error {
+	if pending(q.Hosts) && time.Since(s.start) < firstLook {
 		return nil
 	}
 	s.news.say("bot", "")
-	status := s.statusText(l) + troubles(l, style(s.out))
+	status := s.statusText(q) + troubles(q, style(s.out))
 	if status == s.last {
 		return nil
 	}
-	if s.last = status; s.json {
-		return writeJSON(s.out, api.StatusFor(l.Hosts, l.Selector))
+	s.last = status
+	if s.json {
+		return writeJSON(s.out, api.StatusFor(q.Hosts, q.Selector))
 	}
-	_, err := fmt.Fprintf(s.out, "%s\n%s\n", l.Now.Format(time.DateTime), status)
+	_, err := fmt.Fprintf(s.out, "%s\n%s\n", q.Now.Format(time.DateTime), status)
 	return err
 }
 
@@ -112,15 +113,15 @@ func (c *cli) openScreen() *screen {
 
 func (s *screen) close() { fmt.Fprint(s.out, leaveScreen) }
 
-func (s *screen) show(l view.Query) error {
+func (s *screen) show(q view.Query) error {
 	width, height := size(s.out)
-	wrong := wrap(troubles(l, style(s.out)), width)
-	body := statusTable(l, style(s.out), width)
-	if strings.Count(body, "\n") >= height && len(l.Listed()) > 1 {
-		l.Rows = max(height-3-min(strings.Count(wrong, "\n"), height/3), 1)
-		body = style(s.out).Render(l.Glance(), "")
+	warnings := wrap(troubles(q, style(s.out)), width)
+	body := statusTable(q, style(s.out), width)
+	if strings.Count(body, "\n") >= height && len(q.Listed()) > 1 {
+		q.Rows = max(height-3-min(strings.Count(warnings, "\n"), height/3), 1)
+		body = style(s.out).Render(q.Glance(), "")
 	}
-	return s.draw(body + wrong)
+	return s.draw(body + warnings)
 }
 
 func (s *screen) lost(why error) error {

@@ -1,12 +1,8 @@
-// Package view words what the fleet looks like, the same for chat and for the
-// command line. It does no I/O.
 package view
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
@@ -15,193 +11,112 @@ import (
 	"gpubot/internal/text"
 )
 
-// Query is one reader's question about the fleet.
-type Query struct {
-	Hosts    []*fleet.Host
-	Selector selector.Selector
-	Now      time.Time
-	// Clock writes a time for the reader, and Logins are theirs.
-	Clock  func(time.Time) string
-	Logins []string
-	// Rows is the most that a table may have; 0 means no limit.
-	Rows int
+// Availability is what can be had now.
+type Availability struct {
+	// Matches are the hosts that have what is wanted, best first.
+	Matches []selector.Match
+	// Headline counts their GPUs: "3 GPUs are free". It is empty if there are none.
+	Headline string
+	// Picks are the best match for each way in: a plain host, or one of the clusters.
+	Picks []Pick
+	// Hints say what else could do. There are some only if nothing matches.
+	Hints []message.Text
 }
 
-// InPublic returns the same question as a channel may see it answered.
-func (l Query) InPublic() Query {
-	hosts := make([]*fleet.Host, len(l.Hosts))
-	for i, h := range l.Hosts {
-		hosts[i] = h.InPublic()
-	}
-	l.Hosts, l.Logins = hosts, nil
-	return l
+// Pick is as many GPUs of one host as are wanted, and how to get onto them.
+type Pick struct {
+	// Name is what people call them, "thunderlane:0,1", and Models what they are.
+	Host, Name, Models string
+	Paste              []string
+	// Warning tells of the queued jobs that could take them first.
+	Warning message.Text
 }
 
-func (l Query) narrowed() bool { return l.Selector.Words() != "" }
-
-// cut keeps a table within the limit, and says how much it left out.
-func (l Query) cut(rows [][]string, total int, noun string) [][]string {
-	if l.Rows == 0 || total <= l.Rows {
-		return rows
-	}
-	return append(rows[:l.Rows], []string{"… and " + text.Count(total-l.Rows, "more "+noun)})
-}
-
-// Free says what can be had now, best first, and returns it too.
-func (l Query) Free() (message.Message, []selector.Match) {
-	s := &l.Selector
-	matches := s.Find(l.Hosts, s.Usable)
+// Availability finds what can be had now.
+func (q Query) Availability() Availability {
+	matches := q.Selector.Find(q.Hosts, q.Selector.Usable)
 	if len(matches) == 0 {
-		return l.nothingFree(), nil
+		return Availability{Hints: q.hints()}
 	}
-	var free, shared int
-	var rows [][]string
-	for _, match := range matches {
-		for _, g := range match.GPUs {
-			if g.InUse() {
-				shared++
-			} else {
-				free++
-			}
-		}
-		if l.Rows == 0 || len(rows) < l.Rows {
-			rows = append(rows, freeRow(match))
-		}
-	}
-	m := message.Of(l.headline(free, shared))
-	m.Table(l.cut(rows, len(matches), "host"))
-	l.pastes(&m, matches)
-	if i := slices.IndexFunc(l.Hosts, func(h *fleet.Host) bool { return h.Source.Schedules() && h.At.IsZero() }); i >= 0 {
-		m.Sayf("%s hasn't told me its nodes. If one of these hosts is among them, a job may hold its GPUs.", l.Hosts[i].Source.Name)
-	}
-	return m, matches
+	return Availability{Matches: matches, Headline: headline(TallyOf(matches...)), Picks: q.picks(matches)}
 }
 
-func (l Query) headline(free, shared int) message.Text {
+func headline(usable Tally) string {
 	var parts []string
+	free := usable[fleet.Free]
 	if free > 0 {
 		parts = append(parts, text.Count(free, "GPU")+text.Plural(free, " is", " are")+" free")
 	}
-	if shared > 0 {
+	if shared := usable.Total() - free; shared > 0 {
 		parts = append(parts, text.Count(shared, "GPU")+" in use"+text.Plural(shared, " has", " have")+" room")
 	}
-	sentence := message.Textf("%s.", strings.Join(parts, ", and "))
-	if l.narrowed() {
-		sentence = sentence.Addf(" You asked for %s.", l.Selector)
-	}
-	return sentence
+	return strings.Join(parts, ", and ")
 }
 
-func freeRow(m selector.Match) []string {
-	h := m.Host
-	if h.Scheduled() {
-		via := strings.Join(append([]string{h.Node.Cluster.Name}, h.Node.Partitions[:min(len(h.Node.Partitions), 1)]...), " ")
-		return []string{h.Name, fmt.Sprintf("%d free", len(m.GPUs)), fleet.Titles(m.GPUs) + ", through " + via}
-	}
-	title := fleet.Titles(m.GPUs)
-	for _, g := range m.GPUs {
-		if g.InUse() {
-			title += fmt.Sprintf(", %s to spare on %s", text.Size(g.SpareMiB().Value), g.Label)
-		}
-	}
-	return []string{h.Name, strings.Join(fleet.Labels(m.GPUs), ", "), title}
-}
-
-// pastes adds the lines for the best match, and for the best of each other way
-// in: a plain host, or one of the clusters.
-func (l Query) pastes(m *message.Message, matches []selector.Match) {
+func (q Query) picks(matches []selector.Match) (picks []Pick) {
 	const most = 3
-	var ways []string
-	for _, match := range matches {
-		h, way := match.Host, ""
-		if h.Scheduled() {
-			way = h.Node.Cluster.Name
+	var clusters []string // "" stands for the plain hosts
+	for _, m := range matches {
+		var cluster string
+		if m.Host.Scheduled() {
+			cluster = m.Host.Node.Cluster.Name
 		}
-		if slices.Contains(ways, way) {
-			continue
+		if len(picks) < most && !slices.Contains(clusters, cluster) {
+			clusters = append(clusters, cluster)
+			picks = append(picks, q.PickOn(m.Host))
 		}
-		if len(ways) > 0 {
-			m.Sayf("Or on %s:", h.Name)
-		}
-		m.Paste(paste.Use(l.Selector, h, match.GPUs[:l.Selector.Need()], l.Logins...)...)
-		m.Say(CompetingJobs(h))
-		if ways = append(ways, way); len(ways) == most {
-			return
-		}
+	}
+	return picks
+}
+
+// PickOn returns the best that one host has, or the zero Pick if it has too little.
+func (q Query) PickOn(h *fleet.Host) Pick {
+	gpus := q.Selector.Pick(h, q.Selector.Usable)
+	if gpus == nil {
+		return Pick{}
+	}
+	gpus = gpus[:q.Selector.Need()]
+	return Pick{
+		Host: h.Name, Name: h.Where(gpus), Models: fleet.Titles(gpus),
+		Paste: paste.Use(q.Selector, h, gpus, q.Logins...), Warning: competingJobs(h),
 	}
 }
 
-// CompetingJobs warns of the queued jobs that could take a scheduled host's GPUs.
-func CompetingJobs(h *fleet.Host) message.Text {
+func competingJobs(h *fleet.Host) message.Text {
 	if !h.Scheduled() || h.Node.CompetingJobs() == 0 {
 		return nil
 	}
 	return message.Textf("%s has %s waiting, which may go first.", h.Node.Cluster.Name, text.Count(h.Node.CompetingJobs(), "GPU job"))
 }
 
-func (l Query) nothingFree() message.Message {
-	s := &l.Selector
-	fitting := s.Find(l.Hosts, selector.AnyState)
-	seen := slices.ContainsFunc(fitting, func(m selector.Match) bool { return m.Host.Problem == nil })
-	blind := slices.ContainsFunc(l.Hosts, func(h *fleet.Host) bool {
-		return h.Problem != nil && s.Covers(h) && (len(h.GPUs) == 0 || s.Pick(h, selector.AnyState) != nil)
-	})
-	var text message.Text
-	nothing := "Nothing"
-	if l.narrowed() {
-		nothing = "Nothing like that"
+func (q Query) hints() (hints []message.Text) {
+	s := &q.Selector
+	noSuchGPU := len(s.Find(q.Hosts, selector.AnyState)) == 0 && !q.mayBeOutOfSight()
+	if near, ok := s.Nearest(q.Hosts, inState(fleet.Free)); ok {
+		hints = append(hints, message.Textf("The nearest thing that is free is %s (%s).", near.Host.Where(near.GPUs), fleet.Titles(near.GPUs)))
+	} else if near, ok := s.Nearest(q.Hosts, selector.AnyState); ok && noSuchGPU {
+		hints = append(hints, message.Textf("The closest is %s.", near.Describe()))
 	}
-	switch {
-	case !seen && blind:
-		text = message.Textf("I can't tell what is free just now.")
-	case !seen && !l.narrowed():
-		text = message.Textf("None of the hosts has a GPU.")
-	case !seen && s.HostWithUnknownModel(l.Hosts) != nil:
-		text = message.Textf("I know of no such GPU, but I'm not told the model or size of those on %s, so try asking by place.", s.HostWithUnknownModel(l.Hosts).Name)
-	case !seen:
-		text = message.Textf("There's no such GPU.")
-	case blind:
-		text = message.Textf("%s is free, as far as I can see.", nothing)
-	default:
-		text = message.Textf("%s is free.", nothing)
+	if held := s.Find(q.Hosts, inState(fleet.Held)); len(held) > 0 {
+		g := held[0].GPUs[0]
+		hints = append(hints, message.Textf("%s is held: %s.", g.ID(), g.Reason))
 	}
-	if l.narrowed() {
-		text = text.Addf(" You asked for %s.", l.Selector)
+	if at, h := s.NextFree(q.Hosts); h != nil && at.After(q.Now) {
+		hints = append(hints, message.Textf("The next one frees by %s, on %s.", q.Clock(at), h.Name), competingJobs(h))
 	}
-	m := message.Of(text)
-	if near, ok := s.Nearest(l.Hosts, func(g *fleet.GPU) bool { return g.State == fleet.Free }); ok {
-		m.Sayf("The nearest thing that is free is %s (%s).", near.Host.Where(near.GPUs), fleet.Titles(near.GPUs))
-	} else if near, ok := s.Nearest(l.Hosts, selector.AnyState); ok && len(fitting) == 0 && !blind {
-		m.Sayf("The closest is %s.", near.Describe())
-	}
-	if held := s.Find(l.Hosts, func(g *fleet.GPU) bool { return g.State == fleet.Held }); len(held) > 0 {
-		m.Sayf("%s is held: %s.", held[0].GPUs[0].ID(), held[0].GPUs[0].Reason)
-	}
-	if at, h := s.NextFree(l.Hosts); h != nil && at.After(l.Now) {
-		m.Sayf("The next one frees by %s, on %s.", l.Clock(at), h.Name)
-		m.Say(CompetingJobs(h))
-	}
-	l.parked(&m, fitting)
-	return m
+	return hints
 }
 
-// parked mentions the deallocated VMs that would do.
-func (l Query) parked(m *message.Message, fitting []selector.Match) {
-	const most = 2
-	var shown int
-	for _, match := range fitting {
-		vm := match.Host.VM
-		if vm == nil || vm.Power != fleet.Deallocated || match.Host.Problem != nil {
-			continue
+func inState(state fleet.State) func(*fleet.GPU) bool {
+	return func(g *fleet.GPU) bool { return g.State == state }
+}
+
+// mayBeOutOfSight reports whether a host that can't be seen could have what is wanted.
+func (q Query) mayBeOutOfSight() bool {
+	return slices.ContainsFunc(q.Hosts, func(h *fleet.Host) bool {
+		if h.Problem == nil || !q.Selector.Covers(h) {
+			return false
 		}
-		text := message.Textf("The VM %s (%d × %s) is deallocated, and could be started", match.Host.Name, vm.GPUs, fleet.Titles(match.GPUs))
-		if cost := vm.Cost(1); cost != "" {
-			text = text.Addf(" for %s an hour", cost)
-		}
-		m.Say(text.Addf(":"))
-		m.Paste(paste.StartVM(vm))
-		if shown++; shown == most {
-			return
-		}
-	}
+		return len(h.GPUs) == 0 || q.Selector.Pick(h, selector.AnyState) != nil
+	})
 }

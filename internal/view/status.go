@@ -1,129 +1,129 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gpubot/internal/fleet"
-	"gpubot/internal/message"
 	"gpubot/internal/selector"
 	"gpubot/internal/text"
 )
 
-// Listed returns the hosts that a status covers, in order, each with the GPUs that fit.
-func (l Query) Listed() []selector.Match { return l.Selector.List(l.Hosts) }
+// States are all the states, in the order in which they are shown.
+var States = []fleet.State{fleet.Free, fleet.Held, fleet.Busy, fleet.Idle, fleet.Down, fleet.Unknown}
 
-// Tally counts GPUs by state: "3 free, 9 busy".
-func Tally(listed ...selector.Match) (text string, total int) {
-	counts := map[fleet.State]int{}
-	for _, m := range listed {
+// Tally counts GPUs by state.
+type Tally map[fleet.State]int
+
+// TallyOf counts the GPUs of some matches.
+func TallyOf(matches ...selector.Match) Tally {
+	t := Tally{}
+	for _, m := range matches {
 		for _, g := range m.GPUs {
-			counts[g.State]++
-			total++
+			t[g.State]++
 		}
 	}
+	return t
+}
+
+// Total counts the GPUs in every state.
+func (t Tally) Total() (total int) {
+	for _, n := range t {
+		total += n
+	}
+	return total
+}
+
+// String writes "3 free, 9 busy".
+func (t Tally) String() string {
 	var parts []string
-	for _, state := range []fleet.State{fleet.Free, fleet.Held, fleet.Busy, fleet.Idle, fleet.Down, fleet.Unknown} {
-		if counts[state] > 0 {
-			parts = append(parts, fmt.Sprint(counts[state], " ", state))
+	for _, state := range States {
+		if t[state] > 0 {
+			parts = append(parts, fmt.Sprint(t[state], " ", state))
 		}
 	}
-	return strings.Join(parts, ", "), total
+	return strings.Join(parts, ", ")
 }
 
-// Summary is the first line of a status.
-func (l Query) Summary(listed []selector.Match) message.Text {
-	tally, total := Tally(listed...)
-	sentence, all := message.Textf("%s on %s: %s.", text.Count(total, "GPU"), text.Count(len(listed), "host"), tally), l.Selector
-	switch all.Count = total; {
-	case total == 0:
-		sentence = message.Textf("I see no GPU there.")
-	case l.narrowed() && l.Selector.Need() == 1 && !l.Selector.Shared:
-		return message.Textf("%s: %s.", all, tally)
-	}
-	if l.narrowed() {
-		sentence = sentence.Addf(" You asked for %s.", l.Selector)
-	}
-	return sentence
+// Row describes one GPU. A text is empty if its value isn't known.
+type Row struct {
+	ID, Label, Model string
+	State            fleet.State
+	// Reason is why it has that state, and whom it is promised to.
+	Reason string
+	// Who and What are the short form: the owners and their programs, or no owner and the reason.
+	Who, What string
+	// Details are the long form, as from Query.Details.
+	Details           []string
+	UsedMiB, TotalMiB fleet.Maybe[int]
+	// Load is such as "99%".
+	Load      string
+	Processes []Process
 }
 
-// Status says who runs what: by GPU, or by host where that would be too long.
-func (l Query) Status() message.Message {
-	listed := l.Listed()
-	m := message.Of(l.Summary(listed))
-	if _, total := Tally(listed...); l.Rows > 0 && total > l.Rows && len(listed) > 1 {
-		m.Table(l.hostRows(listed))
-		m.Sayf("`/gpus status HOST` shows who runs what.")
-		return m
+// Process describes one process on a GPU. A text is empty if its value isn't known.
+type Process struct{ PID, Owner, Name, Memory, Age string }
+
+// Row describes a GPU.
+func (q Query) Row(g *fleet.GPU) Row {
+	r := Row{
+		ID: g.ID(), Label: g.Label, Model: g.Title(), State: g.State, Reason: g.Reason,
+		Details: q.Details(g), UsedMiB: g.UsedMiB, TotalMiB: g.TotalMiB, Load: percent(g.Util),
 	}
-	var rows [][]string
-	for _, match := range listed {
-		for _, g := range match.GPUs {
-			for i, detail := range l.Details(g) {
-				if i == 0 {
-					rows = append(rows, []string{g.ID(), g.Title(), string(g.State), detail})
-				} else {
-					rows = append(rows, []string{"", "", "", detail})
-				}
-			}
-		}
+	r.Who, r.What = whoAndWhat(g)
+	if hasUnstatedHold(g) {
+		r.Reason += "; " + g.Hold.Reason
 	}
-	m.Table(rows)
-	if len(listed) == 1 {
-		for _, fact := range Facts(listed[0].Host) {
-			m.Sayf("%s", fact)
-		}
+	for _, use := range g.Uses {
+		r.Processes = append(r.Processes, processOf(use))
 	}
-	return m
+	return r
 }
 
-// Glance is the lab by host.
-func (l Query) Glance() message.Message {
-	listed := l.Listed()
-	m := message.Of(l.Summary(listed))
-	m.Table(l.hostRows(listed))
-	return m
+// hasUnstatedHold reports whether a GPU is promised to someone, though its state doesn't say so.
+func hasUnstatedHold(g *fleet.GPU) bool { return g.Hold != nil && g.State != fleet.Held }
+
+func whoAndWhat(g *fleet.GPU) (who, what string) {
+	var owners, programs []string
+	for _, use := range g.Work() {
+		owners = appendNew(owners, use.Owner.String())
+		programs = appendNew(programs, use.Name)
+	}
+	switch {
+	case g.State == fleet.Free:
+		return "", ""
+	case g.InUse() && g.Job != nil:
+		return g.Job.Login, "job " + g.Job.ID
+	case g.InUse() && len(owners) > 0:
+		return text.List(owners, "and", 2), text.List(programs, "and", 2)
+	}
+	return "", g.Reason
 }
 
-func (l Query) hostRows(listed []selector.Match) [][]string {
-	listed = slices.DeleteFunc(slices.Clone(listed), func(m selector.Match) bool { return len(m.GPUs) == 0 })
-	if l.Rows > 0 && len(listed) > l.Rows {
-		// Of many hosts, those with something free are the news.
-		busy := func(m selector.Match) int {
-			if slices.ContainsFunc(m.GPUs, func(g *fleet.GPU) bool { return g.State == fleet.Free }) {
-				return 0
-			}
-			return 1
-		}
-		slices.SortStableFunc(listed, func(a, b selector.Match) int { return busy(a) - busy(b) })
+func processOf(use fleet.ProcessUse) Process {
+	p := Process{Owner: use.Owner.String(), Name: use.Name, Memory: size(use.MemoryMiB)}
+	if use.PID > 0 { // an exporter names pods and jobs, not processes
+		p.PID = strconv.Itoa(use.PID)
 	}
-	var rows [][]string
-	for _, m := range listed[:min(len(listed), cmp.Or(l.Rows, len(listed)))] {
-		var owners []string
-		for _, g := range m.GPUs {
-			owners = append(owners, g.Owners()...)
-		}
-		slices.Sort(owners)
-		tally, _ := Tally(m)
-		rows = append(rows, []string{m.Host.Name, fleet.Titles(m.GPUs), tally, text.List(slices.Compact(owners), "and", 3)})
+	if use.Age > 0 {
+		p.Age = text.Duration(use.Age)
 	}
-	return l.cut(rows, len(listed), "host")
+	return p
 }
 
 // Details says what is on a GPU, a line for each process, or why it is as it is.
 // There is always at least one line, which is empty for a plainly free GPU.
-func (l Query) Details(g *fleet.GPU) []string {
+func (q Query) Details(g *fleet.GPU) (lines []string) {
 	const most = 4
-	var lines []string
-	work := g.Work()
-	if g.Job != nil {
-		work = nil
+	var work []fleet.ProcessUse
+	if g.Job == nil { // a job is described by the reason alone
+		work = g.Work()
 	}
 	for _, use := range work[:min(len(work), most)] {
-		lines = append(lines, l.process(use))
+		lines = append(lines, q.processLine(use))
 	}
 	switch {
 	case len(work) > most:
@@ -131,31 +131,22 @@ func (l Query) Details(g *fleet.GPU) []string {
 	case g.State == fleet.Free && len(g.Uses) == 0:
 		return []string{""}
 	case g.Job != nil && !g.Job.End.IsZero() && g.InUse():
-		lines = append(lines, g.Reason+", until "+l.Clock(g.Job.End)+" at the latest")
+		lines = append(lines, g.Reason+", until "+q.Clock(g.Job.End)+" at the latest")
 	case len(work) == 0:
 		lines = append(lines, g.Reason)
 	}
 	if g.State == fleet.Down && len(work) > 0 {
 		lines = append(lines, g.Reason)
 	}
-	if g.Hold != nil && g.State != fleet.Held {
+	if hasUnstatedHold(g) {
 		lines = append(lines, g.Hold.Reason)
 	}
 	return lines
 }
 
-func (l Query) process(use fleet.ProcessUse) string {
-	var facts []string
-	if use.PID > 0 { // an exporter names pods and jobs, not processes
-		facts = append(facts, fmt.Sprint("PID ", use.PID))
-	}
-	if use.MemoryMiB.Known {
-		facts = append(facts, text.Size(use.MemoryMiB.Value))
-	}
-	if use.Container != "" {
-		facts = append(facts, use.Container)
-	}
-	line := fmt.Sprintf("%s: %s%s", use.Owner, use.Name, when(len(facts) > 0, " (%s)", strings.Join(facts, ", ")))
+func (q Query) processLine(use fleet.ProcessUse) string {
+	p := processOf(use)
+	line := p.Owner + ": " + p.Name + fill(" (%s)", clauses(fill("PID %s", p.PID), p.Memory, use.Container))
 	if use.Idle {
 		line += ", no activity for " + text.Duration(use.IdleFor)
 	}
@@ -165,57 +156,115 @@ func (l Query) process(use fleet.ProcessUse) string {
 	case keep.Service:
 		line += ", a service"
 	default:
-		line += ", kept until " + l.Clock(keep.Until)
+		line += ", kept until " + q.Clock(keep.Until)
 	}
-	if use.Keep.Reason != "" {
-		line += ": " + use.Keep.Reason
-	}
-	return line
+	return line + fill(": %s", use.Keep.Reason)
 }
 
-// Facts are sentences about a host itself.
-func Facts(h *fleet.Host) []string {
-	var facts []string
-	add := func(parts ...string) {
-		if parts = slices.DeleteFunc(parts, func(s string) bool { return s == "" }); len(parts) > 0 {
-			facts = append(facts, text.Capital(strings.Join(parts, ", "))+".")
-		}
-	}
+// Facts describes a host itself, in two forms.
+type Facts struct {
+	// Sentences say everything, for chat and the terminal.
+	Sentences []string
+	// Table and Warnings are for the page, which has other places for tags, notes and cards.
+	Table    []Fact
+	Warnings []string
+}
+
+// Fact is one named value.
+type Fact struct{ Name, Value string }
+
+// FactsOf describes a host. It leaves out old readings of one that can't be seen.
+func FactsOf(h *fleet.Host) (f Facts) {
+	fresh := h.Problem == nil
 	toolkits := slices.Collect(maps.Keys(h.Toolkits))
 	if m := h.Machine; m != nil {
 		toolkits = append(toolkits, m.Toolkits...)
-		add(when(m.Driver != "", "driver %s", m.Driver), when(m.CUDA != "", "for CUDA up to %s", m.CUDA))
-		if h.Problem == nil {
-			add(when(m.Load.Known, "load %.1f%s", m.Load.Value, when(m.CPUs.Known, " on %d CPUs", m.CPUs.Value)),
-				when(m.FreeRAMMiB.Known, "%s of RAM free", text.Size(m.FreeRAMMiB.Value)))
-			for _, warning := range m.Warnings {
-				add(warning)
-			}
+		f.say(f.add("Driver", "driver %s", m.Driver), f.add("CUDA up to", "for CUDA up to %s", m.CUDA))
+		if fresh {
+			f.say(f.add("CPU load", "load %s", cpuLoad(m)), f.add("Free RAM", "%s of RAM free", size(m.FreeRAMMiB)))
+			f.Warnings = m.Warnings
 		}
 	}
+	for _, warning := range f.Warnings {
+		f.say(warning)
+	}
 	slices.Sort(toolkits)
-	add(when(len(toolkits) > 0, "CUDA toolkits: %s", strings.Join(slices.Compact(toolkits), ", ")))
+	f.say(f.add("Toolkits", "CUDA toolkits: %s", clauses(slices.Compact(toolkits)...)))
 	if n := h.Node; n != nil {
-		add("a node of "+n.Cluster.Name, when(len(n.Partitions) > 0, "in %s", text.List(n.Partitions, "and", 4)),
-			when(n.FreeRAMMiB.Known, "with %s of RAM unallocated", text.Size(n.FreeRAMMiB.Value)))
-		for i := range h.Cards {
-			c := &h.Cards[i]
-			add(fmt.Sprintf("card %s (%s): %s", c.Label, c.Title(), c.Reason), when(c.Util.Known, "%d%% load", c.Util.Value))
+		f.say("a node of "+n.Cluster.Name, fill("in %s", text.List(n.Partitions, "and", 4)), fill("with %s of RAM unallocated", size(n.FreeRAMMiB)))
+		for _, c := range h.Cards {
+			f.say(fmt.Sprintf("card %s (%s): %s", c.Label, c.Title(), c.Reason), fill("%s load", percent(c.Util)))
+		}
+		if jobs, _ := n.Cluster.Demand(); fresh {
+			f.add("GPU jobs waiting on "+n.Cluster.Name, "%s", strconv.Itoa(jobs))
 		}
 	}
 	if vm := h.VM; vm != nil {
-		add("a "+vm.Size+" VM", vm.Power, when(vm.Hourly.Known, "%s an hour while billed", vm.Cost(1)))
+		f.say(f.add("VM size", "a %s VM", vm.Size), f.add("Power", "%s", vm.Power), f.add("Price per hour", "%s an hour while billed", vm.Cost(1)))
+		f.add("Owner", "%s", vm.Owner)
 	}
-	add(when(len(h.Tags) > 0, "tags: %s", strings.Join(h.Tags, ", ")))
+	f.say(fill("tags: %s", clauses(h.Tags...)))
 	if h.Notes != "" {
-		facts = append(facts, "Notes: "+h.Notes)
+		f.Sentences = append(f.Sentences, "Notes: "+h.Notes)
 	}
-	return facts
+	return f
 }
 
-func when(ok bool, format string, args ...any) string {
-	if !ok {
+// add puts a value in the table, if it is known, and returns it as a clause for say.
+func (f *Facts) add(name, format, value string) (clause string) {
+	if value != "" {
+		f.Table = append(f.Table, Fact{name, value})
+	}
+	return fill(format, value)
+}
+
+// say adds a sentence, unless all its clauses are empty.
+func (f *Facts) say(parts ...string) {
+	if sentence := clauses(parts...); sentence != "" {
+		f.Sentences = append(f.Sentences, text.Capital(sentence)+".")
+	}
+}
+
+func cpuLoad(m *fleet.Machine) string {
+	switch {
+	case !m.Load.Known:
+		return ""
+	case !m.CPUs.Known:
+		return fmt.Sprintf("%.1f", m.Load.Value)
+	}
+	return fmt.Sprintf("%.1f on %d CPUs", m.Load.Value, m.CPUs.Value)
+}
+
+func size(mib fleet.Maybe[int]) string {
+	if !mib.Known {
 		return ""
 	}
-	return fmt.Sprintf(format, args...)
+	return text.Size(mib.Value)
+}
+
+func percent(n fleet.Maybe[int]) string {
+	if !n.Known {
+		return ""
+	}
+	return strconv.Itoa(n.Value) + "%"
+}
+
+// fill puts a value in a format, or returns "" if the value is empty.
+func fill(format, value string) string {
+	if value == "" {
+		return ""
+	}
+	return fmt.Sprintf(format, value)
+}
+
+// clauses joins those that aren't empty with commas.
+func clauses(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), ", ")
+}
+
+func appendNew(list []string, word string) []string {
+	if word == "" || slices.Contains(list, word) {
+		return list
+	}
+	return append(list, word)
 }

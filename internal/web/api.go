@@ -14,27 +14,26 @@ import (
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/run"
 	"gpubot/internal/selector"
+	"gpubot/internal/view"
 )
 
 // hostsFor returns the hosts as a visitor may see them.
 func (s *Server) hostsFor(v visitor) []*fleet.Host {
-	hosts := s.engine.Hosts()
+	q := view.Query{Hosts: s.Engine.Hosts()}
 	if !v.trusted() {
-		for i, h := range hosts {
-			hosts[i] = h.InPublic()
-		}
+		q = q.InPublic()
 	}
-	return hosts
+	return q.Hosts
 }
 
 func (s *Server) status(w http.ResponseWriter, r *http.Request, v visitor) {
 	hosts := s.hostsFor(v)
-	typed, err := selector.Parse(r.URL.Query().Get("q"), hosts)
+	wanted, err := selector.Parse(r.URL.Query().Get("q"), hosts)
 	if err != nil {
 		fail(w, r, http.StatusBadRequest, err.Error())
 		return
 	}
-	sendJSON(w, r, http.StatusOK, api.StatusFor(hosts, typed))
+	sendJSON(w, r, http.StatusOK, api.StatusFor(hosts, wanted))
 }
 
 func noRoute(w http.ResponseWriter, r *http.Request) {
@@ -48,8 +47,8 @@ func (s *Server) joinRun(w http.ResponseWriter, r *http.Request, v visitor) {
 	if !ok {
 		return
 	}
-	s.runTurn(w, r, v, func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
-		return s.engine.Runs.Join(tx, p, id, run.Spec{Host: request.Host, UUIDs: request.UUIDs, Selector: request.Selector, Name: request.Name})
+	s.updateRun(w, r, v, func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
+		return s.Engine.Runs.Join(tx, p, id, run.Spec{Host: request.Host, UUIDs: request.UUIDs, Selector: request.Selector, Name: request.Name})
 	})
 }
 
@@ -59,20 +58,21 @@ func (s *Server) runEvent(w http.ResponseWriter, r *http.Request, v visitor) {
 		return
 	}
 	const tenYears = 10 * 365 * 24 * 3600
-	runs, took := s.engine.Runs, time.Duration(min(max(event.Seconds, 0), tenYears)*float64(time.Second))
+	runs := s.Engine.Runs
+	took := time.Duration(min(max(event.Seconds, 0), tenYears) * float64(time.Second))
 	switch r.PathValue("event") {
 	case api.EventWaiting:
-		s.runTurn(w, r, v, runs.Waiting)
+		s.updateRun(w, r, v, runs.Waiting)
 	case api.EventHandBack:
-		s.runTurn(w, r, v, runs.HandBack)
+		s.updateRun(w, r, v, runs.HandBack)
 	case api.EventCancel:
-		s.runTurn(w, r, v, runs.Cancel)
+		s.updateRun(w, r, v, runs.Cancel)
 	case api.EventRunning:
-		s.runTurn(w, r, v, func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
+		s.updateRun(w, r, v, func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
 			return runs.Running(tx, p, id, took)
 		})
 	case api.EventFinished:
-		s.runTurn(w, r, v, func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
+		s.updateRun(w, r, v, func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
 			if event.ExitCode == nil {
 				return run.State{}, errors.New("a run that has finished needs its exit_code")
 			}
@@ -83,8 +83,8 @@ func (s *Server) runEvent(w http.ResponseWriter, r *http.Request, v visitor) {
 	}
 }
 
-// runTurn answers only once what act did is stored.
-func (s *Server) runTurn(w http.ResponseWriter, r *http.Request, v visitor, act func(*rules.Tx, *people.Person, string) (run.State, error)) {
+// updateRun applies act to the run that the path names, and answers only once that is stored.
+func (s *Server) updateRun(w http.ResponseWriter, r *http.Request, v visitor, act func(*rules.Tx, *people.Person, string) (run.State, error)) {
 	id := r.PathValue("id")
 	if !runID.MatchString(id) {
 		fail(w, r, http.StatusBadRequest, "a run's id is up to 64 letters, digits, dashes and underscores")
@@ -92,7 +92,7 @@ func (s *Server) runTurn(w http.ResponseWriter, r *http.Request, v visitor, act 
 	}
 	var state run.State
 	refusal := run.ErrEnded
-	err := s.engine.Update(func(tx *rules.Tx) {
+	err := s.Engine.Update(func(tx *rules.Tx) {
 		if p := tx.People.Person(v.person); p != nil {
 			state, refusal = act(tx, p, id)
 		}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"gpubot/internal/people"
 	"gpubot/internal/rules"
 )
 
@@ -25,8 +26,9 @@ const (
 // visitor is who made a request.
 type visitor struct {
 	credential credential
-	// person is an id, and name what they are called. Both are empty without a session or a personal token.
+	// person is an id. It, the name and the logins are empty without a session or a personal token.
 	person, name string
+	logins       []string
 	// admitted is set if they may look.
 	admitted bool
 }
@@ -34,29 +36,33 @@ type visitor struct {
 // trusted reports whether they may see who is idle.
 func (v visitor) trusted() bool { return v.credential >= readOnlyToken }
 
-// identify never admits a wrong token, even to an open page: its script would
-// silently get the public view.
+// identify finds who made a request. A wrong token isn't admitted even to an
+// open page, or a script would get the public view without knowing it.
 func (s *Server) identify(r *http.Request) (v visitor) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	token = strings.TrimSpace(token)
-	s.engine.UpdateDeferred(func(tx *rules.Tx) {
-		if strings.EqualFold(scheme, "Bearer") && token != "" {
-			v.credential = wrongToken
-			if p := s.engine.Auth.Bearer(tx, token); p != nil {
-				v = visitor{credential: personalToken, person: p.ID, name: p.Name}
-			} else if same(token, string(tx.Config.Web.Token)) {
-				v.credential = readOnlyToken
-			}
-		} else if cookie, err := r.Cookie(sessionCookie); err == nil {
-			if p := s.engine.Auth.SignedIn(tx, cookie.Value); p != nil {
-				v = visitor{credential: session, person: p.ID, name: p.Name}
+	s.Engine.View(func(tx *rules.Tx) {
+		recognise := func(p *people.Person, by credential) {
+			if p != nil {
+				v = visitor{credential: by, person: p.ID, name: p.Name, logins: tx.People.Logins(p)}
 			}
 		}
-		v.admitted = v.trusted() || v.credential == none && (s.open || tx.Config.Web.Open)
+		if strings.EqualFold(scheme, "Bearer") && token != "" {
+			v.credential = wrongToken
+			if same(token, string(tx.Config.Web.Token)) {
+				v.credential = readOnlyToken
+			}
+			recognise(s.Engine.Auth.Bearer(tx, token), personalToken)
+		} else if cookie, err := r.Cookie(sessionCookie); err == nil {
+			recognise(s.Engine.Auth.SignedIn(tx, cookie.Value), session)
+		}
+		openToThem := v.credential == none && tx.Config.Web.Open
+		v.admitted = v.trusted() || openToThem
 	})
 	return v
 }
 
+// same compares secrets in constant time, whatever their lengths.
 func same(a, b string) bool {
 	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
 	return subtle.ConstantTimeCompare(x[:], y[:]) == 1

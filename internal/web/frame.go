@@ -4,21 +4,25 @@ import (
 	"context"
 	"errors"
 	"html/template"
+	"slices"
 	"strings"
 	"time"
 
+	"gpubot/internal/fleet"
+	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/selector"
+	"gpubot/internal/view"
 )
 
 // frame is the live content of a page at one instant, as parts that can be
 // replaced one by one. It doesn't change once drawn.
 type frame struct {
 	Title string
+	// Now is in the lab's time zone.
 	Now   time.Time
-	zone  *time.Location
 	parts []part
-	// missing is set when the view is of a host that isn't known.
+	// missing is set when the page is of a host that isn't known.
 	missing bool
 	err     error
 }
@@ -35,21 +39,37 @@ type place struct {
 	Key  string `json:"key"`
 }
 
-func (s *Server) draw(ctx context.Context, v view) *frame {
+// draw makes a frame whose scheduler lines charge the account of the logins.
+func (s *Server) draw(ctx context.Context, spec pageSpec, logins []string) *frame {
 	f := &frame{}
 	var line waitingLine
-	s.engine.UpdateDeferred(func(tx *rules.Tx) {
-		f.Now, f.zone, line = tx.Now, tx.People.Zone(nil), s.waitingLine(tx, v.Host)
+	s.Engine.View(func(tx *rules.Tx) {
+		f.Now = tx.Now.In(tx.People.Zone(nil))
+		line = s.waitingLine(tx, spec.Host)
 	})
-	if v.Host == "" {
-		s.drawLab(f, v)
+	clock := func(at time.Time) string { return people.Clock(at, f.Now) }
+	q := view.Query{Hosts: s.Engine.Hosts(), Now: f.Now, Clock: clock, Logins: logins}
+	if spec.Host == "" {
+		s.drawLab(f, q, spec)
 	} else {
-		s.drawHost(ctx, f, v.Host)
+		s.drawHost(ctx, f, q, spec.Host)
 	}
 	if !f.missing {
 		f.add("panels", "line", "line", line)
 	}
 	return f
+}
+
+// chargedLogins are the visitor's logins that a scheduler has an account for. Most
+// visitors have none, and so can share frames. Everyone reads a wall screen, so it has none.
+func (s *Server) chargedLogins(v visitor, spec pageSpec) (charged []string) {
+	for _, login := range v.logins {
+		hasAccount := func(h *fleet.Host) bool { return h.Node != nil && h.Node.Cluster.Latest[login] != fleet.Charge{} }
+		if !spec.Wall && slices.ContainsFunc(s.Engine.Hosts(), hasAccount) {
+			charged = append(charged, login)
+		}
+	}
+	return charged
 }
 
 // add draws a part with the named template.
@@ -76,11 +96,12 @@ type stamp struct {
 	Clock  string
 }
 
-func (f *frame) stamp(at time.Time) *stamp {
+// stampOf is nil for the zero time. Its Clock is in the zone of now.
+func stampOf(at, now time.Time) *stamp {
 	if at.IsZero() {
 		return nil
 	}
-	return &stamp{at.UnixMilli(), at.In(f.zone).Format("2 Jan 15:04:05")}
+	return &stamp{at.UnixMilli(), at.In(now.Location()).Format("2 Jan 15:04:05")}
 }
 
 // waitingLine is the front of the line, and how many more there are.
@@ -97,15 +118,16 @@ func (s *Server) waitingLine(tx *rules.Tx, host string) (line waitingLine) {
 	const shown = 8
 	h := tx.Host(host)
 	line.OneHost = h != nil
-	for _, r := range s.engine.Line.Requests() {
+	for _, r := range s.Engine.Line.Requests() {
 		if h != nil && r.Selector.Pick(h, selector.AnyState) == nil {
 			continue
 		}
-		if line.Total++; line.Total > shown {
+		line.Total++
+		if line.Total > shown {
 			line.More++
 			continue
 		}
-		line.Places = append(line.Places, waiter{tx.People.Name(r.Person), r.Selector.String(), s.engine.Line.Standing(tx, r)})
+		line.Places = append(line.Places, waiter{tx.People.Name(r.Person), r.Selector.String(), s.Engine.Line.Standing(tx, r)})
 	}
 	return line
 }

@@ -3,7 +3,8 @@ package web
 import (
 	"fmt"
 	"math"
-	"strconv"
+	"slices"
+	"strings"
 	"time"
 
 	"gpubot/internal/history"
@@ -24,7 +25,8 @@ type graph struct {
 func graphOf(points []history.Point, period string) graph {
 	var available, used time.Duration
 	for _, p := range points {
-		available, used = available+p.Available, used+p.Used
+		available += p.Available
+		used += p.Used
 	}
 	g := graph{Hours: len(points), Words: "No history for the last " + period}
 	if available == 0 {
@@ -39,19 +41,18 @@ func graphOf(points []history.Point, period string) graph {
 
 // steps outlines the area under a value from 0 to 1. An hour that wasn't seen is a gap.
 func steps(points []history.Point, value func(history.Point) float64) string {
-	path, y := []byte("M0 "+strconv.Itoa(graphHeight)), graphHeight
-	step := func(x, to int) {
-		if to != y {
-			path, y = append(path, "H"+strconv.Itoa(x)+"V"+strconv.Itoa(to)...), to
-		}
-	}
-	for x, p := range points {
-		height := 0.0
+	var path strings.Builder
+	fmt.Fprint(&path, "M0 ", graphHeight)
+	y := graphHeight
+	for x, p := range append(slices.Clip(points), history.Point{}) { // the extra hour brings the outline down
+		next := graphHeight
 		if p.Available > 0 {
-			height = math.Round(min(value(p), 1) * graphHeight)
+			next -= int(math.Round(min(value(p), 1) * graphHeight))
 		}
-		step(x, graphHeight-int(height))
+		if next != y {
+			fmt.Fprintf(&path, "H%dV%d", x, next)
+			y = next
+		}
 	}
-	step(len(points), graphHeight)
-	return string(path) + "Z"
+	return path.String() + "Z"
 }

@@ -2,18 +2,17 @@ package web
 
 import (
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"gpubot/internal/fleet"
-	"gpubot/internal/paste"
+	"gpubot/internal/message"
 	"gpubot/internal/rules/line"
 	"gpubot/internal/selector"
 	"gpubot/internal/text"
-	wording "gpubot/internal/view"
+	"gpubot/internal/view"
 )
 
 const (
@@ -36,98 +35,66 @@ type share struct {
 	X, Width string
 }
 
-// reading says how the selector was read, or why it couldn't be.
-type reading struct{ As, Error string }
-
-// pick is the best that is free, or else what to do.
-type pick struct {
-	Name, Title string
-	// Paste is copied line by line: pasted together, those after an ssh would run on the wrong machine.
-	Paste []string
-	// Notify is the command that joins the line, and Hint what else helps.
-	Notify, Hint string
-}
-
 type pager struct{ Range, Previous, Next string }
 
-func (s *Server) drawLab(f *frame, v view) {
-	hosts := s.engine.Hosts()
-	wanted, err := selector.Parse(v.Selector, hosts)
-	switch {
-	case err != nil:
-		f.add("reading", "reading", "reading", reading{Error: sentence(err.Error())})
-	case v.Selector != "":
-		f.add("reading", "reading", "reading", reading{As: wanted.String()})
+func (s *Server) drawLab(f *frame, q view.Query, spec pageSpec) {
+	wanted, err := selector.Parse(spec.Selector, q.Hosts)
+	if err != nil {
+		f.add("reading", "reading", "misread", err.Error())
+	} else if spec.Selector != "" {
+		f.add("reading", "reading", "reading", wanted.String())
 	}
-	matches, free := wanted.List(hosts), wanted.Find(hosts, wanted.Usable)
-	top := summarise(matches, free, wanted.Shared)
+	q.Selector = wanted
+	listed, available := q.Listed(), q.Availability()
+	top := summarise(listed, available, wanted.Shared)
 	f.Title = top.Headline
 	f.add("summary", "summary", "summary", top)
-	f.drawAge(matches)
+	f.drawAge(listed)
 	if err == nil {
-		f.add("panels", "pick", "pick", f.pick(&wanted, hosts, free))
+		f.drawAdvice(q, available)
 	}
-	if v.FreeOnly {
-		matches = free
+	if spec.FreeOnly {
+		listed = available.Matches
 	}
-	if len(matches) > hostsPerPage {
-		f.drawMap(matches)
-		if v.Wall { // nobody turns its pages
-			matches = free[:min(len(free), hostsOnWall)]
+	if len(listed) > hostsPerPage {
+		f.drawMap(listed)
+		if spec.Wall { // nobody turns its pages
+			listed = available.Matches[:min(len(available.Matches), hostsOnWall)]
 		} else {
-			matches = f.turnPage(v, matches)
+			listed = f.drawPager(spec, listed)
 		}
 	}
-	for _, m := range matches {
-		f.add("hosts", "host "+m.Host.Name, "card", s.card(f, m, &wanted))
+	for _, m := range listed {
+		f.add("hosts", "host "+m.Host.Name, "card", s.card(q, m))
 	}
 }
 
-// publicState never calls anybody idle.
-func publicState(g *fleet.GPU) fleet.State {
-	if g.State == fleet.Idle {
-		return fleet.Busy
-	}
-	return g.State
-}
-
-func tally(matches ...selector.Match) (counts map[fleet.State]int, total int) {
-	counts = map[fleet.State]int{}
-	for _, m := range matches {
-		for _, g := range m.GPUs {
-			counts[publicState(g)]++
-			total++
-		}
-	}
-	return counts, total
-}
-
-func summarise(matches, free []selector.Match, shared bool) summary {
-	counts, total := tally(matches...)
-	_, usable := tally(free...)
+func summarise(listed []selector.Match, available view.Availability, shared bool) summary {
+	tally := view.TallyOf(listed...)
+	total := tally.Total()
+	tally[fleet.Busy] += tally[fleet.Idle] // the page calls nobody idle
+	delete(tally, fleet.Idle)
 	var silent, pending int
-	for _, m := range matches {
+	for _, m := range listed {
 		if m.Host.Pending {
 			pending++
 		} else if m.Host.Problem != nil {
 			silent++
 		}
 	}
-	top := summary{Free: usable > 0, Detail: text.Count(total, "GPU") + " on " + text.Count(len(matches), "host")}
+	top := summary{Free: len(available.Matches) > 0, Detail: text.Count(total, "GPU") + " on " + text.Count(len(listed), "host")}
 	switch {
-	case usable > 0 && shared:
-		top.Headline = "Room on " + text.Count(usable, "GPU")
-	case usable == 1:
-		top.Headline = "1 GPU is free"
-	case usable > 0:
-		top.Headline = text.Count(usable, "GPU") + " are free"
-	case len(matches) == 0:
+	case top.Free && shared:
+		top.Headline = "Room on " + text.Count(view.TallyOf(available.Matches...).Total(), "GPU")
+	case top.Free:
+		top.Headline = available.Headline
+	case len(listed) == 0:
 		top.Headline, top.Detail = "No GPU matches", ""
-	case pending > 0 && pending+silent == len(matches):
+	case pending > 0 && pending+silent == len(listed):
 		top.Headline = "Waiting for the first poll"
-	case silent == len(matches):
+	case silent == len(listed):
 		top.Headline = "No host is answering"
-	case counts[fleet.Free] > 0:
+	case tally[fleet.Free] > 0:
 		top.Headline = "Not enough is free"
 	case silent+pending > 0:
 		top.Headline = "Nothing in sight is free"
@@ -138,8 +105,8 @@ func summarise(matches, free []selector.Match, shared bool) summary {
 		top.Detail += ", " + strconv.Itoa(silent) + " not answering"
 	}
 	before := 0
-	for _, state := range states {
-		if n := counts[state]; n > 0 {
+	for _, state := range view.States {
+		if n := tally[state]; n > 0 {
 			top.Shares = append(top.Shares, share{state, n, percent(before, total), percent(n, total)})
 			before += n
 		}
@@ -155,43 +122,43 @@ func percent(part, whole int) string {
 func (f *frame) drawAge(matches []selector.Match) {
 	var oldest time.Time
 	for _, m := range matches {
-		if h := m.Host; h.Problem == nil && (oldest.IsZero() || h.At.Before(oldest)) {
-			oldest = h.At
+		older := oldest.IsZero() || m.Host.At.Before(oldest)
+		if older && m.Host.Problem == nil {
+			oldest = m.Host.At
 		}
 	}
-	f.add("age", "age", "age", f.stamp(oldest))
+	f.add("age", "age", "age", stampOf(oldest, f.Now))
 }
 
-func (f *frame) pick(s *selector.Selector, hosts []*fleet.Host, free []selector.Match) pick {
-	if len(free) > 0 {
-		h, gpus := free[0].Host, free[0].GPUs[:s.Need()]
-		return pick{Name: h.Where(gpus), Title: fleet.Titles(gpus), Paste: paste.Use(*s, h, gpus), Hint: wording.CompetingJobs(h).String()}
-	}
-	if !line.Possible(*s, hosts) {
-		return pick{Hint: line.Impossible(*s, hosts).Plain()}
-	}
-	p := pick{Notify: "/gpus " + line.JoinCommand(*s)}
-	if at, on := s.NextFree(hosts); on != nil && at.After(f.Now) {
-		p.Hint = "Time limits will free " + on.Name + " by " + at.In(f.zone).Format("Mon 15:04") + "."
-	} else if near, ok := s.Nearest(hosts, s.Usable); ok {
-		p.Hint = "The nearest thing that is free is " + near.Host.Where(near.GPUs) + " (" + fleet.Titles(near.GPUs) + ")."
-	}
-	return p
+// notify is the command that joins the line, and what else could do.
+type notify struct {
+	Command string
+	Hints   []message.Text
 }
 
-func hostLink(h *fleet.Host) string { return "hosts/" + url.PathEscape(h.Name) }
+// drawAdvice shows the best pick, or else what to do.
+func (f *frame) drawAdvice(q view.Query, available view.Availability) {
+	switch {
+	case len(available.Picks) > 0:
+		f.add("panels", "pick", "pick", available.Picks[0])
+	case line.Possible(q.Selector, q.Hosts):
+		f.add("panels", "pick", "notify", notify{"/gpus " + line.JoinCommand(q.Selector), available.Hints})
+	default:
+		f.add("panels", "pick", "impossible", line.Impossible(q.Selector, q.Hosts).Plain())
+	}
+}
 
-// turnPage draws the pager, and returns the hosts on the view's page.
-func (f *frame) turnPage(v view, matches []selector.Match) []selector.Match {
+// drawPager draws the links to other pages, and returns the hosts on this one.
+func (f *frame) drawPager(spec pageSpec, matches []selector.Match) []selector.Match {
 	pages := slices.Collect(slices.Chunk(matches, hostsPerPage))
-	n := min(v.Page, len(pages))
+	n := min(spec.Page, len(pages))
 	first := (n - 1) * hostsPerPage
 	p := pager{Range: fmt.Sprintf("Hosts %d–%d of %d", first+1, first+len(pages[n-1]), len(matches))}
-	if v.Page = n - 1; n > 1 {
-		p.Previous = v.link()
+	if n > 1 {
+		p.Previous = spec.linkTo(n - 1)
 	}
-	if v.Page = n + 1; n < len(pages) {
-		p.Next = v.link()
+	if n < len(pages) {
+		p.Next = spec.linkTo(n + 1)
 	}
 	f.add("above", "pager above", "pager", p)
 	f.add("below", "pager below", "pager", p)

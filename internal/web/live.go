@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -46,70 +47,53 @@ func (f *frame) since(before *frame) update {
 	return u
 }
 
-// feeds lets the streams of one view share its frames.
-type feeds struct {
-	mu     sync.Mutex
-	byView map[view]*feed
+// frameCache lets streams that show the same thing share the frame of one beat.
+type frameCache struct {
+	mu      sync.Mutex
+	emptied time.Time
+	frames  map[frameKey]func() *frame
 }
 
-type feed struct {
-	viewers int // guarded by feeds.mu
-
-	mu    sync.Mutex
-	frame *frame
-	drawn time.Time
+// frameKey is all that a frame is drawn from, so one viewer's account never reaches another.
+type frameKey struct {
+	spec   pageSpec
+	logins string
 }
 
-func (fs *feeds) join(v view) (_ *feed, leave func()) {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	if fs.byView == nil {
-		fs.byView = map[view]*feed{}
+// get returns a function that draws the frame once, however many streams call it.
+func (c *frameCache) get(key frameKey, draw func() *frame) func() *frame {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.emptied) > beat*9/10 {
+		c.emptied, c.frames = time.Now(), map[frameKey]func() *frame{}
 	}
-	if fs.byView[v] == nil {
-		fs.byView[v] = &feed{}
+	if c.frames[key] == nil {
+		c.frames[key] = sync.OnceValue(draw)
 	}
-	f := fs.byView[v]
-	f.viewers++
-	return f, func() {
-		fs.mu.Lock()
-		defer fs.mu.Unlock()
-		if f.viewers--; f.viewers == 0 {
-			delete(fs.byView, v)
-		}
-	}
+	return c.frames[key]
 }
 
-func (f *feed) latest(draw func() *frame) *frame {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if time.Since(f.drawn) > beat*9/10 {
-		f.drawn = time.Now()
-		f.frame = draw()
-	}
-	return f.frame
-}
-
-// live streams a view as server-sent events, for as long as its visitor is admitted.
-func (s *Server) live(w http.ResponseWriter, r *http.Request, _ visitor) {
+// live streams a page as server-sent events, for as long as its visitor is admitted.
+func (s *Server) live(w http.ResponseWriter, r *http.Request, v visitor) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	if r.Method == http.MethodHead {
 		return
 	}
-	v := viewOf(r.URL.Query().Get("host"), r.URL.Query())
-	shared, leave := s.feeds.join(v)
-	defer leave()
+	spec := specOf(r.URL.Query().Get("host"), r.URL.Query())
+	ctx := context.WithoutCancel(r.Context()) // others may be waiting for a frame when this viewer leaves
 	// A writer without deadlines has none to outlast, so their errors don't matter.
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Time{})
 	ticker := time.NewTicker(beat)
 	defer ticker.Stop()
-	for shown := new(frame); s.identify(r).admitted; {
-		// Others may be waiting for this frame when this viewer leaves.
-		next := shared.latest(func() *frame { return s.draw(context.WithoutCancel(r.Context()), v) })
+	shown := &frame{}
+	for ; v.admitted; v = s.identify(r) {
+		logins := s.chargedLogins(v, spec)
+		drawOnce := s.frames.get(frameKey{spec, strings.Join(logins, "\n")}, func() *frame { return s.draw(ctx, spec, logins) })
+		next := drawOnce()
 		if next.err != nil {
-			s.log.Error("a page can't be drawn", "error", next.err)
+			s.Log.Error("a page can't be drawn", "error", next.err)
 			return
 		}
 		_ = control.SetWriteDeadline(time.Now().Add(writeLimit))

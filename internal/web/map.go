@@ -7,6 +7,7 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/selector"
+	"gpubot/internal/view"
 )
 
 const (
@@ -38,13 +39,14 @@ func (f *frame) drawMap(matches []selector.Match) {
 }
 
 func tileOf(m selector.Match) tile {
-	counts, total := tally(m)
-	name := m.Host.Name
+	counts := view.TallyOf(m)
+	name, total := m.Host.Name, counts.Total()
+	allUnknown := total > 0 && counts[fleet.Unknown] == total
 	t := tile{Name: name, Link: hostLink(m.Host), State: fleet.Busy, Title: fmt.Sprintf("%s: %d of %d free", name, counts[fleet.Free], total)}
 	switch {
 	case counts[fleet.Free] > 0:
 		t.State, t.Mark = fleet.Free, strconv.Itoa(counts[fleet.Free])
-	case m.Host.Problem != nil || total > 0 && counts[fleet.Unknown] == total:
+	case m.Host.Problem != nil || allUnknown:
 		t.State, t.Mark, t.Title = fleet.Unknown, "?", name+": unknown"
 	case counts[fleet.Down] > 0:
 		t.State, t.Mark, t.Title = fleet.Down, "×", fmt.Sprintf("%s: %d of %d down", name, counts[fleet.Down], total)

@@ -12,6 +12,7 @@ import (
 	"gpubot/internal/engine"
 	"gpubot/internal/fleet"
 	"gpubot/internal/rules"
+	"gpubot/internal/view"
 )
 
 // pollMetrics count by kind of source, so that a campus adds no series.
@@ -34,10 +35,11 @@ func newPollMetrics() *pollMetrics {
 	return m
 }
 
-func (m *pollMetrics) observe(poll *fleet.Poll) {
+// ObservePoll counts a poll in the metrics.
+func (s *Server) ObservePoll(poll *fleet.Poll) {
 	kind := string(poll.Source.Kind)
-	m.took.WithLabelValues(kind).Observe(poll.Took.Seconds())
-	m.errors.WithLabelValues(kind).Add(oneIf(poll.Problem != nil))
+	s.polls.took.WithLabelValues(kind).Observe(poll.Took.Seconds())
+	s.polls.errors.WithLabelValues(kind).Add(oneIf(poll.Problem != nil))
 }
 
 func oneIf(b bool) float64 {
@@ -65,8 +67,6 @@ var (
 	storeMetric    = describe("store_up", "Whether the last write to the state file worked.")
 )
 
-var states = []fleet.State{fleet.Free, fleet.Held, fleet.Busy, fleet.Idle, fleet.Down, fleet.Unknown}
-
 // labMetrics are the lab at one scrape.
 type labMetrics struct {
 	hosts       []*fleet.Host
@@ -74,7 +74,7 @@ type labMetrics struct {
 	longestWait time.Duration
 }
 
-// Describe implements prometheus.Collector, for one that is used once.
+// Describe implements prometheus.Collector. It needn't describe anything, since each scrape has a registry of its own.
 func (labMetrics) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector.
@@ -91,11 +91,11 @@ func (m labMetrics) Collect(out chan<- prometheus.Metric) {
 		for i := range h.GPUs {
 			counts[h.GPUs[i].State]++
 		}
-		for _, state := range states {
+		for _, state := range view.States {
 			gauge(gpusMetric, counts[state], h.Name, string(state))
 		}
-		for i := range h.Physical() {
-			broken += oneIf(h.Physical()[i].Broken())
+		for _, card := range h.Physical() {
+			broken += oneIf(card.Broken())
 		}
 		gauge(brokenMetric, broken, h.Name)
 		if !h.Pending {
@@ -115,15 +115,15 @@ func (m labMetrics) Collect(out chan<- prometheus.Metric) {
 }
 
 func (s *Server) metrics(w http.ResponseWriter, r *http.Request, v visitor) {
-	m := labMetrics{hosts: s.hostsFor(v), health: s.engine.Health()}
-	s.engine.UpdateDeferred(func(tx *rules.Tx) {
-		for _, request := range s.engine.Line.Requests() {
+	m := labMetrics{hosts: s.hostsFor(v), health: s.Engine.Health()}
+	s.Engine.View(func(tx *rules.Tx) {
+		for _, request := range s.Engine.Line.Requests() {
 			m.longestWait = max(m.longestWait, tx.Now.Sub(request.Made))
 		}
 	})
 	lab := prometheus.NewRegistry()
 	lab.MustRegister(m)
 	promhttp.HandlerFor(prometheus.Gatherers{lab, s.polls.registry}, promhttp.HandlerOpts{
-		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}).ServeHTTP(w, r)
 }

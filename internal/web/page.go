@@ -17,7 +17,9 @@ import (
 //go:embed assets templates
 var files embed.FS
 
-var templates = template.Must(template.ParseFS(files, "templates/*.html"))
+var templates = template.Must(template.New("").
+	Funcs(template.FuncMap{"gb": gb, "percent": percent, "sentence": sentence}).
+	ParseFS(files, "templates/*.html"))
 
 // build names this version of the page. It lets browsers keep the assets, and
 // makes a wall screen reload after an upgrade.
@@ -45,8 +47,8 @@ func asset(w http.ResponseWriter, r *http.Request) {
 	send(w, r, http.StatusOK, assetTypes[path.Ext(r.PathValue("file"))], body)
 }
 
-// view is what a visitor asked to see. Everyone with the same view sees the same.
-type view struct {
+// pageSpec is what a visitor asked to see.
+type pageSpec struct {
 	// Host is set for a host's own page.
 	Host     string
 	Selector string
@@ -56,25 +58,25 @@ type view struct {
 	Page int
 }
 
-func viewOf(host string, query url.Values) view {
+func specOf(host string, query url.Values) pageSpec {
 	if host != "" {
-		return view{Host: host}
+		return pageSpec{Host: host}
 	}
 	page, _ := strconv.Atoi(query.Get("page")) // anything else is the first page
-	return view{Selector: strings.TrimSpace(query.Get("q")), FreeOnly: query.Has("free"), Wall: query.Has("wall"), Page: max(page, 1)}
+	return pageSpec{Selector: strings.TrimSpace(query.Get("q")), FreeOnly: query.Has("free"), Wall: query.Has("wall"), Page: max(page, 1)}
 }
 
-// link is the view's address, from the lab's page.
-func (v view) link() string {
+// linkTo is the address of another page of the same hosts.
+func (spec pageSpec) linkTo(page int) string {
 	query := url.Values{}
-	if v.FreeOnly {
+	if spec.FreeOnly {
 		query.Set("free", "1")
 	}
-	if v.Selector != "" {
-		query.Set("q", v.Selector)
+	if spec.Selector != "" {
+		query.Set("q", spec.Selector)
 	}
-	if v.Page > 1 {
-		query.Set("page", strconv.Itoa(v.Page))
+	if page > 1 {
+		query.Set("page", strconv.Itoa(page))
 	}
 	return "?" + query.Encode()
 }
@@ -84,9 +86,9 @@ type document struct {
 	Title string
 	// Root leads to the lab's page. Links are relative, so a proxy may serve the bot under any path.
 	Root, Build string
-	// SignedIn is the name of whoever is.
+	// SignedIn is the name of the person who is signed in.
 	SignedIn string
-	View     view
+	Spec     pageSpec
 	Frame    *frame
 	// Code and Invited are those of a sign-in link that works; Spent is set for one that doesn't.
 	Code, Invited string
@@ -107,27 +109,27 @@ func (s *Server) sendPage(w http.ResponseWriter, r *http.Request, code int, name
 }
 
 func (s *Server) broken(w http.ResponseWriter, err error) {
-	s.log.Error("a page can't be drawn", "error", err)
+	s.Log.Error("a page can't be drawn", "error", err)
 	plain(w, http.StatusInternalServerError, "gpubot has a bug, and can't draw this page. Its log says why.")
 }
 
-func (s *Server) page(w http.ResponseWriter, r *http.Request, who visitor) {
-	v := viewOf(r.PathValue("host"), r.URL.Query())
-	f := s.draw(r.Context(), v)
+func (s *Server) page(w http.ResponseWriter, r *http.Request, v visitor) {
+	spec := specOf(r.PathValue("host"), r.URL.Query())
+	f := s.draw(r.Context(), spec, s.chargedLogins(v, spec))
 	if f.err != nil {
 		s.broken(w, f.err)
 		return
 	}
 	code, name := http.StatusOK, "lab-page"
-	if v.Host != "" {
+	if spec.Host != "" {
 		name = "host-page"
 	}
 	if f.missing {
 		code = http.StatusNotFound
 	}
-	d := document{Title: f.Title, View: v, Frame: f}
-	if who.credential == session {
-		d.SignedIn = who.name
+	d := document{Title: f.Title, Spec: spec, Frame: f}
+	if v.credential == session {
+		d.SignedIn = v.name
 	}
 	s.sendPage(w, r, code, name, d)
 }

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"gpubot/internal/fleet"
 	"gpubot/test/testbed/stage"
 	"gpubot/test/testbed/webstage"
 )
@@ -90,13 +92,16 @@ func TestCampusIsAMapAndPages(t *testing.T) {
 	}
 }
 
-func TestStreamSendsOnlyWhatHasChanged(t *testing.T) {
-	s := start(t, true, campus(200)...)
-	stream := open(t, http.MethodGet, s.URL+"/live", "")
-	defer stream.Body.Close()
-	defer time.AfterFunc(time.Minute, func() { stream.Body.Close() }).Stop()
+// follow opens a live stream, and returns a function that reads the parts of its next update.
+func follow(t *testing.T, address string, headers ...string) (next func() map[string]string) {
+	stream := open(t, http.MethodGet, address, "", headers...) //nolint:bodyclose // closed when the test ends
+	timeout := time.AfterFunc(time.Minute, func() { stream.Body.Close() })
+	t.Cleanup(func() {
+		timeout.Stop()
+		stream.Body.Close()
+	})
 	lines := bufio.NewReader(stream.Body)
-	next := func() []string {
+	return func() map[string]string {
 		var update struct{ Parts map[string]string }
 		for {
 			line, err := lines.ReadString('\n')
@@ -107,19 +112,63 @@ func TestStreamSendsOnlyWhatHasChanged(t *testing.T) {
 				if err := json.Unmarshal([]byte(data), &update); err != nil {
 					t.Fatal(err)
 				}
-				return slices.Sorted(maps.Keys(update.Parts))
+				return update.Parts
 			}
 		}
 	}
+}
+
+func TestStreamSendsOnlyWhatHasChanged(t *testing.T) {
+	s := start(t, true, campus(200)...)
+	next := follow(t, s.URL+"/live")
 	if first, second := next(), next(); len(first) < 24 || len(second) > 0 {
 		t.Fatalf("got %v, and then %v", first, second)
 	}
 	s.Say("bob", "claim node0120")
 	var changed []string
 	for len(changed) == 0 {
-		changed = next()
+		changed = slices.Sorted(maps.Keys(next()))
 	}
 	if want := []string{"strip node0101", "summary"}; !slices.Equal(changed, want) {
 		t.Errorf("got %v, want %v", changed, want)
+	}
+}
+
+func TestSchedulersLineChargesOnlyTheViewersOwnAccount(t *testing.T) {
+	hosts := stage.Everything(time.Now())
+	hawk01 := hosts[slices.IndexFunc(hosts, func(h *stage.Host) bool { return h.Name == "hawk01" })]
+	hawk01.Node.Cluster.Latest["bob"] = fleet.Charge{Account: "vision", At: time.Now()}
+	s := start(t, false, hosts...)
+	alice, bob, carol := session(t, s, "alice"), session(t, s, "bob"), session(t, s, "carol")
+	s.Config.Web.Open = true
+	s.Reload()
+	const srun = "srun --partition=gpu --gres=gpu:p100:1 --account=speech --qos=short --pty bash"
+	if chat := s.Say("alice", "free hawk"); !strings.Contains(chat, srun) {
+		t.Fatalf("chat says %s", chat)
+	}
+	get(t, s.URL+"/?q=hawk", alice).is(200, srun)
+
+	accountFlag := regexp.MustCompile(`--account=(\w+)`)
+	accounts := func(html string) string {
+		found := map[string]bool{}
+		for _, match := range accountFlag.FindAllStringSubmatch(html, -1) {
+			found[match[1]] = true
+		}
+		return strings.Join(slices.Sorted(maps.Keys(found)), " ")
+	}
+	// The streams stay open and follow each other at once, so they share frames if they can.
+	for _, viewer := range []struct{ cookie, want string }{{alice, "speech"}, {"", ""}, {bob, "vision"}, {carol, ""}, {alice, "speech"}} {
+		for _, c := range []struct{ page, stream, part, want string }{
+			{"/?q=hawk", "/live?q=hawk", "pick", viewer.want},
+			{"/", "/live", "host hawk01", viewer.want},
+			{"/hosts/hawk01", "/live?host=hawk01", "pick", viewer.want},
+			{"/?wall", "/live?wall", "host hawk01", ""}, // everyone reads a wall screen
+		} {
+			page := get(t, s.URL+c.page, viewer.cookie).is(200, "srun ").body
+			streamed := follow(t, s.URL+c.stream, viewer.cookie)()[c.part]
+			if accounts(page) != c.want || accounts(streamed) != c.want {
+				t.Errorf("%s charges %q, and its stream %q; want %q", c.page, accounts(page), accounts(streamed), c.want)
+			}
+		}
 	}
 }

@@ -20,12 +20,13 @@ func (s *Server) fromOwnPage(next http.HandlerFunc) http.HandlerFunc {
 	protection := http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) {
 		var own bool
-		s.engine.UpdateDeferred(func(tx *rules.Tx) {
+		s.Engine.View(func(tx *rules.Tx) {
 			base, err := url.Parse(auth.BaseURL(tx.Config))
 			own = err == nil && strings.EqualFold(r.Header.Get("Origin"), base.Scheme+"://"+base.Host)
 		})
 		if !own && protection.Check(r) != nil {
-			plain(w, http.StatusForbidden, "That form came from another site, so gpubot has done nothing. If it was gpubot's own page, ask an admin to set public_url to the page's address.")
+			plain(w, http.StatusForbidden, "That form came from another site, so gpubot has done nothing. "+
+				"If it was gpubot's own page, ask an admin to set public_url to the page's address.")
 			return
 		}
 		next(w, r)
@@ -36,8 +37,8 @@ func (s *Server) fromOwnPage(next http.HandlerFunc) http.HandlerFunc {
 // every link for its preview.
 func (s *Server) invitation(w http.ResponseWriter, r *http.Request) {
 	d := document{Title: "Sign in", Code: r.URL.Query().Get("code")}
-	s.engine.UpdateDeferred(func(tx *rules.Tx) {
-		if p := s.engine.Auth.Invited(tx, d.Code); p != nil {
+	s.Engine.View(func(tx *rules.Tx) {
+		if p := s.Engine.Auth.Invited(tx, d.Code); p != nil {
 			d.Invited = p.Name
 		} else {
 			d.Code, d.Spent = "", d.Code != ""
@@ -49,7 +50,7 @@ func (s *Server) invitation(w http.ResponseWriter, r *http.Request) {
 	case d.Spent && !s.identify(r).admitted:
 		s.sendPage(w, r, http.StatusForbidden, "signin-page", d)
 	default:
-		home(w)
+		goHome(w)
 	}
 }
 
@@ -58,8 +59,9 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	code := r.PostFormValue("code")
 	var secret string
 	var https bool
-	err := s.engine.Update(func(tx *rules.Tx) {
-		secret, https = s.engine.Auth.Redeem(tx, code), strings.HasPrefix(auth.BaseURL(tx.Config), "https:")
+	err := s.Engine.Update(func(tx *rules.Tx) {
+		secret = s.Engine.Auth.Redeem(tx, code)
+		https = strings.HasPrefix(auth.BaseURL(tx.Config), "https:")
 	})
 	switch {
 	case err != nil:
@@ -72,27 +74,28 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 			Name: sessionCookie, Value: secret, MaxAge: int(auth.SessionLife / time.Second),
 			HttpOnly: true, Secure: https, SameSite: http.SameSiteLaxMode,
 		})
-		home(w)
+		goHome(w)
 	}
 }
 
 func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
 	if cookie, err := r.Cookie(sessionCookie); err == nil {
-		if s.engine.Update(func(tx *rules.Tx) { s.engine.Auth.SignOut(tx, cookie.Value) }) != nil {
+		err := s.Engine.Update(func(tx *rules.Tx) { s.Engine.Auth.SignOut(tx, cookie.Value) })
+		if err != nil {
 			cantStore(w)
 			return
 		}
 	}
 	http.SetCookie(w, &http.Cookie{Name: sessionCookie, MaxAge: -1})
-	home(w)
+	goHome(w)
 }
 
 func cantStore(w http.ResponseWriter) {
 	plain(w, http.StatusServiceUnavailable, "gpubot can't store anything just now, so nothing has changed. Try again shortly.")
 }
 
-// home avoids http.Redirect, which would make the address absolute.
-func home(w http.ResponseWriter) {
+// goHome redirects to the lab's page. http.Redirect would make the address absolute.
+func goHome(w http.ResponseWriter) {
 	w.Header().Set("Location", "./")
 	w.WriteHeader(http.StatusSeeOther)
 }

@@ -1,5 +1,5 @@
 // Package web serves the page, the API and the metrics. It only reads the
-// engine's snapshots and takes short turns: it never waits for a host.
+// engine's snapshots and runs short transactions: it never waits for a host.
 package web
 
 import (
@@ -7,36 +7,25 @@ import (
 	"net/http"
 
 	"gpubot/internal/engine"
-	"gpubot/internal/fleet"
 	"gpubot/internal/history"
 )
 
-// Options are what a server is built from. History and Log may be nil.
+// Options are what a server is built from. All are required.
 type Options struct {
 	Engine  *engine.Engine
 	History *history.Recorder
-	// Open turns sign-in off, whatever the config says.
-	Open bool
-	Log  *slog.Logger
+	Log     *slog.Logger
 }
 
 // Server is safe for concurrent use.
 type Server struct {
-	engine  *engine.Engine
-	history *history.Recorder
-	open    bool
-	log     *slog.Logger
-	polls   *pollMetrics
-	feeds   feeds
+	Options
+	polls  *pollMetrics
+	frames frameCache
 }
 
 // New returns a server. It reads the config through the engine, so reloads apply at once.
-func New(o Options) *Server {
-	if o.Log == nil {
-		o.Log = slog.New(slog.DiscardHandler)
-	}
-	return &Server{engine: o.Engine, history: o.History, open: o.Open, log: o.Log, polls: newPollMetrics()}
-}
+func New(o Options) *Server { return &Server{Options: o, polls: newPollMetrics()} }
 
 // Mount adds the routes. Live streams end with their request's context, so give
 // the http.Server a BaseContext that ends at shutdown.
@@ -61,11 +50,8 @@ func (s *Server) Mount(mux *http.ServeMux) {
 	handle("GET /readyz", s.ready)
 }
 
-// ObservePoll counts a poll in the metrics.
-func (s *Server) ObservePoll(poll *fleet.Poll) { s.polls.observe(poll) }
-
 func (s *Server) ready(w http.ResponseWriter, _ *http.Request) {
-	if s.engine.Ready() {
+	if s.Engine.Ready() {
 		plain(w, http.StatusOK, "ready")
 	} else {
 		plain(w, http.StatusServiceUnavailable, "some hosts haven't been tried yet")

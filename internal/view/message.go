@@ -1,0 +1,212 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+	"gpubot/internal/paste"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
+)
+
+// Free says what can be had now, best first, and returns the matches too.
+func (q Query) Free() (message.Message, []selector.Match) {
+	available := q.Availability()
+	if len(available.Matches) == 0 {
+		return q.nothingFree(available.Hints), nil
+	}
+	m := message.Of(q.withSelector(message.Textf("%s.", available.Headline)))
+	m.Table(q.hostTable(available.Matches, freeRow))
+	for i, pick := range available.Picks {
+		if i > 0 {
+			m.Sayf("Or on %s:", pick.Host)
+		}
+		m.Paste(pick.Paste...)
+		m.Say(pick.Warning)
+	}
+	for _, h := range q.Hosts {
+		if h.Source.Schedules() && h.At.IsZero() {
+			m.Sayf("%s hasn't told me its nodes. If one of these hosts is among them, a job may hold its GPUs.", h.Source.Name)
+			break
+		}
+	}
+	return m, available.Matches
+}
+
+// withSelector adds how the selector was read, if there is one.
+func (q Query) withSelector(sentence message.Text) message.Text {
+	if !q.hasSelector() {
+		return sentence
+	}
+	return sentence.Addf(" You asked for %s.", q.Selector)
+}
+
+// hostTable has a row for each host up to the limit, and then counts the rest.
+func (q Query) hostTable(matches []selector.Match, row func(selector.Match) []string) (rows [][]string) {
+	for i, m := range matches {
+		if q.Rows > 0 && i == q.Rows {
+			return append(rows, []string{"… and " + text.Count(len(matches)-i, "more host")})
+		}
+		rows = append(rows, row(m))
+	}
+	return rows
+}
+
+func freeRow(m selector.Match) []string {
+	h, models := m.Host, fleet.Titles(m.GPUs)
+	if h.Scheduled() {
+		through := h.Node.Cluster.Name
+		if len(h.Node.Partitions) > 0 {
+			through += " " + h.Node.Partitions[0]
+		}
+		return []string{h.Name, fmt.Sprintf("%d free", len(m.GPUs)), models + ", through " + through}
+	}
+	for _, g := range m.GPUs {
+		if g.InUse() {
+			models += fmt.Sprintf(", %s to spare on %s", text.Size(g.SpareMiB().Value), g.Label)
+		}
+	}
+	return []string{h.Name, strings.Join(fleet.Labels(m.GPUs), ", "), models}
+}
+
+func (q Query) nothingFree(hints []message.Text) message.Message {
+	fitting := q.Selector.Find(q.Hosts, selector.AnyState)
+	m := message.Of(q.withSelector(q.whyNothing(fitting)))
+	for _, hint := range hints {
+		m.Say(hint)
+	}
+	const mostVMs = 2
+	startable := slices.DeleteFunc(fitting, func(m selector.Match) bool {
+		return m.Host.VM == nil || m.Host.VM.Power != fleet.Deallocated || m.Host.Problem != nil
+	})
+	for _, match := range startable[:min(len(startable), mostVMs)] {
+		vm := match.Host.VM
+		price := fill(" for %s an hour", vm.Cost(1))
+		m.Sayf("The VM %s (%d × %s) is deallocated, and could be started%s:", match.Host.Name, vm.GPUs, fleet.Titles(match.GPUs), price)
+		m.Paste(paste.StartVM(vm))
+	}
+	return m
+}
+
+// whyNothing takes the hosts that have what is wanted, whatever its state.
+func (q Query) whyNothing(fitting []selector.Match) message.Text {
+	inSight := slices.ContainsFunc(fitting, func(m selector.Match) bool { return m.Host.Problem == nil })
+	outOfSight := q.mayBeOutOfSight()
+	nothing := "Nothing"
+	if q.hasSelector() {
+		nothing = "Nothing like that"
+	}
+	switch {
+	case inSight && outOfSight:
+		return message.Textf("%s is free, as far as I can see.", nothing)
+	case inSight:
+		return message.Textf("%s is free.", nothing)
+	case outOfSight:
+		return message.Textf("I can't tell what is free just now.")
+	case !q.hasSelector():
+		return message.Textf("None of the hosts has a GPU.")
+	}
+	if h := q.Selector.HostWithUnknownModel(q.Hosts); h != nil {
+		return message.Textf("I know of no such GPU, but I'm not told the model or size of those on %s, so try asking by place.", h.Name)
+	}
+	return message.Textf("There's no such GPU.")
+}
+
+// Summary is the first line of a status.
+func (q Query) Summary(listed []selector.Match) message.Text {
+	tally := TallyOf(listed...)
+	if tally.Total() == 0 {
+		return q.withSelector(message.Textf("I see no GPU there."))
+	}
+	if q.hasSelector() && q.Selector.Need() == 1 && !q.Selector.Shared {
+		all := q.Selector // with a count it reads "3 GPUs on thunderlane"
+		all.Count = tally.Total()
+		return message.Textf("%s: %s.", all, tally)
+	}
+	return q.withSelector(message.Textf("%s on %s: %s.", text.Count(tally.Total(), "GPU"), text.Count(len(listed), "host"), tally))
+}
+
+// Status says who runs what: by GPU, or by host where that would be too long.
+func (q Query) Status() message.Message {
+	listed := q.Listed()
+	tooLong := q.Rows > 0 && TallyOf(listed...).Total() > q.Rows
+	if tooLong && len(listed) > 1 {
+		m := q.Glance()
+		m.Sayf("`/gpus status HOST` shows who runs what.")
+		return m
+	}
+	var table [][]string
+	for _, match := range listed {
+		for _, g := range match.GPUs {
+			row := q.Row(g)
+			table = append(table, []string{row.ID, row.Model, string(row.State), row.Details[0]})
+			for _, detail := range row.Details[1:] {
+				table = append(table, []string{"", "", "", detail})
+			}
+		}
+	}
+	m := message.Of(q.Summary(listed))
+	m.Table(table)
+	if len(listed) == 1 {
+		for _, sentence := range FactsOf(listed[0].Host).Sentences {
+			m.Sayf("%s", sentence)
+		}
+	}
+	return m
+}
+
+// Glance is the lab by host. If there are too many, those with something free come first.
+func (q Query) Glance() message.Message {
+	listed := q.Listed()
+	m := message.Of(q.Summary(listed))
+	listed = slices.DeleteFunc(listed, func(m selector.Match) bool { return len(m.GPUs) == 0 })
+	if q.Rows > 0 && len(listed) > q.Rows {
+		hasFree := func(m selector.Match) int {
+			if slices.ContainsFunc(m.GPUs, inState(fleet.Free)) {
+				return 1
+			}
+			return 0
+		}
+		slices.SortStableFunc(listed, func(a, b selector.Match) int { return cmp.Compare(hasFree(b), hasFree(a)) })
+	}
+	m.Table(q.hostTable(listed, glanceRow))
+	return m
+}
+
+func glanceRow(m selector.Match) []string {
+	var owners []string
+	for _, g := range m.GPUs {
+		owners = append(owners, g.Owners()...)
+	}
+	slices.Sort(owners)
+	return []string{m.Host.Name, fleet.Titles(m.GPUs), TallyOf(m).String(), text.List(slices.Compact(owners), "and", 3)}
+}
+
+// Warn adds the troubles to a chat message, briefly. The fix is for whoever runs
+// the bot, so it shows only when one host was asked about.
+func (q Query) Warn(m *message.Message) {
+	const most = 3
+	troubles := q.Troubles()
+	for _, t := range troubles[:min(len(troubles), most)] {
+		first := t.Hosts[0]
+		switch {
+		case first.Pending:
+			m.Sayf("I haven't heard from %s yet.", t.Names(most))
+		case len(t.Hosts) == 1 && !first.At.IsZero():
+			m.Sayf("I haven't seen %s for %s: %s.", first.Name, text.Duration(q.Now.Sub(first.At)), t.Cause)
+		default:
+			m.Sayf("I can't see %s: %s.", t.Names(most), t.Cause)
+		}
+		askedAbout := len(q.Selector.Places) == 1 && q.Selector.Places[0].Name == first.Name
+		if askedAbout && t.Fix != "" {
+			m.Sayf("%s", t.Fix)
+		}
+	}
+	if len(troubles) > most {
+		m.Sayf("I can't see %s either.", HostNames(most, troubles[most:]...))
+	}
+}
