@@ -37,11 +37,11 @@ first that gpubot would offer to its first host.`,
 
 func (c *cli) publicKey(cmd *cobra.Command, args []string) (string, error) {
 	if len(args) == 1 {
-		text, err := os.ReadFile(args[0])
+		content, err := os.ReadFile(args[0])
 		if err != nil {
 			return "", err
 		}
-		key, _, _, _, err := ssh.ParseAuthorizedKey(text)
+		key, _, _, _, err := ssh.ParseAuthorizedKey(content)
 		if err != nil {
 			return "", fmt.Errorf("%s holds no public key. Name the file that ends in .pub", args[0])
 		}

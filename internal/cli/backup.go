@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -13,16 +12,20 @@ import (
 
 func (c *cli) backup() *cobra.Command {
 	return &cobra.Command{
-		Use:   "backup [FILE]",
-		Short: "Copy the state file, even while the bot runs",
-		Long:  "Write a consistent copy of the state file to FILE, or to a dated file in this folder. It never overwrites.",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "backup [FILE]",
+		Short:   "Copy the state file, even while the bot runs",
+		Long:    "Write a consistent copy of the state file to FILE, or to a dated file in this folder. It never overwrites.",
+		Args:    cobra.MaximumNArgs(1),
+		PreRunE: c.refuseServer,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cfg, err := c.read(config.LoadWithoutSecrets)
-			if err = errors.Join(c.local("backup"), err); err != nil {
+			if err != nil {
 				return err
 			}
-			to := append(args, time.Now().Format("gpubot-20060102-150405.db"))[0]
+			to := time.Now().Format("gpubot-20060102-150405.db")
+			if len(args) == 1 {
+				to = args[0]
+			}
 			if err := store.Backup(cmd.Context(), cfg.State, to); err != nil {
 				return err
 			}

@@ -22,11 +22,12 @@ Type /gpus commands; "NAME: /gpus ..." speaks as the Unix login NAME. It stops a
 the end of its input. With a config file it keeps its state in that file's "state".`,
 		Example: "  gpubot chat -H rarity,thunderlane\n  echo 'alice: /gpus free' | gpubot chat --json",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+		PreRunE: c.refuseServer,
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(cmd)
 			defer stop()
 			cfg, err := c.readToPoll(config.LoadWithoutSecrets)
-			if err = errors.Join(c.local("chat"), err); err != nil {
+			if err != nil {
 				return err
 			}
 			chat := terminal.New(c.terminal(cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "me")))

@@ -14,27 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpubot/bot/terminal"
+	"gpubot/internal/cli/exit"
 )
-
-// The exit codes. Scripts depend on them.
-const (
-	exitNo     = 1 // nothing matches, it timed out, or a check failed
-	exitUsage  = 2 // bad usage or config
-	exitSilent = 3 // no host answered
-	// These are as a shell reports them.
-	exitCannotRun   = 126
-	exitNotFound    = 127
-	exitInterrupted = 130
-)
-
-// exit is an error with its own exit code. Any other error means exitUsage.
-type exit struct {
-	code int
-	// err is nil if everything has been said already.
-	err error
-}
-
-func (e exit) Error() string { return fmt.Sprint("exit status ", e.code) }
 
 // cli is one invocation.
 type cli struct {
@@ -54,22 +35,24 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	e, ok := errors.AsType[exit](err)
-	if !ok && errors.Is(err, context.Canceled) {
-		e = exit{code: exitInterrupted}
-	} else if !ok {
-		e = exit{exitUsage, err}
+	e, hasCode := errors.AsType[exit.Error](err)
+	switch {
+	case hasCode:
+	case errors.Is(err, context.Canceled):
+		e.Code = exit.Interrupted
+	default:
+		e = exit.Error{Code: exit.Usage, Err: err}
 	}
-	if e.err != nil {
-		fmt.Fprintln(errOut, "gpubot:", e.err)
+	if e.Err != nil {
+		fmt.Fprintln(errOut, "gpubot:", e.Err)
 	}
-	if e.code == exitInterrupted && terminal.IsTerminal(errOut) && !signal.Ignored(os.Interrupt) {
+	if e.Code == exit.Interrupted && terminal.IsTerminal(errOut) && !signal.Ignored(os.Interrupt) {
 		// A shell leaves its loop at Ctrl-C only if the command died of it.
 		signal.Reset(os.Interrupt)
 		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
 		time.Sleep(time.Second)
 	}
-	return e.code
+	return e.Code
 }
 
 // Root returns the tree of commands.
@@ -99,8 +82,17 @@ func Root(in io.Reader, out, errOut io.Writer) *cobra.Command {
 	// These fail only for a flag that doesn't exist.
 	_ = root.RegisterFlagCompletionFunc("hosts", c.completeHosts)
 	_ = root.RegisterFlagCompletionFunc("server", cobra.NoFileCompletions)
-	root.AddCommand(c.verbs()...)
+	root.AddCommand(c.demo(), c.free(), c.status(), c.wait(), c.run(), c.chat(), c.serve(), c.usage(),
+		c.backup(), c.authorizedKey(), c.version(), c.init(), c.doctor(), c.health())
 	return root
+}
+
+// refuseServer is the PreRunE of a verb that can only work on this machine.
+func (c *cli) refuseServer(cmd *cobra.Command, _ []string) error {
+	if c.server != "" {
+		return fmt.Errorf("`gpubot %s` doesn't take --server; free, status, wait and run do", cmd.Name())
+	}
+	return nil
 }
 
 // interruptible returns a context that ends at Ctrl-C or SIGTERM. A second signal ends the process.

@@ -13,27 +13,23 @@ import (
 )
 
 // reader is config.Load or config.LoadWithoutSecrets.
-type reader func(path string) (config.Config, error)
+type reader = func(path string) (config.Config, error)
 
 // read returns the config with the flags applied. With -H, only a file that
 // --config names is read, and the hosts of -H are its only sources.
 func (c *cli) read(load reader) (cfg config.Config, err error) {
 	var path string
 	if len(c.hosts) == 0 || c.configFile != "" {
-		if path, err = config.Find(c.configFile); err != nil {
-			return cfg, err
-		}
+		path, err = config.Find(c.configFile)
 	}
-	if cfg, err = load(path); err != nil {
+	if err == nil {
+		cfg, err = load(path)
+	}
+	if err == nil && c.sshConfig != "" {
+		cfg.SSH.Config, err = filepath.Abs(c.sshConfig)
+	}
+	if err != nil || len(c.hosts) == 0 {
 		return cfg, err
-	}
-	if c.sshConfig != "" {
-		if cfg.SSH.Config, err = filepath.Abs(c.sshConfig); err != nil {
-			return cfg, err
-		}
-	}
-	if len(c.hosts) == 0 {
-		return cfg, nil
 	}
 	hosts, err := config.ParseHosts(strings.Join(c.hosts, ","))
 	if err != nil {
@@ -44,17 +40,12 @@ func (c *cli) read(load reader) (cfg config.Config, err error) {
 			hosts[i] = cfg.Hosts[j]
 		}
 	}
-	only(&cfg, hosts)
+	cfg.PollOnly(hosts)
 	return cfg, nil
 }
 
-// only makes some hosts a config's only sources.
-func only(cfg *config.Config, hosts []config.Host) {
-	cfg.Hosts, cfg.Slurm, cfg.GridEngine, cfg.Azure, cfg.Prometheus = hosts, nil, nil, nil, nil
-}
-
-// readIfAny is read for a command that needs no config, and so does without the
-// bot's own where that is closed to this account.
+// readIfAny is read for a command that needs no config. It uses the defaults if
+// the file that it comes across is one that this account may not read.
 func (c *cli) readIfAny() (config.Config, error) {
 	cfg, err := c.read(config.LoadWithoutSecrets)
 	if errors.Is(err, fs.ErrPermission) && c.configFile == "" && os.Getenv("GPUBOT_CONFIG") == "" {
@@ -70,12 +61,4 @@ func (c *cli) readToPoll(load reader) (config.Config, error) {
 		return cfg, err
 	}
 	return cfg, cfg.RequireSource()
-}
-
-// local refuses --server for a command that can only work on this machine.
-func (c *cli) local(verb string) error {
-	if c.server != "" {
-		return fmt.Errorf("`gpubot %s` doesn't take --server; free, status, wait and run do", verb)
-	}
-	return nil
 }

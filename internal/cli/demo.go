@@ -13,11 +13,9 @@ func (c *cli) demo() *cobra.Command {
 		Short: "Try the bot on a simulated lab, with no config and no GPU",
 		Long: `Run the real bot in a terminal chat, on a simulated lab that it reaches over SSH on
 loopback, with time sped up. It plays a short tour unless you type first.`,
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
+		PreRunE: c.refuseServer,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := c.local("demo"); err != nil {
-				return err
-			}
 			ctx, stop := interruptible(cmd)
 			defer stop()
 			return demo.Run(ctx, c.terminal(demo.Newcomer), listen)

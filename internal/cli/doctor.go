@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpubot/internal/cli/doctor"
-	"gpubot/internal/config"
+	"gpubot/internal/cli/exit"
 )
 
 func (c *cli) doctor() *cobra.Command {
@@ -21,13 +21,11 @@ or not the bot is running. It sends no message unless a flag asks for one.
 It exits with 1 if a check failed, and with 2 if the config can't be used.`,
 		Example: "  gpubot doctor\n  gpubot doctor --test-dm alice",
 		Args:    cobra.NoArgs,
+		PreRunE: c.refuseServer,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := c.local("doctor"); err != nil {
-				return err
-			}
 			ctx, stop := interruptible(cmd)
 			defer stop()
-			o.Read = func(load func(string) (config.Config, error)) (config.Config, error) { return c.readToPoll(load) }
+			o.Read = c.readToPoll
 			if !c.json {
 				o.Found = func(f doctor.Finding) { fmt.Fprint(c.out, f.Render(style(c.out))) }
 			}
@@ -38,7 +36,7 @@ It exits with 1 if a check failed, and with 2 if the config can't be used.`,
 			} else if err == nil {
 				_, err = fmt.Fprintf(c.out, "\n%s\n", report.Summary())
 			}
-			return verdict(report, err)
+			return reportExit(report, err)
 		},
 	}
 	cmd.Flags().StringVar(&o.TestDM, "test-dm", "", "send a test message to `WHO`: a login, an e-mail address or a chat user id")
@@ -46,13 +44,13 @@ It exits with 1 if a check failed, and with 2 if the config can't be used.`,
 	return cmd
 }
 
-// verdict gives a report that has been shown its exit code.
-func verdict(report doctor.Report, err error) error {
+// reportExit is the exit code for a report that has been shown.
+func reportExit(report doctor.Report, err error) error {
 	switch {
 	case err != nil || report.Passed():
 		return err
 	case report.BadConfig():
-		return exit{code: exitUsage}
+		return exit.Error{Code: exit.Usage}
 	}
-	return exit{code: exitNo}
+	return exit.Error{Code: exit.No}
 }

@@ -8,6 +8,7 @@ import (
 
 	"gpubot/internal/api"
 	"gpubot/internal/app"
+	"gpubot/internal/cli/waiting"
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/internal/selector"
@@ -58,7 +59,7 @@ type pollFeed struct {
 // next also returns after a second with no news, since hosts go stale by themselves.
 func (f *pollFeed) next(ctx context.Context) ([]*fleet.Host, error) {
 	for range 10 {
-		if err := sleep(ctx, 100*time.Millisecond); err != nil {
+		if err := waiting.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return nil, err
 		}
 		if version := f.Engine.Version(); version != f.version {
@@ -76,11 +77,12 @@ type botFeed struct {
 }
 
 func (f *botFeed) next(ctx context.Context) ([]*fleet.Host, error) {
-	if err := sleep(ctx, time.Until(f.due)); err != nil {
+	if err := waiting.Sleep(ctx, time.Until(f.due)); err != nil {
 		return nil, err
 	}
 	began := time.Now()
 	hosts, err := f.client.Hosts(ctx)
+	// A bot that is slow to answer is asked less often.
 	f.due = time.Now().Add(max(f.every, min(3*time.Since(began), 15*time.Second)))
 	return hosts, err
 }
@@ -88,20 +90,12 @@ func (f *botFeed) next(ctx context.Context) ([]*fleet.Host, error) {
 func (*botFeed) PollAt(fleet.Source, time.Time) {}
 func (*botFeed) Close() error                   { return nil }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
-}
-
 // pending reports whether some host is yet to be tried.
 func pending(hosts []*fleet.Host) bool {
 	return slices.ContainsFunc(hosts, func(h *fleet.Host) bool { return h.Pending })
 }
 
-// firstLook is how long the quick hosts' news waits for the slow hosts'.
+// firstLook is how long the first answer is held back for hosts that are slow to reply.
 const firstLook = 2 * time.Second
 
 // question reads one selector against hosts that are still coming in.

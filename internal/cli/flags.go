@@ -1,34 +1,35 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"gpubot/internal/cli/waiting"
 	"gpubot/internal/config"
 	"gpubot/internal/text"
 )
 
-// span is a flag that holds a length of time. A bare number is seconds, as for sleep and timeout.
-type span struct {
+// durationFlag holds a length of time. A bare number is seconds, as for sleep and timeout.
+type durationFlag struct {
 	value, least time.Duration
 	given        bool
 }
 
-func (s *span) Type() string { return "duration" }
+func (s *durationFlag) Type() string { return "duration" }
 
-func (s *span) String() string {
+func (s *durationFlag) String() string {
 	if !s.given {
 		return ""
 	}
 	return text.ShortDuration(s.value)
 }
 
-func (s *span) Set(typed string) (err error) {
-	if s.value, err = text.ParseDuration(typed); errors.Is(err, text.ErrNoUnit) {
+func (s *durationFlag) Set(typed string) (err error) {
+	s.value, err = text.ParseDuration(typed)
+	if errors.Is(err, text.ErrNoUnit) {
 		s.value, err = text.ParseDuration(typed + "s")
 	}
 	if err == nil && s.value < s.least {
@@ -40,7 +41,7 @@ func (s *span) Set(typed string) (err error) {
 
 // timing holds a verb's flags about time. Its --timeout is either for the whole
 // wait, or for each host.
-type timing struct{ poll, settle, timeout, hostTimeout span }
+type timing struct{ poll, settle, timeout, hostTimeout durationFlag }
 
 func (t *timing) hostTimeoutFlag(cmd *cobra.Command) {
 	t.hostTimeout.least = time.Millisecond
@@ -69,15 +70,7 @@ func (t *timing) apply(cfg *config.Config) {
 	}
 }
 
-// limit returns a context that ends at a --timeout of more than 0.
-func (t *timing) limit(ctx context.Context, start time.Time) (context.Context, context.CancelFunc) {
-	if t.timeout.value == 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithDeadline(ctx, start.Add(t.timeout.value))
-}
-
-// expired reports whether --timeout has passed. One of 0 allows a single look.
-func (t *timing) expired(start time.Time) bool {
-	return t.timeout.given && time.Since(start) >= t.timeout.value
+// limit is the --timeout of a wait that begins now.
+func (t *timing) limit() waiting.Limit {
+	return waiting.Limit{Start: time.Now(), Timeout: t.timeout.value, Given: t.timeout.given}
 }

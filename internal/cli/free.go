@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpubot/internal/api"
+	"gpubot/internal/cli/exit"
 )
 
 func (c *cli) free() *cobra.Command {
@@ -26,7 +27,7 @@ func (c *cli) free() *cobra.Command {
 			m, matches := q.Free()
 			err = answer(c, q, api.FreeOf(matches), style(c.out).Render(m, ""))
 			if err == nil && len(matches) == 0 {
-				return exit{code: exitNo}
+				return exit.Error{Code: exit.No}
 			}
 			return err
 		},

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpubot/bot/terminal"
+	"gpubot/internal/cli/exit"
 	"gpubot/internal/cli/setup"
 )
 
@@ -29,11 +30,9 @@ from these variables, or from the file that a variable with _FILE added names:
 		Example: `  gpubot init
   gpubot init --user
   gpubot init --yes -H 'node[01-08]' --chat slack --admin you@example.org`,
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
+		PreRunE: c.refuseServer,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := c.local("init"); err != nil {
-				return err
-			}
 			if c.json {
 				return errors.New("`gpubot init` writes no JSON; `gpubot doctor --json` reports on what it made")
 			}
@@ -46,9 +45,9 @@ from these variables, or from the file that a variable with _FILE added names:
 			}
 			report, err := setup.Run(ctx, o)
 			if errors.Is(err, setup.ErrRefused) {
-				return exit{exitNo, err}
+				return exit.Error{Code: exit.No, Err: err}
 			}
-			return verdict(report, err)
+			return reportExit(report, err)
 		},
 	}
 	flags := cmd.Flags()

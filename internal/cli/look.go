@@ -18,6 +18,7 @@ import (
 	"gpubot/bot/terminal"
 	"gpubot/internal/api"
 	"gpubot/internal/app"
+	"gpubot/internal/cli/exit"
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
@@ -101,7 +102,7 @@ func (c *cli) fetch(ctx context.Context, typed string, t *timing) ([]*fleet.Host
 // serverError gives a bot that doesn't answer the exit code of hosts that don't.
 func serverError(err error) error {
 	if errors.Is(err, api.ErrUnreachable) {
-		return exit{exitSilent, err}
+		return exit.Error{Code: exit.Silent, Err: err}
 	}
 	return err
 }
@@ -182,7 +183,7 @@ func answer(c *cli, q view.Query, asJSON api.Status, asText string) error {
 		_, err = fmt.Fprint(c.out, asText, troubles(q, style(c.out)))
 	}
 	if err == nil && silent(q.Hosts) {
-		return exit{exitSilent, errors.New("no host answered")}
+		return exit.Errorf(exit.Silent, "no host answered")
 	}
 	return err
 }

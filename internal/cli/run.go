@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"os/exec"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"gpubot/internal/cli/exit"
 	"gpubot/internal/cli/gpurun"
 )
 
@@ -37,12 +33,26 @@ and the bot messages you at the start and the end.`,
 			if c.json {
 				return errors.New("`gpubot run` has no --json: its output is the command's")
 			}
-			selector, err := selectorText(args[:dash])
+			typed, err := selectorText(args[:dash])
 			if err != nil {
 				return err
 			}
-			r := &runner{cli: c, timing: &t, selector: selector, argv: args[dash:], news: news{to: c.errOut}}
-			return r.run(cmd.Context())
+			o := gpurun.Options{Selector: typed, Argv: args[dash:], Limit: t.limit(), HostsFlag: len(c.hosts) > 0, Stdin: c.in, Stdout: c.out, Stderr: c.errOut}
+			if c.server != "" {
+				o.Bot, err = c.client()
+			}
+			if err == nil {
+				o.Config, err = c.readIfAny()
+			}
+			if err != nil {
+				return err
+			}
+			t.apply(&o.Config)
+			code, err := gpurun.Run(cmd.Context(), o)
+			if err != nil {
+				return serverError(err)
+			}
+			return exit.Error{Code: code}
 		},
 	}
 	t.waitFlags(cmd)
@@ -50,113 +60,4 @@ and the bot messages you at the start and the end.`,
 		return fmt.Errorf("%w. The command and its flags go after --; `gpubot run --help` lists gpubot's own", err)
 	})
 	return cmd
-}
-
-// runner is one `gpubot run`.
-type runner struct {
-	*cli
-	timing   *timing
-	selector string
-	argv     []string
-	news     news
-	signals  <-chan os.Signal
-	// setup is the shell line for the CUDA toolkit, if one was asked for.
-	setup string
-}
-
-// turn is the GPUs that a run has got.
-type turn struct {
-	lock          *gpurun.Lock
-	name, devices string
-}
-
-func (r *runner) say(topic, format string, args ...any) {
-	r.news.say(topic, "gpubot: "+fmt.Sprintf(format, args...)+"\n")
-}
-
-func (r *runner) run(ctx context.Context) error {
-	var stop func()
-	r.signals, stop = gpurun.Signals()
-	defer stop()
-	if r.server != "" {
-		return r.inBotsLine(ctx)
-	}
-	var got turn
-	err := r.untilSignal(ctx, func(ctx context.Context) (err error) {
-		got, err = r.inLocalLine(ctx)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	child, err := r.start(got)
-	if err != nil {
-		return err
-	}
-	return exit{code: child.Wait(r.signals)}
-}
-
-// untilSignal runs a step that any signal ends, along with the whole run.
-func (r *runner) untilSignal(ctx context.Context, step func(context.Context) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		err = step(ctx)
-	}()
-	select {
-	case <-done:
-		return err
-	case s := <-r.signals:
-		cancel()
-		<-done
-		return exit{code: gpurun.SignalCode(s)}
-	}
-}
-
-func (r *runner) timedOut(wants string) error {
-	return exit{exitNo, fmt.Errorf("timed out after %s, waiting for %s. The command wasn't run", &r.timing.timeout, wants)}
-}
-
-// command prepares the command. It fails if the program can't be found, which is
-// better learnt before a night's wait.
-func (r *runner) command() (*exec.Cmd, error) {
-	if r.setup != "" { // it may change PATH
-		return exec.Command("/bin/sh", append([]string{"-c", "{ " + r.setup + "\n} && exec \"$@\"", "gpubot"}, r.argv...)...), nil
-	}
-	path, err := exec.LookPath(r.argv[0])
-	if err != nil && !errors.Is(err, exec.ErrDot) { // a shell honours "." in PATH too
-		return nil, r.cannotRun(errors.Unwrap(err))
-	}
-	return &exec.Cmd{Path: path, Args: r.argv}, nil
-}
-
-func (r *runner) cannotRun(err error) error {
-	if wrapped, ok := errors.AsType[*fs.PathError](err); ok {
-		err = wrapped.Err
-	}
-	code, fix := exitCannotRun, "Check that it is executable, and that a script starts with #!"
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		if code, fix = exitNotFound, "Check its name"; strings.ContainsAny(r.argv[0], " =") {
-			fix = "For a shell line, write -- sh -c 'LINE'"
-		}
-	}
-	return exit{code, fmt.Errorf("can't run %q: %w. %s", r.argv[0], err, fix)}
-}
-
-func (r *runner) start(got turn) (*gpurun.Child, error) {
-	cmd, err := r.command()
-	if err != nil {
-		return nil, err
-	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = r.in, r.out, r.errOut
-	cmd.Env = append(os.Environ(), "CUDA_DEVICE_ORDER=PCI_BUS_ID", "CUDA_VISIBLE_DEVICES="+got.devices)
-	r.say("start", "running on %s, with CUDA_VISIBLE_DEVICES=%s", got.name, got.devices)
-	child, err := got.lock.Start(cmd)
-	if err != nil {
-		return nil, r.cannotRun(err)
-	}
-	return child, nil
 }

@@ -17,10 +17,11 @@ import (
 func (c *cli) serve() *cobra.Command {
 	var verbose bool
 	cmd := &cobra.Command{
-		Use:   "serve",
-		Short: "Run the bot as a service",
-		Long:  "Run the bot as a service. It logs to standard error. SIGHUP reloads the config; a bad one changes nothing.",
-		Args:  cobra.NoArgs,
+		Use:     "serve",
+		Short:   "Run the bot as a service",
+		Long:    "Run the bot as a service. It logs to standard error. SIGHUP reloads the config; a bad one changes nothing.",
+		Args:    cobra.NoArgs,
+		PreRunE: c.refuseServer,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			// Until it is caught, a reload would end the process.
 			hangups := make(chan os.Signal, 1)
@@ -29,7 +30,7 @@ func (c *cli) serve() *cobra.Command {
 			ctx, stop := interruptible(cmd)
 			defer stop()
 			cfg, err := c.readToPoll(config.Load)
-			if err = errors.Join(c.local("serve"), err); err != nil {
+			if err != nil {
 				return err
 			}
 			log := c.logger(verbose)

@@ -21,12 +21,13 @@ func (c *cli) usage() *cobra.Command {
 		Short:   "Report GPU-hours used and idle, and waiting times",
 		Long:    "Report GPU-hours by host, model and person, from the state file. It works while the bot runs.",
 		Example: "  gpubot usage\n  gpubot usage last month\n  gpubot usage 2026-11 --csv > november.csv",
+		PreRunE: c.refuseServer,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if csv && c.json {
 				return errors.New("give --csv or --json, not both")
 			}
 			cfg, err := c.read(config.LoadWithoutSecrets)
-			if err := errors.Join(c.local("usage"), err); err != nil {
+			if err != nil {
 				return err
 			}
 			period, err := history.ParsePeriod(strings.Join(args, " "), time.Now().In(app.Zone(&cfg)))

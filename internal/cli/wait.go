@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpubot/internal/api"
+	"gpubot/internal/cli/exit"
+	"gpubot/internal/cli/waiting"
 	"gpubot/internal/fleet"
 	"gpubot/internal/selector"
 	"gpubot/internal/view"
@@ -29,7 +31,7 @@ holds nothing for you. Exits 1 at --timeout, or at once if there is no such GPU.
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := interruptible(cmd)
 			defer stop()
-			text, err := selectorText(args)
+			typed, err := selectorText(args)
 			if err != nil {
 				return err
 			}
@@ -38,8 +40,11 @@ holds nothing for you. Exits 1 at --timeout, or at once if there is no such GPU.
 				return err
 			}
 			defer hosts.Close()
-			w := &waiter{cli: c, feed: hosts, question: question{text: text}, settler: newSettler(cfg.Notify.Settle), news: news{to: c.errOut}}
-			return w.wait(ctx, &t)
+			w := &waiter{
+				cli: c, feed: hosts, question: question{text: typed},
+				limit: t.limit(), settler: waiting.NewSettler(cfg.Notify.Settle), news: waiting.News{To: c.errOut},
+			}
+			return w.wait(ctx)
 		},
 	}
 	t.waitFlags(cmd)
@@ -52,46 +57,48 @@ type waiter struct {
 	*cli
 	feed     feed
 	question question
-	settler  *settler
-	news     news
+	limit    waiting.Limit
+	settler  *waiting.Settler
+	news     waiting.News
 
 	hosts []*fleet.Host
 	// heard is set once any host has answered.
 	heard bool
 }
 
-func (w *waiter) wait(ctx context.Context, t *timing) error {
-	start := time.Now()
-	ctx, cancel := t.limit(ctx, start)
+func (w *waiter) wait(ctx context.Context) error {
+	ctx, cancel := w.limit.Context(ctx)
 	defer cancel()
-	for early := false; ; {
+	// early is set while the answer is held back for hosts that are slow to reply.
+	early := false
+	for {
 		hosts, err := w.feed.next(ctx)
 		late := errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil
 		switch {
 		case late && !early:
-			return w.timedOut(t)
+			return w.timedOut()
 		case late: // the slow hosts have had their chance
 			hosts = w.hosts
 		case errors.Is(err, api.ErrUnreachable) && w.hosts != nil:
-			w.news.say("bot", fmt.Sprintf("Still waiting, but %v.\n", err))
-			w.settler.restart()
+			w.news.Say("bot", fmt.Sprintf("Still waiting, but %v.\n", err))
+			w.settler.Restart()
 			early = false
 			continue
 		case err != nil:
 			return serverError(err)
 		}
-		w.news.say("bot", "")
-		early = !late && pending(hosts) && time.Since(start) < firstLook
+		w.news.Say("bot", "")
+		early = !late && pending(hosts) && time.Since(w.limit.Start) < firstLook
 		if done, err := w.consider(hosts, early); done || err != nil {
 			return err
 		}
-		if t.expired(start) && !pending(hosts) {
-			return w.timedOut(t)
+		if w.limit.Expired() && !pending(hosts) {
+			return w.timedOut()
 		}
 	}
 }
 
-// consider takes in one look, and answers if it can. It stays quiet while it is early.
+// consider takes in the latest hosts, and answers if it can. It reports no progress while it is early.
 func (w *waiter) consider(hosts []*fleet.Host, early bool) (done bool, err error) {
 	w.hosts, w.heard = hosts, w.heard || !silent(hosts)
 	if err := w.question.read(hosts); err != nil {
@@ -99,27 +106,28 @@ func (w *waiter) consider(hosts []*fleet.Host, early bool) (done bool, err error
 	}
 	l, s := lookAt(hosts, w.question.selector), w.question.selector
 	if s != nil {
-		if settled := w.settled(l); !early && len(s.Find(settled.Hosts, s.Usable)) > 0 {
+		settled := w.settled(l)
+		if !early && len(s.Find(settled.Hosts, s.Usable)) > 0 {
 			m, matches := settled.Free()
 			return true, answer(w.cli, settled, api.FreeOf(matches), style(w.out).Render(m, ""))
 		}
 		if hopeless(l) {
 			m, _ := l.Free()
-			return true, w.giveUp(exit{exitNo, errors.New(strings.TrimSpace(m.Plain()))})
+			return true, w.giveUp(exit.Errorf(exit.No, "%s", strings.TrimSpace(m.Plain())))
 		}
 	}
 	if early {
 		return false, nil
 	}
 	if s != nil {
-		w.news.say("waiting", fmt.Sprintf("Waiting for %s.\n", s))
+		w.news.Say("waiting", fmt.Sprintf("Waiting for %s.\n", s))
 	}
 	l.Hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *fleet.Host) bool { return h.Pending })
-	w.news.say("troubles", troubles(l, style(w.errOut)))
+	w.news.Say("troubles", troubles(l, style(w.errOut)))
 	return false, nil
 }
 
-// settled returns the look without the GPUs that may only be between two runs.
+// settled returns the query without the GPUs that may only be between two runs.
 func (w *waiter) settled(l view.Query) view.Query {
 	hosts := make([]*fleet.Host, len(l.Hosts))
 	for i, h := range l.Hosts {
@@ -127,8 +135,9 @@ func (w *waiter) settled(l view.Query) view.Query {
 		for j := range h.GPUs {
 			g := &h.GPUs[j]
 			usable := l.Selector.Usable(g)
-			w.settler.observe(h, g, usable)
-			if due := w.settler.due(h, g); usable && !due.IsZero() && l.Selector.Fits(h, g) {
+			w.settler.Observe(h, g, usable)
+			due := w.settler.Due(h, g)
+			if usable && !due.IsZero() && l.Selector.Fits(h, g) {
 				marks.Holds = append(marks.Holds, fleet.Hold{GPU: g.Key})
 				w.feed.PollAt(h.Source, due)
 			}
@@ -144,15 +153,15 @@ func hopeless(l view.Query) bool {
 	return !pending(l.Hosts) && len(l.Troubles()) == 0 && len(l.Selector.Find(l.Hosts, selector.AnyState)) == 0
 }
 
-func (w *waiter) timedOut(t *timing) error {
+func (w *waiter) timedOut() error {
 	if !w.heard || w.question.selector == nil {
-		return w.giveUp(exit{exitSilent, fmt.Errorf("no host answered within %s", &t.timeout)})
+		return w.giveUp(exit.Errorf(exit.Silent, "no host answered within %s", w.limit))
 	}
-	return w.giveUp(exit{exitNo, fmt.Errorf("timed out after %s, waiting for %s", &t.timeout, w.question.selector)})
+	return w.giveUp(exit.Errorf(exit.No, "timed out after %s, waiting for %s", w.limit, w.question.selector))
 }
 
 // giveUp leaves a script the same JSON as `free` would.
-func (w *waiter) giveUp(why exit) error {
+func (w *waiter) giveUp(why error) error {
 	if w.json {
 		if err := writeJSON(w.out, api.FreeOf(nil)); err != nil {
 			return err

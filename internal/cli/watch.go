@@ -11,6 +11,7 @@ import (
 	pretty "github.com/jedib0t/go-pretty/v6/text"
 
 	"gpubot/internal/api"
+	"gpubot/internal/cli/waiting"
 	"gpubot/internal/text"
 	"gpubot/internal/view"
 )
@@ -26,7 +27,7 @@ func (c *cli) watch(ctx context.Context, words []string, t *timing) error {
 		return err
 	}
 	defer source.Close()
-	var out display = &stream{cli: c, start: time.Now(), news: news{to: c.errOut}}
+	var out display = &stream{cli: c, start: time.Now(), news: waiting.News{To: c.errOut}}
 	if width, _ := size(c.out); width > 0 && !c.json && os.Getenv("TERM") != "dumb" {
 		out = c.openScreen()
 	}
@@ -63,7 +64,7 @@ type display interface {
 type stream struct {
 	*cli
 	start time.Time
-	news  news
+	news  waiting.News
 	last  string
 }
 
@@ -71,7 +72,7 @@ func (s *stream) show(q view.Query) error {
 	if pending(q.Hosts) && time.Since(s.start) < firstLook {
 		return nil
 	}
-	s.news.say("bot", "")
+	s.news.Say("bot", "")
 	status := s.statusText(q) + troubles(q, style(s.out))
 	if status == s.last {
 		return nil
@@ -85,7 +86,7 @@ func (s *stream) show(q view.Query) error {
 }
 
 func (s *stream) lost(why error) error {
-	s.news.say("bot", fmt.Sprintln("gpubot:", why))
+	s.news.Say("bot", fmt.Sprintln("gpubot:", why))
 	s.last = ""
 	return nil
 }

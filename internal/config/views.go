@@ -27,3 +27,8 @@ type Alerts struct {
 	// After is how long a fault must last before admins are told.
 	After time.Duration `yaml:"after"`
 }
+
+// PollOnly makes some hosts the config's only sources.
+func (c *Config) PollOnly(hosts []Host) {
+	c.Hosts, c.Slurm, c.GridEngine, c.Azure, c.Prometheus = hosts, nil, nil, nil, nil
+}

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Signals catches the signals that a command should get. One that is ignored, as
+// catchSignals catches the signals that a command should get. One that is ignored, as
 // under nohup, is left alone, so that the command ignores it too.
-func Signals() (caught <-chan os.Signal, stop func()) {
+func catchSignals() (caught <-chan os.Signal, stop func()) {
 	signals := make(chan os.Signal, 16)
 	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2} {
 		if !signal.Ignored(s) {
@@ -23,27 +23,28 @@ func Signals() (caught <-chan os.Signal, stop func()) {
 	return signals, func() { signal.Stop(signals) }
 }
 
-// SignalCode is the exit code by which a shell reports a signal.
-func SignalCode(s os.Signal) int { return 128 + int(s.(syscall.Signal)) }
+// signalCode is the exit code by which a shell reports a signal.
+func signalCode(s os.Signal) int { return 128 + int(s.(syscall.Signal)) }
 
-// Child is a command that has a lock.
-type Child struct {
-	cmd             *exec.Cmd
-	lock            *Lock
+// child is a command that has a lock.
+type child struct {
+	cmd  *exec.Cmd
+	lock *lock
+	// keeper holds the lock too, and witness shows which signals the whole process group got.
 	keeper, witness *helper
 }
 
 // firstInherited is above the descriptors that scripts pick for themselves.
 const firstInherited = 100
 
-// keep sleeps until gpubot has gone, and then holds the lock until process $1 has too.
-const keep = `read -r _; while read -r s <"/proc/$1/stat"; do case ${s##*\) } in Z*) exit; esac; sleep 1; done`
+// keeperScript sleeps until gpubot has gone, and then holds the lock until process $1 has too.
+const keeperScript = `read -r _; while read -r s <"/proc/$1/stat"; do case ${s##*\) } in Z*) exit; esac; sleep 1; done`
 
-// Start starts a command that keeps the lock for as long as it lives, whatever
+// start starts a command that keeps the lock for as long as it lives, whatever
 // becomes of this process. It inherits the lock, as does what it leaves running in
 // the background. In case it closes its descriptors, a shell in another session has it too.
-func (l *Lock) Start(cmd *exec.Cmd) (*Child, error) {
-	c := &Child{cmd: cmd, lock: l, witness: startWitness()}
+func (l *lock) start(cmd *exec.Cmd) (*child, error) {
+	c := &child{cmd: cmd, lock: l, witness: startWitness()}
 	var inherited sockets
 	defer inherited.close()
 	for _, fd := range l.held {
@@ -58,13 +59,13 @@ func (l *Lock) Start(cmd *exec.Cmd) (*Child, error) {
 		c.witness.stop()
 		return nil, err
 	}
-	c.keeper = startHelper(&syscall.SysProcAttr{Setsid: true}, keep, strconv.Itoa(cmd.Process.Pid))
+	c.keeper = startHelper(&syscall.SysProcAttr{Setsid: true}, keeperScript, strconv.Itoa(cmd.Process.Pid))
 	return c, nil
 }
 
-// Wait passes signals on until the command ends, releases the lock, and returns
+// wait passes signals on until the command ends, releases the lock, and returns
 // the exit code as a shell would.
-func (c *Child) Wait(signals <-chan os.Signal) int {
+func (c *child) wait(signals <-chan os.Signal) int {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -79,10 +80,10 @@ func (c *Child) Wait(signals <-chan os.Signal) int {
 		case <-ended:
 			c.keeper.stop()
 			c.witness.stop()
-			c.lock.Release()
+			c.lock.release()
 			status := c.cmd.ProcessState.Sys().(syscall.WaitStatus)
 			if status.Signaled() {
-				return SignalCode(status.Signal())
+				return signalCode(status.Signal())
 			}
 			return status.ExitStatus()
 		}
@@ -95,7 +96,7 @@ func startWitness() *helper { return startHelper(nil, `ulimit -c 0; exec cat`) }
 // alreadyHas reports whether a signal went to the whole process group, as Ctrl-C
 // does. A second copy would cut short a program that saves its work on the first.
 // Go doesn't say who sent a signal, but the witness's cause of death does.
-func (c *Child) alreadyHas(s os.Signal) bool {
+func (c *child) alreadyHas(s os.Signal) bool {
 	time.Sleep(20 * time.Millisecond) // a group's members aren't signalled at one instant
 	witness := c.witness
 	c.witness = startWitness()
@@ -109,7 +110,8 @@ type helper struct{ cmd *exec.Cmd }
 
 func startHelper(attributes *syscall.SysProcAttr, script string, args ...string) *helper {
 	cmd := exec.Command("/bin/sh", append([]string{"-c", script, "sh"}, args...)...)
-	cmd.Dir, cmd.SysProcAttr, cmd.Env = "/", attributes, []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	cmd.Dir, cmd.SysProcAttr = "/", attributes
+	cmd.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	if _, err := cmd.StdinPipe(); err != nil || cmd.Start() != nil {
 		return nil
 	}

@@ -1,10 +1,3 @@
-// Package gpurun shares out the GPUs of this machine among the `gpubot run`s of
-// all its accounts, and runs a command on them.
-//
-// A lock is a name among Linux's abstract Unix sockets. The kernel gives a name
-// to one socket at a time, and takes it back when the last process that has the
-// socket ends. With no file involved, no umask, owner, TMPDIR or cleaner of /tmp
-// can get in the way. Nothing listens on these sockets.
 package gpurun
 
 import (
@@ -18,6 +11,11 @@ import (
 	"syscall"
 )
 
+// A lock is a name among Linux's abstract Unix sockets. The kernel gives a name
+// to one socket at a time, and takes it back when the last process that has the
+// socket ends. With no file involved, no umask, owner, TMPDIR or cleaner of /tmp
+// can get in the way. Nothing listens on these sockets.
+//
 // Every version of gpubot on a machine must agree on these names.
 const (
 	lockPrefix = "@gpubot/gpu/"
@@ -49,7 +47,8 @@ func (s *sockets) bind(name string) error {
 	}
 	syscall.ForkLock.RUnlock()
 	if err == nil {
-		if err = syscall.Bind(fd, &syscall.SockaddrUnix{Name: name}); err == nil {
+		err = syscall.Bind(fd, &syscall.SockaddrUnix{Name: name})
+		if err == nil {
 			*s = append(*s, fd)
 			return nil
 		}
@@ -65,39 +64,40 @@ func (s *sockets) close() {
 	*s = nil
 }
 
-// Lock is some GPUs that no other run can take.
-type Lock struct {
-	// Keys are those of its GPUs.
-	Keys []string
+// lock is some GPUs that no other run can take.
+type lock struct {
+	keys []string
 	held sockets
 }
 
-// Take locks the first n of the GPUs that aren't locked. If there are fewer it
+// takeLock locks the first n of the GPUs that aren't locked. If there are fewer it
 // locks none and returns nil, so two runs never each hold half of what they need.
-func Take(keys []string, n int) (*Lock, error) {
-	l := &Lock{}
+func takeLock(keys []string, n int) (*lock, error) {
+	l := &lock{}
 	for _, key := range keys {
-		switch err := l.held.bind(lockPrefix + cardName(key)); {
-		case errors.Is(err, syscall.EADDRINUSE):
-		case err != nil:
-			l.Release()
+		err := l.held.bind(lockPrefix + cardName(key))
+		if errors.Is(err, syscall.EADDRINUSE) {
+			continue
+		}
+		if err != nil {
+			l.release()
 			return nil, err
-		default:
-			if l.Keys = append(l.Keys, key); len(l.Keys) == n {
-				return l, nil
-			}
+		}
+		l.keys = append(l.keys, key)
+		if len(l.keys) == n {
+			return l, nil
 		}
 	}
-	l.Release()
+	l.release()
 	return nil, nil
 }
 
-// Release ends this process's part in the lock. It may be called again.
-func (l *Lock) Release() { l.held.close() }
+// release ends this process's part in the lock. It may be called again.
+func (l *lock) release() { l.held.close() }
 
-// bound lists gpubot's names. The list serves only for fairness, and so may be
-// missing or inexact: Take alone decides who has a GPU.
-func bound() (names []string) {
+// boundNames lists gpubot's names. The list serves only for fairness, and so may be
+// missing or inexact: takeLock alone decides who has a GPU.
+func boundNames() (names []string) {
 	table, _ := os.ReadFile("/proc/net/unix")
 	for row := range strings.Lines(string(table)) {
 		if i := strings.Index(row, " @gpubot/"); i >= 0 {

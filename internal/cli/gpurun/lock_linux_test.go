@@ -16,9 +16,9 @@ func cards(n int) (keys []string) {
 	return keys
 }
 
-func take(t *testing.T, keys []string, n int) *Lock {
+func take(t *testing.T, keys []string, n int) *lock {
 	t.Helper()
-	l, err := Take(keys, n)
+	l, err := takeLock(keys, n)
 	if err != nil {
 		t.Error(err)
 	}
@@ -28,19 +28,19 @@ func take(t *testing.T, keys []string, n int) *Lock {
 func TestTakeIsAllOrNothing(t *testing.T) {
 	keys := append(cards(2), "MIG-GPU-"+strings.Repeat(rand.Text(), 9)+"/1/0")
 	first := take(t, keys[1:], 1)
-	defer first.Release()
+	defer first.release()
 	if take(t, keys, 3) != nil {
 		t.Fatal("a locked GPU was taken again")
 	}
 	rest := take(t, keys, 2)
-	if rest == nil || !slices.Equal(rest.Keys, []string{keys[0], keys[2]}) {
+	if rest == nil || !slices.Equal(rest.keys, []string{keys[0], keys[2]}) {
 		t.Fatalf("got %+v", rest)
 	}
-	if !NewPlace().Others(time.Now()).Locked(keys[2]) {
+	if !newPlace(time.Now()).others(time.Now()).locked(keys[2]) {
 		t.Error("the line doesn't show a lock")
 	}
-	rest.Release()
-	if NewPlace().Others(time.Now()).Locked(keys[2]) {
+	rest.release()
+	if newPlace(time.Now()).others(time.Now()).locked(keys[2]) {
 		t.Error("the line shows a lock that has gone")
 	}
 }
@@ -57,16 +57,16 @@ func TestRacingRunsNeverShare(t *testing.T) {
 					time.Sleep(100 * time.Microsecond)
 					continue
 				}
-				for _, key := range l.Keys {
+				for _, key := range l.keys {
 					if other, shared := users.LoadOrStore(key, i); shared {
 						t.Errorf("%d and %d share a GPU", i, other)
 					}
 				}
 				time.Sleep(100 * time.Microsecond)
-				for _, key := range l.Keys {
+				for _, key := range l.keys {
 					users.Delete(key)
 				}
-				l.Release()
+				l.release()
 				got++
 			}
 		})
@@ -76,20 +76,20 @@ func TestRacingRunsNeverShare(t *testing.T) {
 
 func TestAnEarlierPlaceCountsWhileItIsRenewed(t *testing.T) {
 	keys, now := cards(2), time.Now()
-	early := NewPlace()
+	early := newPlace(time.Now())
 	time.Sleep(time.Millisecond)
-	late := NewPlace()
-	defer late.Leave()
-	want := func(p *Place, keys []string, at time.Time) {
+	late := newPlace(time.Now())
+	defer late.leave()
+	want := func(p *place, keys []string, at time.Time) {
 		t.Helper()
-		if err := p.Want(keys, at); err != nil {
+		if err := p.want(keys, at); err != nil {
 			t.Fatal(err)
 		}
 	}
-	check := func(when string, p *Place, at time.Time, wanted ...bool) {
+	check := func(when string, p *place, at time.Time, wanted ...bool) {
 		t.Helper()
-		o := p.Others(at)
-		if got := []bool{o.Wanted(keys[0]), o.Wanted(keys[1])}; !slices.Equal(got, wanted) {
+		o := p.others(at)
+		if got := []bool{o.wanted(keys[0]), o.wanted(keys[1])}; !slices.Equal(got, wanted) {
 			t.Errorf("%s: wanted is %v, not %v", when, got, wanted)
 		}
 	}
@@ -102,6 +102,6 @@ func TestAnEarlierPlaceCountsWhileItIsRenewed(t *testing.T) {
 	check("suspended", late, later, false, false)
 	want(early, keys[:1], later)
 	check("resumed", late, later, true, false)
-	early.Leave()
+	early.leave()
 	check("left", late, later, false, false)
 }

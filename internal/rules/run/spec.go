@@ -113,10 +113,6 @@ func (r *run) environment(h *fleet.Host, gpus []*fleet.GPU) (devices, setup stri
 	if devices = paste.Devices(h, gpus); r.ByUUID {
 		devices = strings.Join(fleet.Keys(gpus), ",")
 	}
-	local := *h
-	local.Login = ""
-	if lines := paste.Use(r.Selector, &local, gpus); len(lines) > 1 {
-		setup = lines[0]
-	}
+	setup, _ = r.Selector.Toolkit(h)
 	return devices, setup
 }

@@ -1,4 +1,4 @@
-package cli
+package waiting
 
 import (
 	"testing"
@@ -17,7 +17,7 @@ func TestAGPUSeenBusyMustStayFree(t *testing.T) {
 		"bfffuf": false, "bfffuffff": true,
 		"bf=====": false, "bfffj": false, "bfffjfff": true,
 	} {
-		s, h, g := newSettler(30*time.Second), &fleet.Host{At: time.Unix(1e9, 0)}, &fleet.GPU{Host: "rarity", Key: "GPU-1"}
+		s, h, g := NewSettler(30*time.Second), &fleet.Host{At: time.Unix(1e9, 0)}, &fleet.GPU{Host: "rarity", Key: "GPU-1"}
 		for _, look := range looks {
 			if look != '=' {
 				h.At = h.At.Add(10 * time.Second)
@@ -26,9 +26,9 @@ func TestAGPUSeenBusyMustStayFree(t *testing.T) {
 			if look == 'j' {
 				g.BusyAt = h.At.Add(-time.Second)
 			}
-			s.observe(h, g, g.State == fleet.Free)
+			s.Observe(h, g, g.State == fleet.Free)
 		}
-		if got := s.due(h, g).IsZero(); got != settled {
+		if got := s.Due(h, g).IsZero(); got != settled {
 			t.Errorf("after %s: settled is %v", looks, got)
 		}
 	}

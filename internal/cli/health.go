@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpubot/internal/cli/doctor"
+	"gpubot/internal/cli/exit"
 	"gpubot/internal/config"
 )
 
@@ -13,12 +14,11 @@ func (c *cli) health() *cobra.Command {
 	return &cobra.Command{
 		Use:   "health",
 		Short: "Ask whether the bot on this machine is up",
-		Long:  "Call /healthz at the config's listen address, and exit with 1 if no bot answers.\nIt polls nothing and needs no secret, so it suits a container's health check.",
-		Args:  cobra.NoArgs,
+		Long: `Call /healthz at the config's listen address, and exit with 1 if no bot answers.
+It polls nothing and needs no secret, so it suits a container's health check.`,
+		Args:    cobra.NoArgs,
+		PreRunE: c.refuseServer,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := c.local("health"); err != nil {
-				return err
-			}
 			cfg, err := c.readToPoll(config.LoadWithoutSecrets)
 			if err != nil {
 				return err
@@ -32,7 +32,7 @@ func (c *cli) health() *cobra.Command {
 				_, err = fmt.Fprintln(c.out, "ok")
 			}
 			if down != nil {
-				return exit{exitNo, fmt.Errorf("no bot answers at %s: %w. Start it with `gpubot serve`", cfg.Listen, down)}
+				return exit.Errorf(exit.No, "no bot answers at %s: %w. Start it with `gpubot serve`", cfg.Listen, down)
 			}
 			return err
 		},

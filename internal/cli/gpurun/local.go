@@ -1,0 +1,221 @@
+package gpurun
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"gpubot/internal/cli/waiting"
+	"gpubot/internal/fleet"
+	"gpubot/internal/paste"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
+)
+
+const (
+	// lockCheck is how often a waiting run reads the locks, which costs next to nothing.
+	lockCheck = 150 * time.Millisecond
+	// nextUpPoll is how often it runs nvidia-smi while no other run is in its way.
+	nextUpPoll = time.Second
+	// teardown is how long after a run's end the driver may still show its memory.
+	teardown = 3 * time.Second
+)
+
+// localWait is a run that waits in the line of this machine.
+type localWait struct {
+	*runner
+	wanted  selector.Selector
+	place   *place
+	others  otherRuns
+	settler *waiting.Settler
+	// lockedAt is when each GPU was last seen locked.
+	lockedAt map[string]time.Time
+}
+
+// waitInLocalLine waits for GPUs with no bot, behind the earlier runs of this machine.
+func (r *runner) waitInLocalLine(ctx context.Context) (*allocation, error) {
+	w := &localWait{runner: r, place: newPlace(r.Limit.Start), settler: waiting.NewSettler(r.Config.Notify.Settle), lockedAt: map[string]time.Time{}}
+	defer w.place.leave()
+	w.others = w.place.others(r.Limit.Start)
+	if err := r.firstPoll(ctx); err != nil {
+		return nil, err
+	}
+	if err := w.readSelector(); err != nil {
+		return nil, err
+	}
+	r.say("claims", "without --server I can't see claims or the bot's line, only processes and other runs on this machine")
+	w.noteLocks(r.Limit.Start) // a run may have ended during the poll
+	ctx, cancel := r.Limit.Context(ctx)
+	defer cancel()
+	pollTook := time.Since(r.Limit.Start)
+	for {
+		gpus, err := w.tryToLock()
+		if gpus != nil || err != nil {
+			return gpus, err
+		}
+		if r.Limit.Expired() {
+			return nil, r.timedOut(w.wanted.String())
+		}
+		w.report()
+		pollTook, err = w.pollWhenDue(ctx, 3*pollTook)
+		if err != nil && r.Limit.Expired() {
+			return nil, r.timedOut(w.wanted.String())
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// readSelector refuses what could only wait for ever.
+func (w *localWait) readSelector() (err error) {
+	h := w.host
+	w.wanted, err = selector.Parse(w.Selector, []*fleet.Host{h})
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w\n`gpubot run` uses only the GPUs of this machine, %s", err, h.Name)
+	case w.wanted.Pick(h, selector.AnyState) == nil:
+		all := new(selector.Selector).Pick(h, selector.AnyState)
+		return fmt.Errorf("you asked for %s, which %s can never give: it has %d × %s. `gpubot status -H localhost` shows more",
+			w.wanted, h.Name, len(all), fleet.Titles(all))
+	case w.wanted.Pick(h, allotted) == nil:
+		return fmt.Errorf("you asked for %s, and this Slurm job wasn't given that. Ask Slurm for GPUs with --gres", w.wanted)
+	case !w.enough(selector.AnyState):
+		down := h.GPUs[slices.IndexFunc(h.GPUs, func(g fleet.GPU) bool { return g.State == fleet.Down && w.wanted.Fits(h, &g) })]
+		return fmt.Errorf("you asked for %s, but %s is down: %s. Ask for less, or tell an admin", w.wanted, down.ID(), down.Reason)
+	}
+	w.setup, _ = w.wanted.Toolkit(h)
+	_, err = w.command()
+	return err
+}
+
+// candidates returns the working GPUs of the kind wanted that pass the test, best first, however few.
+func (w *localWait) candidates(test func(*fleet.GPU) bool) []*fleet.GPU {
+	one := w.wanted
+	one.Count = 0
+	return one.Pick(w.host, func(g *fleet.GPU) bool { return g.State != fleet.Down && allotted(g) && test(g) })
+}
+
+func (w *localWait) enough(test func(*fleet.GPU) bool) bool {
+	return len(w.candidates(test)) >= w.wanted.Need()
+}
+
+func (w *localWait) noteLocks(at time.Time) {
+	for _, g := range w.host.GPUs {
+		if w.others.locked(g.Key) {
+			w.lockedAt[g.Key] = at
+		}
+	}
+}
+
+// usedByARun reports whether a run has the GPU, or had it just now.
+func (w *localWait) usedByARun(g *fleet.GPU) bool {
+	return w.others.locked(g.Key) || w.host.At.Sub(w.lockedAt[g.Key]) < teardown
+}
+
+// firstFor reports whether no other run has the GPU or a better right to it. An
+// earlier run that waits for a GPU in use has no right to the room that is left.
+func (w *localWait) firstFor(g *fleet.GPU) bool {
+	wouldShare := w.wanted.Shared && g.InUse()
+	return !w.others.locked(g.Key) && (wouldShare || !w.others.wanted(g.Key))
+}
+
+// The standings of a candidate, in the words of a progress report.
+const (
+	taken     = "taken by other runs"
+	busy      = "busy"
+	kept      = "kept for an earlier run"
+	justFreed = "only just freed"
+	free      = "free"
+)
+
+func (w *localWait) standing(g *fleet.GPU) string {
+	switch {
+	case w.others.locked(g.Key):
+		return taken
+	case !w.wanted.Usable(g):
+		return busy
+	case !w.firstFor(g):
+		return kept
+	case !w.settler.Due(w.host, g).IsZero():
+		return justFreed
+	}
+	return free
+}
+
+func (w *localWait) withStanding(standing string) []*fleet.GPU {
+	return w.candidates(func(g *fleet.GPU) bool { return w.standing(g) == standing })
+}
+
+// keepPlace reads the line, and keeps GPUs from later runs. It keeps none while
+// something other than runs is in the way, as that would only leave GPUs empty.
+func (w *localWait) keepPlace() error {
+	now := time.Now()
+	w.others = w.place.others(now)
+	w.noteLocks(now)
+	blocked := w.wanted.Need() > 1 && !w.enough(func(g *fleet.GPU) bool { return w.wanted.Usable(g) || w.usedByARun(g) })
+	if blocked || w.host.Problem != nil {
+		return w.place.want(nil, now)
+	}
+	return w.place.want(fleet.Keys(w.candidates(selector.AnyState)), now)
+}
+
+// tryToLock locks GPUs that the latest poll found free. It returns nil if there are too few.
+func (w *localWait) tryToLock() (*allocation, error) {
+	if err := w.keepPlace(); err != nil {
+		return nil, err
+	}
+	for _, g := range w.candidates(selector.AnyState) {
+		w.settler.Observe(w.host, g, w.wanted.Usable(g))
+		if w.usedByARun(g) {
+			w.settler.Forget(g) // a run's end is a real end, and needs no time to settle
+		}
+	}
+	gpus := w.withStanding(free)
+	if len(gpus) < w.wanted.Need() {
+		return nil, nil
+	}
+	held, err := takeLock(fleet.Keys(gpus), w.wanted.Need())
+	if held == nil {
+		return nil, err
+	}
+	gpus = slices.DeleteFunc(gpus, func(g *fleet.GPU) bool { return !slices.Contains(held.keys, g.Key) })
+	return &allocation{held, fleet.Name(gpus), paste.Devices(w.host, gpus)}, nil
+}
+
+// pollWhenDue polls after a pause of least or more: a short one for a run that is
+// next up, and a long one for the many that may be behind it.
+func (w *localWait) pollWhenDue(ctx context.Context, least time.Duration) (took time.Duration, err error) {
+	began := time.Now()
+	for {
+		if err := waiting.Sleep(ctx, lockCheck); err != nil {
+			return 0, err
+		}
+		if err := w.keepPlace(); err != nil {
+			return 0, err
+		}
+		pause := w.Config.Poll
+		if w.enough(w.firstFor) {
+			pause = min(pause, nextUpPoll)
+		}
+		if now := time.Now(); now.Sub(began) >= max(pause, least) {
+			err := w.poll(ctx)
+			return time.Since(now), err
+		}
+	}
+}
+
+func (w *localWait) report() {
+	if w.host.Problem != nil {
+		w.say("waiting", "still waiting, but I can't read the GPUs just now: %s", w.host.Problem.Cause)
+		return
+	}
+	var counts []string
+	for _, standing := range []string{taken, busy, kept, justFreed, free} {
+		if n := len(w.withStanding(standing)); n > 0 {
+			counts = append(counts, fmt.Sprint(n, " ", standing))
+		}
+	}
+	w.say("waiting", "waiting for %s: %s", w.wanted, text.List(counts, "and", len(counts)))
+}
