@@ -106,7 +106,8 @@ func TestATaskOfAnArrayIsCancelledAlone(t *testing.T) {
 	o := small
 	o.job = with(aJob, "JobId=7", "JobId=7 ArrayJobId=7 ArrayTaskId=3")
 	node := o.look(t, Options{})[0].Node
-	job, _ := node.Job("7")
+	job := node.Jobs[0]
+	bed.Equal(t, job.Number, "7")
 	bed.Equal(t, paste.CancelJob(node.Cluster, job.ID), "scancel 7_3")
 }
 

@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"time"
 )
@@ -21,7 +23,7 @@ type Activity struct {
 	Boot  string                   `json:"boot,omitempty"`
 	Procs map[int]*ProcessActivity `json:"processes,omitempty"`
 	Cards map[string]*CardActivity `json:"cards,omitempty"`
-	// Jobs are by Use.Key.
+	// Jobs are by ProcessUse.Key.
 	Jobs map[string]*JobActivity `json:"jobs,omitempty"`
 }
 
@@ -35,8 +37,8 @@ type ProcessActivity struct {
 	// when nothing is happening, as a notebook's kernel does for its heartbeat.
 	CPU     Maybe[float64] `json:"cpu"`
 	Resting float64        `json:"resting,omitempty"`
-	// CPUJitter is how far, on average, its rate falls short of Resting. Regular
-	// chores raise that, and a rare burst of work hardly does.
+	// CPUJitter is how far, on average, its rate falls short of Resting. That is high
+	// for a process whose housekeeping comes in bursts, which then gets more slack.
 	CPUJitter float64 `json:"wander,omitempty"`
 	// Holdings are keyed by GPU.Key.
 	Holdings map[string]*Holding `json:"holdings"`
@@ -45,7 +47,7 @@ type ProcessActivity struct {
 	// quick polls, light work would otherwise hide in each sample's slack.
 	excess float64
 	// What the sample being observed has shown so far.
-	listed, active, blind bool
+	listed, active, unreadable bool
 }
 
 // Holding is a process's memory on one card.
@@ -79,7 +81,7 @@ const (
 	maxResting = 0.03
 	// A sample may show some seconds of CPU beyond the resting rate. For a process
 	// that rests evenly that is minSlack, a few clock ticks, so that one small
-	// request shows. It grows with Wander up to maxSlack, well under a short cell.
+	// request shows. It grows with CPUJitter up to maxSlack, well under a notebook's short cell.
 	minSlack, maxSlack, slackPerJitter = 0.04, 0.3, 8
 )
 
@@ -93,23 +95,19 @@ func (c *Card) load() Maybe[int] {
 }
 
 // key identifies a card on its host.
-func (c *Card) key() string {
-	if c.UUID != "" {
-		return c.UUID
-	}
-	return c.Label()
-}
+func (c *Card) key() string { return cmp.Or(c.UUID, c.Label()) }
 
-// observe adds a sample. It reports whether a long-quiet process woke, which
-// must not be forgotten in a crash.
+// observe adds a sample. It reports whether a process woke from a long pause,
+// which must not be forgotten in a crash.
 func (a *Activity) observe(host string, s Sample, p *Policy) (woke bool) {
-	if a.Boot != s.Machine.Boot || s.At.Before(a.At) || a.Procs == nil {
+	clockSetBack := s.At.Before(a.At)
+	if a.Boot != s.Machine.Boot || clockSetBack || a.Procs == nil {
 		a.Boot, a.Procs = s.Machine.Boot, map[int]*ProcessActivity{}
 		for _, card := range a.Cards {
 			card.LastOwner = ""
 		}
 	}
-	if a.Cards == nil || s.At.Before(a.At) {
+	if a.Cards == nil || clockSetBack {
 		a.Cards = map[string]*CardActivity{}
 	}
 	elapsed := s.At.Sub(a.At)
@@ -129,11 +127,7 @@ func (a *Activity) observe(host string, s Sample, p *Policy) (woke bool) {
 		woke = proc.conclude(s, p) || woke
 	}
 	if len(a.Cards) > len(s.Machine.Cards) {
-		for key, card := range a.Cards {
-			if !card.Idle.Until.Equal(s.At) {
-				delete(a.Cards, key)
-			}
-		}
+		maps.DeleteFunc(a.Cards, func(_ string, card *CardActivity) bool { return !card.Idle.Until.Equal(s.At) })
 	}
 	return woke
 }
@@ -141,20 +135,13 @@ func (a *Activity) observe(host string, s Sample, p *Policy) (woke bool) {
 func (a *Activity) observeCard(card *Card, s Sample, p *Policy) {
 	c, load := a.Cards[card.key()], card.load()
 	if c == nil {
-		c = &CardActivity{}
-		c.Idle.restart(s.At)
+		c = &CardActivity{Idle: idleFrom(s.At)}
 		a.Cards[card.key()] = c
 	}
-	switch {
-	case !load.Known:
-		c.Idle.extend(s.At, 0, p.IdleAfter)
-		return
-	case load.Value > restingLoad:
-		c.Idle.restart(s.At)
-	default:
-		c.Idle.extend(s.At, s.Span, p.IdleAfter)
+	c.Idle.observe(s, load.Value > restingLoad, !load.Known, p)
+	if load.Known {
+		c.Load.add(s.At, s.Span, load.Value, p.HogAfter)
 	}
-	c.Load.add(s.At, s.Span, load.Value, p.HogAfter)
 }
 
 func (a *Activity) process(host string, p *Process, at time.Time) *ProcessActivity {
@@ -162,9 +149,8 @@ func (a *Activity) process(host string, p *Process, at time.Time) *ProcessActivi
 	if proc == nil || proc.Start != p.Start {
 		proc = &ProcessActivity{
 			Key:   fmt.Sprintf("%s/%s/%d/%d", host, a.Boot, p.PID, p.Start),
-			Start: p.Start, CPU: p.CPUSeconds, Holdings: map[string]*Holding{},
+			Start: p.Start, Idle: idleFrom(at), CPU: p.CPUSeconds, Holdings: map[string]*Holding{},
 		}
-		proc.Idle.restart(at)
 		a.Procs[p.PID] = proc
 	}
 	return proc
@@ -177,7 +163,7 @@ func (a *ProcessActivity) observe(card *Card, proc *Process, at time.Time, elaps
 		a.observeCPU(proc.CPUSeconds, elapsed.Seconds())
 	}
 	load := card.load()
-	a.blind = a.blind || !load.Known || !proc.MemoryMiB.Known
+	a.unreadable = a.unreadable || !load.Known || !proc.MemoryMiB.Known
 	a.active = a.active || load.Value > restingLoad
 
 	h := a.Holdings[card.key()]
@@ -186,11 +172,13 @@ func (a *ProcessActivity) observe(card *Card, proc *Process, at time.Time, elaps
 		a.Holdings[card.key()], a.active = h, true
 	}
 	h.listed = true
-	if mem := proc.MemoryMiB; mem.Known && max(mem.Value-h.MiB.Value, h.MiB.Value-mem.Value) > memoryJitterMiB {
+	mem := proc.MemoryMiB
+	if mem.Known && max(mem.Value-h.MiB.Value, h.MiB.Value-mem.Value) > memoryJitterMiB {
 		h.MiB, a.active = mem, true
 	}
-	switch most := card.TotalMiB.Known && proc.MemoryMiB.Value*100 >= card.TotalMiB.Value*p.HogMemoryPercent; {
-	case !most:
+	holdsMost := card.TotalMiB.Known && mem.Value*100 >= card.TotalMiB.Value*p.HogMemoryPercent
+	switch {
+	case !holdsMost:
 		h.MostSince = time.Time{}
 	case h.MostSince.IsZero():
 		h.MostSince = at
@@ -201,16 +189,18 @@ func (a *ProcessActivity) observeCPU(cpu Maybe[float64], elapsed float64) {
 	before := a.CPU
 	a.CPU = cpu
 	if !cpu.Known || !before.Known {
-		a.blind = true
+		a.unreadable = true
 		return
 	}
 	// The total falls when a worker leaves the family, which is activity too.
 	used := math.Abs(cpu.Value - before.Value)
 	rest := a.Resting * elapsed
-	if used > rest+max(rest/4, min(minSlack+slackPerJitter*a.CPUJitter*elapsed, maxSlack, elapsed/10)) {
+	slack := min(minSlack+slackPerJitter*a.CPUJitter*elapsed, maxSlack, elapsed/10)
+	if used > rest+max(rest/4, slack) {
 		a.active = true
 	}
-	if a.excess = max(a.excess+used-maxResting*elapsed, 0); a.excess > max(minSlack, maxResting*elapsed) {
+	a.excess = max(a.excess+used-maxResting*elapsed, 0)
+	if a.excess > max(minSlack, maxResting*elapsed) {
 		a.active, a.excess = true, 0
 	}
 	if elapsed > 0 && used/elapsed <= maxResting {
@@ -230,15 +220,7 @@ func (a *ProcessActivity) conclude(s Sample, p *Policy) (woke bool) {
 		}
 		h.listed = false
 	}
-	switch {
-	case a.active:
-		woke = a.Idle.Observed() > p.LongPause()
-		a.Idle.restart(s.At)
-	case a.blind:
-		a.Idle.extend(s.At, 0, p.IdleAfter)
-	default:
-		a.Idle.extend(s.At, s.Span, p.IdleAfter)
-	}
-	a.listed, a.active, a.blind = false, false, false
+	woke = a.Idle.observe(s, a.active, a.unreadable, p)
+	a.listed, a.active, a.unreadable = false, false, false
 	return woke
 }

@@ -3,6 +3,8 @@ package fleet
 import (
 	"slices"
 	"time"
+
+	"gpubot/internal/text"
 )
 
 // Info is what the config says about a host.
@@ -109,13 +111,13 @@ func (g *GPU) Work() []ProcessUse {
 
 // IdleFor is how long all the work on the GPU has been seen to do nothing.
 func (g *GPU) IdleFor() time.Duration {
-	var quiet time.Duration
+	var shortest time.Duration
 	for i, use := range g.Work() {
-		if i == 0 || use.IdleFor < quiet {
-			quiet = use.IdleFor
+		if i == 0 || use.IdleFor < shortest {
+			shortest = use.IdleFor
 		}
 	}
-	return quiet
+	return shortest
 }
 
 // Owners are the logins known to be at work on the GPU, without guesses.
@@ -125,8 +127,8 @@ func (g *GPU) Owners() []string {
 		logins = append(logins, g.Job.Login)
 	}
 	for _, use := range g.Work() {
-		if o := use.Owner; o.Login != "" && !o.Guess && !slices.Contains(logins, o.Login) {
-			logins = append(logins, o.Login)
+		if use.Owner.Login != "" && !use.Owner.Guess {
+			logins = text.AppendNew(logins, use.Owner.Login)
 		}
 	}
 	return logins
@@ -162,7 +164,7 @@ func (h *Host) AsOf(now time.Time) *Host {
 		return h
 	}
 	stale := h.clone()
-	stale.blind(&Problem{Cause: "its last answer is too old to trust", Fix: "If this lasts, check the host and gpubot's log."})
+	stale.markUnknown(&Problem{Cause: "its last answer is too old to trust", Fix: "If this lasts, check the host and gpubot's log."})
 	return stale
 }
 
@@ -178,7 +180,7 @@ func (h *Host) InPublic() *Host {
 				g.Uses[j].IdleFor, g.Uses[j].Idle, g.Uses[j].Keep = 0, false, nil
 			}
 			if g.State == Idle {
-				g.State, g.Reason = Busy, g.inUse()
+				g.State, g.Reason = Busy, g.inUseBy()
 			}
 		}
 	}
@@ -191,8 +193,8 @@ func (h *Host) clone() *Host {
 	return &c
 }
 
-// blind keeps what the GPUs are, and forgets what they were doing.
-func (h *Host) blind(p *Problem) {
+// markUnknown keeps what the GPUs are, and forgets what they were doing.
+func (h *Host) markUnknown(p *Problem) {
 	h.Problem, h.Cards, h.Jobs = p, nil, nil
 	for i := range h.GPUs {
 		g := &h.GPUs[i]

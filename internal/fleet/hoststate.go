@@ -39,26 +39,26 @@ type Reading struct {
 func NewHostState(name string) *HostState { return &HostState{Name: name} }
 
 // Expect notes that source will report on the host, and returns its reading.
-func (t *HostState) Expect(source Source) *Reading {
-	for _, r := range t.Readings {
+func (s *HostState) Expect(source Source) *Reading {
+	for _, r := range s.Readings {
 		if r.Source == source {
 			return r
 		}
 	}
-	t.Readings = append(t.Readings, &Reading{Source: source})
-	return t.Readings[len(t.Readings)-1]
+	s.Readings = append(s.Readings, &Reading{Source: source})
+	return s.Readings[len(s.Readings)-1]
 }
 
 // Drop forgets what source said, and reports whether any other source remains.
-func (t *HostState) Drop(source Source) bool {
-	if r := t.reading(SSH, Prometheus); r != nil && r.Source == source {
-		t.Activity, t.Missing, t.vacant = Activity{}, nil, nil
+func (s *HostState) Drop(source Source) bool {
+	if r := s.probe(); r != nil && r.Source == source {
+		s.Activity, s.Missing, s.vacant = Activity{}, nil, nil
 	}
 	if source.Schedules() {
-		t.Activity.Jobs = nil
+		s.Activity.Jobs = nil
 	}
-	t.Readings = slices.DeleteFunc(t.Readings, func(r *Reading) bool { return r.Source == source })
-	return len(t.Readings) > 0
+	s.Readings = slices.DeleteFunc(s.Readings, func(r *Reading) bool { return r.Source == source })
+	return len(s.Readings) > 0
 }
 
 // Change is what applying a report did.
@@ -71,36 +71,37 @@ type Change struct {
 
 // Apply takes in one report of a poll; for a failed poll, pass a report that
 // holds its problem.
-func (t *HostState) Apply(poll *Poll, report Report, p *Policy) Change {
-	r := t.Expect(poll.Source)
-	unbroken, every := r.fresh(poll.At) && !poll.At.Before(r.GoodAt), r.every
+func (s *HostState) Apply(poll *Poll, report Report, p *Policy) Change {
+	r := s.Expect(poll.Source)
+	unbroken := r.fresh(poll.At) && !poll.At.Before(r.GoodAt)
+	every := r.every
 	if r.problem != nil {
 		every = 0 // A back-off after a failure is not time observed.
 	}
 	r.polled, r.problem, r.every = true, report.Problem, poll.Every
 	r.expires = poll.At.Add(3*poll.Every + poll.Timeout)
-	feeds := r == t.reading(SSH, Prometheus)
-	if feeds && (!unbroken || report.Problem != nil) {
-		t.vacant = nil
+	isProbe := r == s.probe()
+	if isProbe && (!unbroken || report.Problem != nil) {
+		s.vacant = nil
 	}
 	if report.Problem != nil {
 		return Change{}
 	}
 	change := Change{Urgent: r.GoodAt.IsZero()}
-	if feeds && report.Machine != nil {
+	if isProbe && report.Machine != nil {
 		change.Sample = Sample{At: poll.At, Span: Span(poll.At.Sub(r.GoodAt), max(every, poll.Every)), Machine: report.Machine}
 		if r.GoodAt.IsZero() {
 			change.Sample.Span = 0
 		}
-		t.noteMissing(r.Machine, report.Machine)
-		change.Urgent = t.Activity.observe(t.Name, change.Sample, p) || change.Urgent
-		t.noteVacancies(report.Machine, poll.At, p)
-		if scheduler := t.reading(Slurm, GridEngine); scheduler != nil && scheduler.Node != nil {
-			change.Urgent = t.Activity.observeJobs(scheduler.Node, change.Sample, p) || change.Urgent
+		s.noteMissing(r.Machine, report.Machine)
+		change.Urgent = s.Activity.observe(s.Name, change.Sample, p) || change.Urgent
+		s.noteVacancies(report.Machine, poll.At, p)
+		if scheduler := s.reading(Slurm, GridEngine); scheduler != nil && scheduler.Node != nil {
+			change.Urgent = s.Activity.observeJobs(scheduler.Node, change.Sample, p) || change.Urgent
 		}
 	}
-	if report.Node != nil && t.reading(SSH) != nil {
-		t.Activity.listJobs(report.Node)
+	if report.Node != nil && s.reading(SSH) != nil {
+		s.Activity.listJobs(report.Node)
 	}
 	r.Machine, r.Node, r.VM, r.GoodAt = report.Machine, report.Node, report.VM, poll.At
 	return change
@@ -119,10 +120,13 @@ func (r *Reading) fresh(now time.Time) bool {
 	return r != nil && r.polled && r.problem == nil && !now.After(r.expires)
 }
 
+// probe is the reading that activity is taken from.
+func (s *HostState) probe() *Reading { return s.reading(SSH, Prometheus) }
+
 // reading returns the reading from the first of the kinds that the host has.
-func (t *HostState) reading(kinds ...SourceKind) *Reading {
+func (s *HostState) reading(kinds ...SourceKind) *Reading {
 	for _, kind := range kinds {
-		for _, r := range t.Readings {
+		for _, r := range s.Readings {
 			if r.Source.Kind == kind {
 				return r
 			}
@@ -134,27 +138,24 @@ func (t *HostState) reading(kinds ...SourceKind) *Reading {
 // noteMissing remembers cards that drop out of the list, as a card off the bus
 // does on some drivers. A reboot or a new card clears the memory: the old one
 // may have been removed.
-func (t *HostState) noteMissing(before, now *Machine) {
-	added := func(c Card) bool { return c.UUID != "" && !holds(before.Cards, &c) && !holds(t.Missing, &c) }
+func (s *HostState) noteMissing(before, now *Machine) {
+	added := func(c Card) bool { return c.UUID != "" && !hasCard(before.Cards, &c) && !hasCard(s.Missing, &c) }
 	if before == nil || before.Boot != now.Boot || slices.ContainsFunc(now.Cards, added) {
-		t.Missing = nil
+		s.Missing = nil
 		return
 	}
 	var missing []Card
-	for _, cards := range [][]Card{t.Missing, before.Cards} {
-		for i := range cards {
-			c := &cards[i]
-			if c.UUID == "" || holds(now.Cards, c) || holds(missing, c) {
-				continue
-			}
-			gone := Card{Index: c.Index, UUID: c.board(), Model: c.Model, Architecture: c.Architecture}
-			if c.Slice == nil {
-				gone.TotalMiB = c.TotalMiB
-			}
-			missing = append(missing, gone)
+	for _, c := range slices.Concat(s.Missing, before.Cards) {
+		if c.UUID == "" || hasCard(now.Cards, &c) || hasCard(missing, &c) {
+			continue
 		}
+		gone := Card{Index: c.Index, UUID: c.board(), Model: c.Model, Architecture: c.Architecture}
+		if c.Slice == nil {
+			gone.TotalMiB = c.TotalMiB
+		}
+		missing = append(missing, gone)
 	}
-	t.Missing = missing
+	s.Missing = missing
 }
 
 // board is the UUID of the physical card.
@@ -165,31 +166,29 @@ func (c *Card) board() string {
 	return c.UUID
 }
 
-// holds reports whether cards has the same physical card as c, or a card in its
+// hasCard reports whether cards has the same physical card as c, or a card in its
 // place that is too broken to give its UUID.
-func holds(cards []Card, c *Card) bool {
-	for i := range cards {
-		if o := &cards[i]; o.board() == c.board() || o.UUID == "" && (o.Index == c.Index || o.Index == NoIndex) {
-			return true
-		}
-	}
-	return false
+func hasCard(cards []Card, c *Card) bool {
+	return slices.ContainsFunc(cards, func(o Card) bool {
+		inItsPlace := o.UUID == "" && (o.Index == c.Index || o.Index == NoIndex)
+		return inItsPlace || o.board() == c.board()
+	})
 }
 
-func (t *HostState) noteVacancies(m *Machine, at time.Time, p *Policy) {
-	before := t.vacant
-	t.vacant = make(map[string]time.Time, len(before))
+func (s *HostState) noteVacancies(m *Machine, at time.Time, p *Policy) {
+	before := s.vacant
+	s.vacant = make(map[string]time.Time, len(before))
 	for i := range m.Cards {
 		card := &m.Cards[i]
 		key := card.key()
-		activity := t.Activity.Cards[key]
+		activity := s.Activity.Cards[key]
 		switch state, _ := occupancy(card, p); state {
 		case Free:
-			t.vacant[key], activity.LastOwner = cmp.Or(before[key], at), ""
+			s.vacant[key], activity.LastOwner = cmp.Or(before[key], at), ""
 		case Busy:
 			activity.BusyAt = at
-			for j := range card.Processes {
-				if proc := &card.Processes[j]; proc.Owner.Certain() && !p.background(proc) {
+			for _, proc := range card.Processes {
+				if proc.Owner.Certain() && !p.background(&proc) {
 					activity.LastOwner = proc.Owner.Login
 				}
 			}

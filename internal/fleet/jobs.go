@@ -2,14 +2,13 @@ package fleet
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 )
 
 // JobActivity follows a scheduler's job on a node that is also probed. Nothing
-// says which cards a job was given, so it is quiet only while every process that
-// could be its own is, and no card holds work that can't be told.
+// says which cards a job was given, so it is idle only while every process that
+// could be its own is, and no card holds work whose process is unknown.
 type JobActivity struct {
 	Number string   `json:"number"`
 	Login  string   `json:"login"`
@@ -35,79 +34,66 @@ func (a *Activity) listJobs(n *Node) {
 	for i := range n.Jobs {
 		j := &n.Jobs[i]
 		key := n.jobKey(j)
-		if a.Jobs[key] = before[key]; before[key] == nil || j.Suspended {
+		a.Jobs[key] = before[key]
+		if before[key] == nil || j.Suspended {
 			a.Jobs[key] = &JobActivity{Number: j.Number, Login: j.Login}
 		}
 	}
 }
 
 // observeJobs adds a sample that the processes have already taken in. It
-// reports whether a long-quiet job woke.
+// reports whether a job woke from a long pause.
 func (a *Activity) observeJobs(n *Node, s Sample, p *Policy) (woke bool) {
 	// A cgroup can hide from the probe the very cards that jobs hold.
-	hidden := len(s.Machine.Cards) == 0 || !n.Slots && len(s.Machine.Cards) < n.total()
-	var untold bool
+	hidden := len(s.Machine.Cards) == 0 || (!n.Slots && len(s.Machine.Cards) < n.total())
+	var unattributed bool
 	for i := range s.Machine.Cards {
 		state, why := occupancy(&s.Machine.Cards[i], p)
 		hidden = hidden || state == Unknown || state == Down
-		untold = untold || why == byMemory || why == byMPS
+		unattributed = unattributed || why == byMemory || why == byMPS
 	}
 	for _, job := range a.Jobs {
-		pids := a.couldOwn(job, s.Machine, p)
-		active, blind := untold || !slices.Equal(pids, job.PIDs), hidden
+		pids := a.possiblePIDs(job, s.Machine, p)
+		startsOver := job.Idle.Until.IsZero() || s.At.Before(job.Idle.Until) || !slices.Equal(pids, job.PIDs)
+		active, unreadable := unattributed || startsOver, hidden
 		for _, pid := range pids {
-			quiet := &a.Procs[pid].Idle
-			active, blind = active || quiet.Since.Equal(s.At), blind || quiet.unseen()
+			idle := &a.Procs[pid].Idle
+			active = active || idle.Since.Equal(s.At)
+			unreadable = unreadable || idle.endsInGap()
 		}
-		switch job.PIDs = pids; {
-		case active || job.Idle.Until.IsZero() || s.At.Before(job.Idle.Until):
-			woke = woke || job.Idle.Observed() > p.LongPause()
-			job.Idle.restart(s.At)
-		case blind:
-			job.Idle.extend(s.At, 0, p.IdleAfter)
-		default:
-			job.Idle.extend(s.At, s.Span, p.IdleAfter)
-		}
+		job.PIDs = pids
+		woke = job.Idle.observe(s, active, unreadable, p) || woke
 	}
 	return woke
 }
 
-// couldOwn lists the work that is neither another job's by its cgroup, nor certainly another person's.
-func (a *Activity) couldOwn(job *JobActivity, m *Machine, p *Policy) []int {
-	pids := map[int]bool{}
+// possiblePIDs lists the work on a machine that could be a job's.
+func (a *Activity) possiblePIDs(job *JobActivity, m *Machine, p *Policy) (pids []int) {
 	for i := range m.Cards {
-		for j := range m.Cards[i].Processes {
-			switch proc := &m.Cards[i].Processes[j]; {
-			case p.background(proc):
-			case proc.Job != "" && proc.Job == job.Number:
-				pids[proc.PID] = true
-			case a.follows(proc.Job), proc.Owner.Certain() && a.followsOther(job, proc.Owner.Login):
-			default:
-				pids[proc.PID] = true
+		for _, proc := range m.Cards[i].Processes {
+			if !p.background(&proc) && a.couldOwn(job, &proc) {
+				pids = append(pids, proc.PID)
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(pids))
+	slices.Sort(pids)
+	return slices.Compact(pids)
 }
 
-func (a *Activity) follows(number string) bool {
-	for _, job := range a.Jobs {
-		if number != "" && job.Number == number {
-			return true
-		}
+// couldOwn is false for a process that is another job's, by its cgroup or by its owner.
+// A login with no job here may be this job's owner by another name, as in a container.
+func (a *Activity) couldOwn(job *JobActivity, proc *Process) bool {
+	if proc.Job != "" && proc.Job == job.Number {
+		return true
 	}
-	return false
-}
-
-// followsOther reports whether another person has a job here under a login. A
-// login with no job may be this job's owner by another name, as in a container.
-func (a *Activity) followsOther(job *JobActivity, login string) bool {
 	for _, other := range a.Jobs {
-		if other.Login == login && login != job.Login {
-			return true
+		byCgroup := proc.Job != "" && proc.Job == other.Number
+		byOwner := proc.Owner.Certain() && proc.Owner.Login == other.Login && other.Login != job.Login
+		if byCgroup || byOwner {
+			return false
 		}
 	}
-	return false
+	return true
 }
 
 func (n *Node) total() (gpus int) {
@@ -126,7 +112,8 @@ func (a *Activity) jobUses(n *Node) []ProcessUse {
 	for i := range n.Jobs {
 		j := &n.Jobs[i]
 		key := n.jobKey(j)
-		if job := a.Jobs[key]; job != nil && !slices.ContainsFunc(uses, func(u ProcessUse) bool { return u.Key == key }) {
+		job := a.Jobs[key]
+		if job != nil && !slices.ContainsFunc(uses, func(u ProcessUse) bool { return u.Key == key }) {
 			uses = append(uses, ProcessUse{Key: key, IdleFor: job.Idle.Observed(), Process: &Process{
 				Name: "job " + j.ID, Program: j.Name, Job: j.ID, Owner: Owner{Login: j.Login, System: j.Login == "root"},
 			}})

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -60,10 +61,7 @@ func (c *Card) ShortModel() string { return c.facts().short }
 
 // Title is the model and size as people say them: "T4 16 GB".
 func (c *Card) Title() string {
-	title := c.facts().short
-	if title == "" {
-		title = "GPU"
-	}
+	title := cmp.Or(c.ShortModel(), "GPU")
 	if gb := c.BoxGB(); gb > 0 && c.Slice == nil {
 		title += " " + strconv.Itoa(gb) + " GB"
 	}
@@ -97,12 +95,19 @@ func (c *Card) Generation() int {
 	return c.facts().generation
 }
 
-func separator(b byte) bool { return b == ' ' || b == '-' || b == '_' || b == '(' || b == ')' }
+func separator(b byte) bool { return strings.IndexByte(" -_()", b) >= 0 }
 
 func digit(b byte) bool { return b >= '0' && b <= '9' }
 
-func endsInBrand(text string) bool {
-	end := text[max(len(text)-3, 0):]
+func lower(b byte) byte {
+	if b >= 'A' && b <= 'Z' {
+		return b + 'a' - 'A'
+	}
+	return b
+}
+
+func endsInBrand(s string) bool {
+	end := s[max(len(s)-3, 0):]
 	return strings.EqualFold(end, "rtx") || strings.EqualFold(end, "gtx")
 }
 
@@ -112,32 +117,37 @@ func endsInBrand(text string) bool {
 // words together, so 2080 is in rtx2080ti.
 func ModelHas(model, phrase string) bool {
 	for start := range len(model) {
-		if start > 0 && !separator(model[start-1]) && !endsInBrand(model[:start]) {
-			continue
-		}
-		i, j := start, 0
-		for i < len(model) && j < len(phrase) {
-			if separator(phrase[j]) {
-				j++
-			} else if separator(model[i]) && j > 0 {
-				i++
-			} else if b := model[i]; b == phrase[j] || b >= 'A' && b <= 'Z' && b+'a'-'A' == phrase[j] {
-				i, j = i+1, j+1
-			} else {
-				break
-			}
-		}
-		if j < len(phrase) || i == start {
-			continue
-		}
-		if i < len(model) && digit(model[i-1]) && !digit(model[i]) && !separator(model[i]) {
-			if i++; strings.EqualFold(model[i-1:], "ti") {
-				i++
-			}
-		}
-		if i == len(model) || separator(model[i]) {
+		startsWord := start == 0 || separator(model[start-1]) || endsInBrand(model[:start])
+		if startsWord && beginsWithWords(model[start:], phrase) {
 			return true
 		}
 	}
 	return false
 }
+
+func beginsWithWords(model, phrase string) bool {
+	i := 0 // how much of the model has matched
+	for j := range len(phrase) {
+		if i < len(model) && separator(phrase[j]) {
+			continue
+		}
+		for j > 0 && i < len(model) && separator(model[i]) {
+			i++
+		}
+		if i == len(model) || lower(model[i]) != phrase[j] {
+			return false
+		}
+		i++
+	}
+	if i == 0 {
+		return false
+	}
+	rest := model[i:]
+	if endsWord(rest) {
+		return true
+	}
+	suffixed := digit(model[i-1]) && !digit(rest[0])
+	return suffixed && (endsWord(rest[1:]) || strings.EqualFold(rest, "ti"))
+}
+
+func endsWord(rest string) bool { return rest == "" || separator(rest[0]) }

@@ -10,8 +10,7 @@ import (
 )
 
 // Labels lists GPUs of one host in nvidia-smi's order.
-func Labels(gpus []*GPU) []string {
-	var labels []string
+func Labels(gpus []*GPU) (labels []string) {
 	for _, g := range InOrder(gpus) {
 		labels = append(labels, g.Label)
 	}
@@ -42,9 +41,7 @@ func Keys(gpus []*GPU) []string {
 func Titles(gpus []*GPU) string {
 	var titles []string
 	for _, g := range gpus {
-		if !slices.Contains(titles, g.Title()) {
-			titles = append(titles, g.Title())
-		}
+		titles = text.AppendNew(titles, g.Title())
 	}
 	return text.List(titles, "and", 3)
 }

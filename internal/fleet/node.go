@@ -66,7 +66,7 @@ type Cluster struct {
 	Listed bool `json:"-"`
 	// Jobs are all the queued and running jobs, with or without GPUs.
 	Jobs []Job `json:"-"`
-	// Pending are the GPU jobs that wait only for their turn.
+	// Pending are the GPU jobs that wait only for resources.
 	Pending []Job `json:"-"`
 	// Latest has the account of each login's latest job, even one that has ended.
 	Latest map[string]Charge `json:"-"`
@@ -118,43 +118,42 @@ func (j *Job) Count() int {
 
 // Demand counts the Pending jobs, with each task of an array, and the GPUs that they ask for.
 func (c *Cluster) Demand() (jobs, gpus int) {
-	for i := range c.Pending {
-		n := c.Pending[i].Count()
-		jobs, gpus = jobs+n, gpus+n*c.Pending[i].GPUs
+	for _, j := range c.Pending {
+		jobs += j.Count()
+		gpus += j.Count() * j.GPUs
 	}
 	return jobs, gpus
+}
+
+// CompetingJobs counts the Pending jobs that could run on the node, with each task of an array.
+func (n *Node) CompetingJobs() (jobs int) {
+	serves := func(partition string) bool { return slices.Contains(n.Partitions, partition) }
+	for _, j := range n.Cluster.Pending {
+		if len(j.Partitions) == 0 || slices.ContainsFunc(j.Partitions, serves) {
+			jobs += j.Count()
+		}
+	}
+	return jobs
 }
 
 // Job finds a queued or running job. The id of a whole array finds a task that
 // runs, or else one that waits. Only if Listed is set does a miss mean that the
 // job has ended.
-func (c *Cluster) Job(id string) (Job, bool) {
+func (c *Cluster) Job(id string) (found Job, ok bool) {
 	array, task := splitID(id)
-	var waiting *Job
 	for i := range c.Jobs {
 		j := &c.Jobs[i]
 		parent, _ := splitID(j.ID)
+		named := j.ID == id || j.Number == id || parent == id
+		matches := named || (parent == array && j.hasTask(task))
 		switch {
-		case j.ID != id && j.Number != id && parent != id && (parent != array || !j.hasTask(task)):
-		case j.Running:
+		case matches && j.Running:
 			return *j, true
-		case waiting == nil:
-			waiting = j
+		case matches && !ok:
+			found, ok = *j, true
 		}
 	}
-	if waiting == nil {
-		return Job{}, false
-	}
-	return *waiting, true
-}
-
-// Job finds the GPU job on this node that a Process names.
-func (n *Node) Job(number string) (Job, bool) {
-	i := slices.IndexFunc(n.Jobs, func(j Job) bool { return j.Number == number })
-	if i < 0 {
-		return Job{}, false
-	}
-	return n.Jobs[i], true
+	return found, ok
 }
 
 func splitID(id string) (array, task string) {
@@ -177,6 +176,7 @@ func counted(h *Host) []GPU {
 		return nil
 	}
 	var gpus []GPU
+	// left is how many of each job's GPUs are still to be placed.
 	left := make([]int, len(h.Node.Jobs))
 	for i, job := range h.Node.Jobs {
 		left[i] = job.GPUs
@@ -193,17 +193,14 @@ func counted(h *Host) []GPU {
 	for _, pool := range h.Node.Pools {
 		card := h.countedCard(pool)
 		for n := range h.countedTotal(pool) {
-			g := countedGPU(h, len(gpus)+1, "")
-			g.Card = card
+			g := countedGPU(h, len(gpus)+1, card)
 			switch {
 			case n < pool.Used:
-				g.State, g.Reason = Busy, "in use, owner hidden"
-				if g.Job = holder(pool.Type); g.Job == nil {
+				g.Job = holder(pool.Type)
+				if g.Job == nil {
 					g.Job = holder("")
 				}
-				if g.Job != nil {
-					g.Reason = g.Job.holding()
-				}
+				g.State, g.Reason = Busy, allocatedTo(g.Job)
 			case h.Node.Full != "":
 				g.State, g.Reason = Busy, "unallocated, but the node has "+h.Node.Full
 			case h.Node.Slots:
@@ -220,15 +217,18 @@ func counted(h *Host) []GPU {
 	return gpus
 }
 
-func (j *Job) holding() string {
-	switch who := "job " + j.ID + " of " + j.Login; {
-	case j.Shared:
-		return "partly allocated to " + who
-	case j.Suspended:
-		return "allocated to " + who + ", which is suspended"
-	default:
-		return "allocated to " + who
+func allocatedTo(j *Job) string {
+	if j == nil {
+		return "in use, owner hidden"
 	}
+	reason := "allocated to job " + j.ID + " of " + j.Login
+	switch {
+	case j.Shared:
+		return "partly " + reason
+	case j.Suspended:
+		return reason + ", which is suspended"
+	}
+	return reason
 }
 
 // maxSlots is the most slots that are believed to stand for a GPU each. A queue
@@ -257,15 +257,15 @@ func (h *Host) countedCard(pool Pool) Card {
 	}
 	if pool.MIG {
 		card.Slice = &Slice{}
+		return card
 	}
-	if pool.MIG || h.Machine == nil || len(h.Node.Pools) > 1 || len(h.Machine.Cards) < max(h.countedTotal(pool), 1) {
+	if h.Machine == nil || len(h.Node.Pools) > 1 || len(h.Machine.Cards) < max(h.countedTotal(pool), 1) {
 		return card
 	}
 	first := &h.Machine.Cards[0]
-	for i := range h.Machine.Cards {
-		if c := &h.Machine.Cards[i]; c.Model == "" || c.Model != first.Model || c.Slice != nil || c.BoxGB() != first.BoxGB() {
-			return card
-		}
+	unlike := func(c Card) bool { return c.Model != first.Model || c.BoxGB() != first.BoxGB() || c.Slice != nil }
+	if first.Model == "" || slices.ContainsFunc(h.Machine.Cards, unlike) {
+		return card
 	}
 	model := first.Model
 	if card.Model != "" && !ModelHas(model, strings.ToLower(card.Model)) {

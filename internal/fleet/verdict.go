@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -40,7 +39,7 @@ const (
 // display reports whether a process is on the ignore list. A display server's
 // name on a compute-only process doesn't count: anyone can choose a name.
 func (p *Policy) display(proc *Process) bool {
-	return slices.Contains(p.Ignore, proc.Program) || proc.Type != "C" && slices.Contains(displayServers, proc.Program)
+	return slices.Contains(p.Ignore, proc.Program) || (proc.Type != "C" && slices.Contains(displayServers, proc.Program))
 }
 
 // background reports whether a process belongs to the machine rather than to somebody's work.
@@ -64,7 +63,7 @@ const (
 // memory, since ending the work would not free the card.
 func occupancy(c *Card, p *Policy) (State, cause) {
 	switch {
-	case c.Fault != "" || c.Mode == Prohibited && c.UnreliableReason == "":
+	case c.Fault != "", c.Mode == Prohibited && c.UnreliableReason == "":
 		return Down, byNothing
 	case c.UnreliableReason != "":
 		return Unknown, byNothing
@@ -76,7 +75,8 @@ func occupancy(c *Card, p *Policy) (State, cause) {
 		limit = p.DesktopMiB
 	}
 	for i := range c.Processes {
-		switch proc := &c.Processes[i]; {
+		proc := &c.Processes[i]
+		switch {
 		case proc.Program == mpsServer:
 			mps = mps || !proc.MemoryMiB.Known || proc.MemoryMiB.Value > idleMPSMiB
 		case p.display(proc):
@@ -153,8 +153,8 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 		g.Reason = "nvidia-smi can't tell whether this card is in use"
 	case idle:
 		g.State, g.Reason = Idle, "no activity for "+text.Duration(g.IdleFor())
-	case why == byWork || why == byMemory && len(g.Work()) > 0:
-		g.Reason = g.inUse()
+	case why == byWork, why == byMemory && len(g.Work()) > 0:
+		g.Reason = g.inUseBy()
 	case why == byMemory && !g.Listed:
 		g.Reason = text.Size(g.UsedMiB.Value) + " is in use, and no process list is available"
 	case why == byMemory:
@@ -165,7 +165,7 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 	case why == byMPS:
 		g.Reason = "its MPS server holds memory for clients"
 	case why == byDisplay:
-		g.Reason = fmt.Sprintf("the desktop holds more than %s", text.Size(p.IgnoreMiB))
+		g.Reason = "the desktop holds more than " + text.Size(p.IgnoreMiB)
 	case len(g.Processes) > 0:
 		g.Reason = "only " + g.Processes[0].Program + " is on it"
 	default:
@@ -173,11 +173,11 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 	}
 }
 
-func (g *GPU) inUse() string {
+func (g *GPU) inUseBy() string {
 	var names []string
-	for _, use := range g.Uses {
-		if !use.Background && use.Owner.Login != "" && !slices.Contains(names, use.Owner.String()) {
-			names = append(names, use.Owner.String())
+	for _, use := range g.Work() {
+		if use.Owner.Login != "" {
+			names = text.AppendNew(names, use.Owner.String())
 		}
 	}
 	if len(names) == 0 {

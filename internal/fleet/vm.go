@@ -1,8 +1,6 @@
 package fleet
 
-import (
-	"strconv"
-)
+import "strconv"
 
 // VM is a host as its cloud sees it. Its JSON form is stored.
 type VM struct {
@@ -74,23 +72,22 @@ func (v *VM) Cost(hours float64) string {
 	if amount < 0.01 {
 		decimals = 3
 	}
-	text := strconv.FormatFloat(amount, 'f', decimals, 64)
+	figure := strconv.FormatFloat(amount, 'f', decimals, 64)
 	if v.Currency == "USD" {
-		return "$" + text
+		return "$" + figure
 	}
-	return text + " " + v.Currency
+	return figure + " " + v.Currency
 }
 
-// powered lists the GPUs of a VM that can't be probed.
-func powered(h *Host) []GPU {
+// vmGPUs lists the GPUs of a VM that can't be probed.
+func vmGPUs(h *Host) []GPU {
 	if h.VM == nil {
 		return nil
 	}
-	state, reason := h.VM.verdict()
 	gpus := make([]GPU, h.VM.GPUs)
 	for i := range gpus {
-		gpus[i] = countedGPU(h, i+1, h.VM.Model)
-		gpus[i].TotalMiB, gpus[i].State, gpus[i].Reason = h.VM.MemoryMiB, state, reason
+		gpus[i] = countedGPU(h, i+1, Card{Index: NoIndex, Model: h.VM.Model, TotalMiB: h.VM.MemoryMiB})
+		gpus[i].State, gpus[i].Reason = h.VM.verdict()
 	}
 	return gpus
 }

@@ -9,6 +9,11 @@ import (
 // anything is concluded about it.
 const coverage = 0.8
 
+// ObservedEnough reports whether enough of a window was observed to conclude anything about it.
+func ObservedEnough(observed, window time.Duration) bool {
+	return float64(observed) >= coverage*float64(window)
+}
+
 // IdleSpan is a stretch of time in which no activity was seen, and the parts of it
 // in which nobody was looking.
 type IdleSpan struct {
@@ -27,19 +32,34 @@ type Gap struct {
 	Seen time.Duration `json:"seen,omitempty"`
 }
 
-// maxGaps bounds a Quiet's size on a flapping host. Past it the closest gaps are
+// maxGaps bounds an IdleSpan's size on a flapping host. Past it the closest gaps are
 // joined, which can only delay a nudge.
 const maxGaps = 64
 
-func (q *IdleSpan) restart(at time.Time) { *q = IdleSpan{Since: at, Until: at} }
+func idleFrom(at time.Time) IdleSpan { return IdleSpan{Since: at, Until: at} }
 
-// extend carries the stretch on to at, of which the last seen was observed.
-// Gaps older than keep are forgotten.
+// observe takes in a sample. It reports whether activity ended a long pause.
+func (q *IdleSpan) observe(s Sample, active, unreadable bool, p *Policy) (woke bool) {
+	switch {
+	case active:
+		woke = q.Observed() > p.LongPause()
+		*q = idleFrom(s.At)
+	case unreadable:
+		q.extend(s.At, 0, p.IdleAfter)
+	default:
+		q.extend(s.At, s.Span, p.IdleAfter)
+	}
+	return woke
+}
+
+// extend carries the span on to at. Only the last part of that time, seen, was
+// observed. Gaps older than keep are forgotten.
 func (q *IdleSpan) extend(at time.Time, seen, keep time.Duration) {
-	if gap := (Gap{From: q.Until, To: at.Add(-seen)}); gap.To.After(gap.From) {
+	gap := Gap{From: q.Until, To: at.Add(-seen)}
+	if gap.To.After(gap.From) {
 		q.Lost += gap.To.Sub(gap.From)
-		if n := len(q.Gaps); n > 0 && !q.Gaps[n-1].To.Before(gap.From) {
-			q.Gaps[n-1].To = gap.To
+		if q.endsInGap() {
+			q.Gaps[len(q.Gaps)-1].To = gap.To
 		} else {
 			q.Gaps = append(q.Gaps, gap)
 		}
@@ -65,13 +85,15 @@ func (q *IdleSpan) joinGaps() {
 	q.Gaps = slices.Replace(q.Gaps, best, best+2, Gap{From: a.From, To: b.To, Seen: a.Seen + b.From.Sub(a.To) + b.Seen})
 }
 
-// unseen reports whether the latest sample told nothing.
-func (q *IdleSpan) unseen() bool { return len(q.Gaps) > 0 && q.Gaps[len(q.Gaps)-1].To.Equal(q.Until) }
+// endsInGap reports whether the latest sample told nothing.
+func (q *IdleSpan) endsInGap() bool {
+	return len(q.Gaps) > 0 && !q.Gaps[len(q.Gaps)-1].To.Before(q.Until)
+}
 
-// Observed is how long it has been seen to be quiet.
+// Observed is how long it has been seen to be idle.
 func (q *IdleSpan) Observed() time.Duration { return q.Until.Sub(q.Since) - q.Lost }
 
-// Lasts reports whether the stretch covers the latest window, and enough of
+// Lasts reports whether the span covers the latest window, and enough of
 // that was observed.
 func (q *IdleSpan) Lasts(window time.Duration) bool {
 	start := q.Until.Add(-window)
@@ -84,7 +106,7 @@ func (q *IdleSpan) Lasts(window time.Duration) bool {
 			lost += min(g.To.Sub(g.From)-g.Seen, g.To.Sub(start))
 		}
 	}
-	return float64(window-lost) >= coverage*float64(window) && q.Observed() > 0
+	return ObservedEnough(window-lost, window) && q.Observed() > 0
 }
 
 // loadBuckets is how many steps a Load's span is cut into.
@@ -144,15 +166,15 @@ func (l *Load) Mean(end time.Time, window time.Duration) Maybe[float64] {
 func (l *Load) Sparkline() (string, time.Duration) {
 	bars := []rune("▁▂▃▄▅▆▇█")
 	var line []rune
-	for i := 0; i < len(l.Buckets); i += 2 {
-		b := l.Buckets[i]
-		if i+1 < len(l.Buckets) {
-			b[0], b[1] = b[0]+l.Buckets[i+1][0], b[1]+l.Buckets[i+1][1]
+	for pair := range slices.Chunk(l.Buckets, 2) {
+		var seen, weighted int64
+		for _, b := range pair {
+			seen, weighted = seen+b[0], weighted+b[1]
 		}
-		if b[0] == 0 {
+		if seen == 0 {
 			line = append(line, '·')
 		} else {
-			line = append(line, bars[min(max(b[1]/b[0], 0)*8/101, 7)])
+			line = append(line, bars[min(max(weighted/seen, 0)*8/101, 7)])
 		}
 	}
 	return string(line), l.Until.Sub(l.Start)

@@ -36,7 +36,8 @@ func (r *Report) PNG() ([]byte, error) {
 	if err := p.BarChart(opt); err != nil {
 		return nil, fmt.Errorf("can't draw the usage chart: %w", err)
 	}
-	p.Text(fmt.Sprintf("GPU-hours per %s; %s of %s used (%s)", r.Period.Step, figure(r.Total.Used), figure(r.Total.Available), r.Total.percent()), 24, 72, 0, font)
+	subtitle := fmt.Sprintf("GPU-hours per %s; %s of %s used (%s)", r.Period.Step, figure(r.Total.Used), figure(r.Total.Available), r.Total.percent())
+	p.Text(subtitle, 24, 72, 0, font)
 	font.FontSize = 19
 	p.Text("GPU usage, "+r.Period.String(), 24, 40, 0, font)
 	return p.Bytes()
@@ -53,7 +54,8 @@ func (r *Report) timeAxis() (axis charts.CategoryAxisOption) {
 		}
 		axis.Labels = append(axis.Labels, label)
 	}
-	if axis.LabelCount = n; n > 8 && !yearOfMonths {
+	axis.LabelCount = n
+	if n > 8 && !yearOfMonths {
 		axis.LabelCount = 4
 	}
 	return axis

@@ -29,7 +29,8 @@ func (r *Report) WriteCSV(w io.Writer) error {
 	}
 	const availableColumn, waitsColumn = 4, 7
 	from, to := r.Period.From, r.Period.To
-	copy(add("total", "", from, to, r.Total)[waitsColumn:], []string{strconv.Itoa(r.Waits.Count), known(r.Waits.Median), known(r.Waits.P90)})
+	total := add("total", "", from, to, r.Total)
+	copy(total[waitsColumn:], []string{strconv.Itoa(r.Waits.Count), known(r.Waits.Median), known(r.Waits.P90)})
 	for _, row := range r.Models {
 		add("model", row.Name, from, to, row.Hours)
 	}
@@ -37,7 +38,8 @@ func (r *Report) WriteCSV(w io.Writer) error {
 		add("host", row.Name, from, to, row.Hours)
 	}
 	for _, p := range r.People {
-		add("login", p.Login, from, to, Hours{Used: p.Used, Idle: p.Idle})[availableColumn] = ""
+		line := add("login", p.Login, from, to, Hours{Used: p.Used, Idle: p.Idle})
+		line[availableColumn] = ""
 	}
 	for i, s := range r.Timeline {
 		end := to

@@ -42,13 +42,10 @@ func (r *Recorder) Flush(now time.Time) error {
 	// Expiring comes first because it makes room on a full disk.
 	expired := r.db.Expire(hourlyFrom, graphsFrom)
 	r.unsaved.age(hourlyFrom, graphsFrom, now.Add(-keepUnsaved))
-	if err := r.unsaved.save(r.db); err != nil {
-		return err
-	}
-	return expired
+	return cmp.Or(r.unsaved.save(r.db), expired)
 }
 
-// collect moves what is new to the backlog, and drops graphs that have scrolled by.
+// collect moves what is new to the backlog, and drops graph hours that are too old to keep in memory.
 func (r *Recorder) collect(now time.Time) {
 	oldest := now.Add(-keepInMemory).Unix()
 	r.mu.Lock()
@@ -60,7 +57,8 @@ func (r *Recorder) collect(now time.Time) {
 				r.unsaved.hours[hourKey{name, h.Start}] = row
 			}
 		}
-		if seen.hours = slices.DeleteFunc(seen.hours, func(h *hour) bool { return h.Start < oldest }); len(seen.hours) == 0 {
+		seen.hours = slices.DeleteFunc(seen.hours, func(h *hour) bool { return h.Start < oldest })
+		if len(seen.hours) == 0 {
 			delete(r.hosts, name)
 		}
 	}
@@ -79,10 +77,10 @@ func (r *Recorder) collectTally() {
 	r.unsaved.waits = append(r.unsaved.waits, fresh.waits...)
 }
 
-// wholeDay is the hour of usage that is too old to need one.
+// wholeDay is the usageKey.hour of usage that is too old to be kept by the hour.
 const wholeDay = -1
 
-// age lets the backlog lose detail just as the store does.
+// age drops from the backlog the detail that the store would have expired by now.
 func (b *backlog) age(hourlyFrom, graphsFrom int64, oldest time.Time) {
 	oldestDate := dateOf(oldest)
 	for key, a := range b.usage {
@@ -100,7 +98,7 @@ func (b *backlog) age(hourlyFrom, graphsFrom int64, oldest time.Time) {
 }
 
 func (b *backlog) save(db *store.Store) error {
-	// An amount reaches its hour, its day and its month together.
+	// An amount's hour, day and month are written in one transaction.
 	err := drain(b.usage, usageKey.compare, store.Batch/3, func(keys []usageKey) error {
 		rows := make([]store.Usage, 0, 3*len(keys))
 		for _, key := range keys {
@@ -115,14 +113,14 @@ func (b *backlog) save(db *store.Store) error {
 		}
 		return db.AddUsage(rows)
 	})
-	for err == nil && len(b.waits) > 0 {
-		n := min(len(b.waits), store.Batch)
-		if err = db.AddWaits(b.waits[:n]); err == nil {
-			b.waits = b.waits[n:]
-		}
-	}
 	if err != nil {
 		return err
+	}
+	for waits := range slices.Chunk(b.waits, store.Batch) {
+		if err := db.AddWaits(waits); err != nil {
+			return err
+		}
+		b.waits = b.waits[len(waits):]
 	}
 	err = drain(b.hours, hourKey.compare, store.Batch, func(keys []hourKey) error {
 		rows := make([]store.HostHour, len(keys))

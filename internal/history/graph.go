@@ -42,10 +42,9 @@ func (r *Recorder) Sparkline(host, key string, now time.Time) (points [DayHours]
 	defer r.mu.RUnlock()
 	if seen := r.hosts[host]; seen != nil {
 		for _, h := range seen.hours {
-			if i := (h.Start - first) / hourSeconds; i >= 0 && i < DayHours {
-				if g := h.gpu(key); g != nil {
-					points[i] = point(g)
-				}
+			i, g := (h.Start-first)/hourSeconds, h.gpu(key)
+			if g != nil && i >= 0 && i < DayHours {
+				points[i] = point(g)
 			}
 		}
 	}
@@ -59,13 +58,15 @@ func (r *Recorder) Week(ctx context.Context, host string, now time.Time) (Week, 
 		return week, nil
 	}
 	draw := func(h store.HostHour) {
-		if i := (h.Start - week.Start.Unix()) / hourSeconds; i >= 0 && i < WeekHours {
-			for _, g := range h.GPUs {
-				if week.GPUs[g.Key] == nil {
-					week.GPUs[g.Key] = make([]Point, WeekHours)
-				}
-				week.GPUs[g.Key][i] = point(&g)
+		i := (h.Start - week.Start.Unix()) / hourSeconds
+		if i < 0 || i >= WeekHours {
+			return
+		}
+		for _, g := range h.GPUs {
+			if week.GPUs[g.Key] == nil {
+				week.GPUs[g.Key] = make([]Point, WeekHours)
 			}
+			week.GPUs[g.Key][i] = point(&g)
 		}
 	}
 	if err := r.db.HostHours(ctx, host, week.Start.Unix(), draw); err != nil {

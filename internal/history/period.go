@@ -41,13 +41,13 @@ var (
 
 // ParsePeriod reads a period as people type it. Days are those of now's time
 // zone, which must be the lab's. No text means the last seven days.
-func ParsePeriod(text string, now time.Time) (Period, error) {
-	if len(text) > 100 {
+func ParsePeriod(typed string, now time.Time) (Period, error) {
+	if len(typed) > 100 {
 		return Period{}, errors.New("that is too long for a period; " + periodExamples)
 	}
-	p, err := parsePeriod(strings.ToLower(strings.Join(strings.Fields(text), " ")), now)
+	p, err := parsePeriod(strings.ToLower(strings.Join(strings.Fields(typed), " ")), now)
 	if err != nil {
-		return Period{}, fmt.Errorf("%q %w", text, err)
+		return Period{}, fmt.Errorf("%q %w", typed, err)
 	}
 	return p, nil
 }
@@ -58,18 +58,19 @@ func LastWeek(now time.Time) Period {
 	return days(monday-7, monday, now)
 }
 
-func parsePeriod(text string, now time.Time) (Period, error) {
+func parsePeriod(typed string, now time.Time) (Period, error) {
 	today := dateOf(now)
-	if m := lengthPattern.FindStringSubmatch(text); m != nil {
+	if m := lengthPattern.FindStringSubmatch(typed); m != nil {
 		return recent(m[1], m[2][0], now)
 	}
-	ends := rangeMark.Split(text, 2)
+	ends := rangeMark.Split(typed, 2)
 	if len(ends) == 2 && (ends[0] == "" || ends[1] == "") {
 		return Period{}, errors.New("needs both ends, as in 2026-11-01..today")
 	}
 	from, _, errFrom := named(ends[0], today)
 	_, to, errTo := named(ends[len(ends)-1], today)
-	switch err := cmp.Or(errFrom, errTo); {
+	err := cmp.Or(errFrom, errTo)
+	switch {
 	case err != nil:
 		return Period{}, err
 	case from > today:
@@ -87,7 +88,8 @@ func recent(number string, unit byte, now time.Time) (Period, error) {
 	if unit == 'w' {
 		n *= 7
 	}
-	switch maxHours := int(keepHourly / time.Hour); {
+	const maxHours = int(keepHourly / time.Hour)
+	switch {
 	case n == 0:
 		return Period{}, errors.New("is empty; " + periodExamples)
 	case unit == 'h' && n > maxHours:
@@ -106,9 +108,9 @@ func recent(number string, unit byte, now time.Time) (Period, error) {
 }
 
 // named returns the first day of a word or a date, and the first day after it.
-func named(text string, today date) (from, to date, err error) {
+func named(typed string, today date) (from, to date, err error) {
 	year, month, _ := today.utc().Date()
-	switch text {
+	switch typed {
 	case "today", "day":
 		return today, today + 1, nil
 	case "yesterday":
@@ -133,24 +135,24 @@ func named(text string, today date) (from, to date, err error) {
 		return newDate(year-1, 1, 1), newDate(year, 1, 1), nil
 	}
 	for m := time.January; m <= time.December; m++ {
-		if len(text) >= 3 && strings.HasPrefix(strings.ToLower(m.String()), text) {
+		if len(typed) >= 3 && strings.HasPrefix(strings.ToLower(m.String()), typed) {
 			from = today.month(-int(month-m+12) % 12)
 			return from, from.month(1), nil
 		}
 	}
-	return numbered(text)
+	return numbered(typed)
 }
 
 // numbered reads a year, a month of a year, or a date.
-func numbered(text string) (from, to date, err error) {
-	if !datePattern.MatchString(text) {
-		if n, err := strconv.ParseUint(text, 10, 16); err == nil && n > 0 {
+func numbered(typed string) (from, to date, err error) {
+	if !datePattern.MatchString(typed) {
+		if n, err := strconv.ParseUint(typed, 10, 16); err == nil && n > 0 {
 			return 0, 0, fmt.Errorf("has no unit; write %dd for days or %[1]dh for hours", n)
 		}
 		return 0, 0, errNoPeriod
 	}
-	parts := strings.Count(text, "-")
-	t, err := time.Parse([]string{"2006", "2006-1", "2006-1-2"}[parts], text)
+	parts := strings.Count(typed, "-")
+	t, err := time.Parse([]string{"2006", "2006-1", "2006-1-2"}[parts], typed)
 	switch {
 	case err != nil:
 		return 0, 0, errors.New("names a date that doesn't exist; write year-month-day, as in 2026-11-30")
@@ -211,7 +213,8 @@ func (p Period) query() store.Query {
 	if p.Step != store.Hour {
 		q.Timeline = q.Sum[0]
 	}
-	if first, last := (from - 1).month(1), to.month(0); first < last {
+	first, last := (from - 1).month(1), to.month(0)
+	if first < last {
 		q.Sum = []store.Range{span(store.Day, from, first), span(store.Month, first, last), span(store.Day, last, to)}
 	}
 	return q

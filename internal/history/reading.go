@@ -59,7 +59,8 @@ func read(gpus []fleet.GPU, unallocated []bool) []reading {
 			continue
 		}
 		r := reading{key: g.Key, model: g.Title(), load: g.Util}
-		if g.InUse() && (i >= len(unallocated) || !unallocated[i]) {
+		usedByNobody := i < len(unallocated) && unallocated[i]
+		if g.InUse() && !usedByNobody {
 			r.used, r.idle, r.owners = true, g.State == fleet.Idle, owners(g)
 		}
 		all = append(all, r)

@@ -76,7 +76,8 @@ const clockStep = 10 * time.Minute
 // again. It does no I/O, and keeps no reference to h.
 func (r *Recorder) Observe(h *fleet.Host, s fleet.Sample) {
 	// A cloud's word that a VM runs says nothing about what its GPUs did.
-	if s.Span <= 0 || h.Problem != nil || s.Machine == nil && h.Source.Kind == fleet.SSH {
+	cloudOnly := s.Machine == nil && h.Source.Kind == fleet.SSH
+	if s.Span <= 0 || h.Problem != nil || cloudOnly {
 		return
 	}
 	counted, cards := readings(h)

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sort"
 	"time"
@@ -94,11 +95,7 @@ func Read(ctx context.Context, db *store.Reader, p Period) (*Report, error) {
 			r.users++
 		}
 	}
-	var waits []int64
-	for _, own := range sums.Waits {
-		waits = append(waits, own...)
-	}
-	r.Waits = summarise(waits)
+	r.Waits = summarise(slices.Concat(slices.Collect(maps.Values(sums.Waits))...))
 	return r, nil
 }
 
@@ -116,7 +113,7 @@ func (r *Report) For(logins []string) *Report {
 func (r *Report) WithWaitsOf(person string) *Report {
 	with := *r
 	if person != "" {
-		with.OwnWaits = new(summarise(slices.Clone(r.waits[person])))
+		with.OwnWaits = new(summarise(r.waits[person]))
 	}
 	return &with
 }
@@ -156,13 +153,12 @@ func timeline(p Period, grain store.Grain, byStart map[int64]store.Amount) []Ste
 	return steps
 }
 
-// summarise sorts its argument.
 func summarise(ms []int64) Waits {
 	n := len(ms)
 	if n == 0 {
 		return Waits{}
 	}
-	slices.Sort(ms)
+	ms = slices.Sorted(slices.Values(ms))
 	return Waits{
 		Count:  n,
 		Median: fleet.Some(float64(ms[(n-1)/2]+ms[n/2]) / 2000),

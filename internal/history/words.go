@@ -39,7 +39,7 @@ func (r *Report) message(maxRows, maxName int) message.Message {
 		for i, p := range r.People {
 			people[i] = Row{cmp.Or(p.Login, "(unknown)"), Hours{Used: p.Used, Idle: p.Idle}}
 		}
-		t := table{maxRows, maxName, true}
+		t := table{maxRows: maxRows, maxName: maxName, idle: true}
 		t.add(&m, "Model", r.Models)
 		t.add(&m, "Host", r.Hosts)
 		t.add(&m, "Login", people)
@@ -58,7 +58,7 @@ func (r *Report) message(maxRows, maxName int) message.Message {
 // idle hours only as a total that several people share.
 func (r *Report) Digest() message.Message {
 	m := r.opening(r.users >= crowd)
-	table{phoneRows, phoneName, false}.add(&m, "Model", r.Models)
+	table{maxRows: phoneRows, maxName: phoneName}.add(&m, "Model", r.Models)
 	m.Say(r.Waits.sentence("In line"))
 	m.Sayf("`/gpus usage` shows your own figures.")
 	return m
@@ -70,15 +70,16 @@ func (r *Report) opening(idle bool) message.Message {
 		m.Sayf("No GPU time is recorded for %s.", r.Period)
 		return m
 	}
-	text := message.Textf("%s: %s of %s GPU-hours were used (%s)", m.Subject, figure(r.Total.Used), figure(r.Total.Available), r.Total.percent())
+	sentence := message.Textf("%s: %s of %s GPU-hours were used (%s)", m.Subject, figure(r.Total.Used), figure(r.Total.Available), r.Total.percent())
 	if idle && r.Total.Idle > 0 {
-		text = text.Addf(", and %s of those were idle", figure(r.Total.Idle))
+		sentence = sentence.Addf(", and %s of those were idle", figure(r.Total.Idle))
 	}
-	m.Say(text.Addf("."))
+	m.Say(sentence.Addf("."))
 	m.Table(r.textChart())
 	return m
 }
 
+// table is how much of a list of rows to show, and whether with its idle hours.
 type table struct {
 	maxRows, maxName int
 	idle             bool
@@ -97,23 +98,25 @@ func (t table) add(m *message.Message, title string, rows []Row) {
 		}
 		rows = append(rows[:shown:shown], rest)
 	}
-	cells := [][]string{{title, "used h", "idle h", "use"}}
-	for _, row := range rows {
-		name := []rune(row.Name)
-		if len(name) > t.maxName {
-			// Hosts tend to differ at the end, and models at the start.
-			name = append(append(name[:t.maxName/2-1:t.maxName/2-1], '…'), name[len(name)-t.maxName/2:]...)
+	var cells [][]string
+	addLine := func(name, used, idle, share string) {
+		line := []string{name, used}
+		if t.idle {
+			line = append(line, idle)
 		}
-		cells = append(cells, []string{string(name), figure(row.Used), figure(row.Idle), row.percent()})
+		if rows[0].Available > 0 { // a login has no hours available
+			line = append(line, share)
+		}
+		cells = append(cells, line)
 	}
-	for i, row := range cells {
-		if rows[0].Available == 0 {
-			row = row[:3]
+	addLine(title, "used h", "idle h", "use")
+	for _, row := range rows {
+		name, runes := row.Name, []rune(row.Name)
+		if len(runes) > t.maxName {
+			half := t.maxName / 2 // hosts tend to differ at the end, and models at the start
+			name = string(runes[:half-1]) + "…" + string(runes[len(runes)-half:])
 		}
-		if !t.idle {
-			row = append(row[:2], row[3:]...)
-		}
-		cells[i] = row
+		addLine(name, figure(row.Used), figure(row.Idle), row.percent())
 	}
 	m.Table(alignRight(cells))
 }
@@ -173,7 +176,8 @@ func (r *Report) textChart() [][]string {
 
 // label names the step that starts at t.
 func (p Period) label(t time.Time) string {
-	switch length := p.To.Sub(p.From); {
+	length := p.To.Sub(p.From)
+	switch {
 	case p.Step == store.Month:
 		return t.Format("Jan 2006")
 	case p.Step == store.Day && length < 8*day:

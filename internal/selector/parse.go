@@ -108,7 +108,7 @@ func (p *parser) read(word string) error {
 		word += p.take()
 	}
 	if m := toolkitWord.FindStringSubmatch(word); m != nil {
-		p.s.Toolkits = appendNew(p.s.Toolkits, m[1])
+		p.s.Toolkits = text.AppendNew(p.s.Toolkits, m[1])
 		return nil
 	}
 	if m := countWord.FindStringSubmatch(word); m != nil {
@@ -182,7 +182,7 @@ func (p *parser) model(phrase string) {
 			phrase += " " + next
 		}
 	}
-	p.s.Models = appendNew(p.s.Models, phrase)
+	p.s.Models = text.AppendNew(p.s.Models, phrase)
 }
 
 // continuesModel reports whether next is more of the model's name that phrase begins.
@@ -232,7 +232,7 @@ func (p *parser) place(word string) (found bool, err error) {
 			if err := p.checkGPU(place); err != nil {
 				return false, err
 			}
-			p.s.Places = appendNew(p.s.Places, place)
+			p.s.Places = text.AppendNew(p.s.Places, place)
 		}
 	}
 	return places != nil, nil
@@ -293,7 +293,7 @@ func (p *parser) checkGPU(place Place) error {
 			if place.hasGPU(&h.GPUs[i]) {
 				return nil
 			}
-			labels = appendNew(labels, h.GPUs[i].Label)
+			labels = text.AppendNew(labels, h.GPUs[i].Label)
 		}
 	}
 	if len(labels) == 0 {
@@ -333,13 +333,6 @@ func Vocabulary(hosts []*fleet.Host) []string {
 	}
 	slices.Sort(words)
 	return slices.Compact(words)
-}
-
-func appendNew[T comparable](list []T, v T) []T {
-	if slices.Contains(list, v) {
-		return list
-	}
-	return append(list, v)
 }
 
 func startsWithDigit(word string) bool { return word != "" && word[0] >= '0' && word[0] <= '9' }

@@ -21,11 +21,11 @@ func Backup(ctx context.Context, from, to string) error {
 	if to, err = filepath.Abs(to); err != nil {
 		return err
 	}
-	if err = r.copyTo(ctx, to); err == nil {
-		return nil
-	}
+	err = r.copyTo(ctx, to)
 	fix := "Check both disks"
 	switch {
+	case err == nil:
+		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, fs.ErrExist):

@@ -20,18 +20,21 @@ var (
 	errEmpty   = errors.New("it is empty")
 )
 
-func migrator(db *sql.DB) (*goose.Provider, error) {
-	dir, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return nil, err
+// migrate brings a database's format up to date.
+func migrate(ctx context.Context, db *sql.DB) error {
+	dir, _ := fs.Sub(migrations, "migrations") // fails only for a malformed path
+	provider, err := goose.NewProvider(goose.DialectSQLite3, db, dir)
+	if err == nil {
+		_, err = provider.Up(ctx)
 	}
-	return goose.NewProvider(goose.DialectSQLite3, db, dir)
+	return err
 }
 
-// latest is the format that this build writes.
-func latest(p *goose.Provider) int64 {
-	sources := p.ListSources()
-	return sources[len(sources)-1].Version
+// latest is the format that this build writes: the number of its last migration.
+func latest() int64 {
+	files, _ := migrations.ReadDir("migrations")
+	version, _ := goose.NumericComponent(files[len(files)-1].Name())
+	return version
 }
 
 // format is the number of the last migration applied, or 0 for an empty file.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -31,15 +32,11 @@ var errUnreadable = errors.New("a row is damaged")
 
 // PutHostHours stores all the hours, in place of any earlier versions, or none.
 func (s *Store) PutHostHours(hours []HostHour) error {
-	args := make([][]any, len(hours))
-	for i, h := range hours {
-		gpus, err := json.Marshal(h.GPUs)
-		if err != nil {
-			return err
-		}
-		args[i] = []any{h.Host, h.Start, h.Until, string(gpus)}
-	}
-	return s.writeEach("INSERT INTO host_hours VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET until = excluded.until, gpus = excluded.gpus", args)
+	const put = "INSERT INTO host_hours VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET until = excluded.until, gpus = excluded.gpus"
+	return writeEach(s, put, hours, func(h HostHour) []any {
+		gpus, _ := json.Marshal(h.GPUs) // strings and integers can't fail
+		return []any{h.Host, h.Start, h.Until, string(gpus)}
+	})
 }
 
 // HostHours passes got the hours that start at from or later, oldest first:
@@ -49,17 +46,20 @@ func (r *Reader) HostHours(ctx context.Context, host string, from int64, got fun
 	if host != "" {
 		where, args = where+" AND host = ?", append(args, host)
 	}
-	return r.read(ctx, func(v view) error {
+	return r.read(ctx, func(v snapshot) error {
 		var h HostHour
 		var gpus []byte
-		return v.each("SELECT host, start, until, gpus FROM host_hours WHERE "+where+" ORDER BY start", args, []any{&h.Host, &h.Start, &h.Until, &gpus}, func() error {
+		var damage error
+		query := "SELECT host, start, until, gpus FROM host_hours WHERE " + where + " ORDER BY start"
+		err := v.each(query, args, []any{&h.Host, &h.Start, &h.Until, &gpus}, func() {
 			h.GPUs = nil
 			if err := json.Unmarshal(gpus, &h.GPUs); err != nil {
-				return fmt.Errorf("%w: %w", errUnreadable, err)
+				damage = fmt.Errorf("%w: %w", errUnreadable, err)
+				return
 			}
 			got(h)
-			return nil
 		})
+		return cmp.Or(damage, err)
 	})
 }
 
@@ -68,7 +68,7 @@ func (r *Reader) HostHours(ctx context.Context, host string, from int64, got fun
 func (s *Store) Expire(usageBefore, hostHoursBefore int64) error {
 	for _, kind := range kinds {
 		err := s.deleteSome(`DELETE FROM usage WHERE kind = ?1 AND grain = ?2 AND (start, name) IN
-			(SELECT start, name FROM usage WHERE kind = ?1 AND grain = ?2 AND start < ?3 LIMIT ?4)`, string(kind), string(Hour), usageBefore, Batch)
+			(SELECT start, name FROM usage WHERE kind = ?1 AND grain = ?2 AND start < ?3 LIMIT ?4)`, kind, Hour, usageBefore, Batch)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 
 	"gpubot/internal/record"
@@ -10,18 +12,14 @@ import (
 // Memory is a store that lasts as long as the process. Its zero value is empty.
 type Memory struct {
 	mu   sync.Mutex
-	rows map[[2]string][]byte
+	rows map[[2]string]record.Row
 }
 
 // Load returns every record.
 func (m *Memory) Load(context.Context) ([]record.Row, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var all []record.Row
-	for key, body := range m.rows {
-		all = append(all, record.Row{Kind: key[0], Key: key[1], Body: body})
-	}
-	return all, nil
+	return slices.Collect(maps.Values(m.rows)), nil
 }
 
 // Save stores the rows, in order.
@@ -29,13 +27,14 @@ func (m *Memory) Save(rows []record.Row) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.rows == nil {
-		m.rows = map[[2]string][]byte{}
+		m.rows = map[[2]string]record.Row{}
 	}
 	for _, r := range rows {
-		if key := [2]string{r.Kind, r.Key}; r.Body == nil {
+		key := [2]string{r.Kind, r.Key}
+		if r.Body == nil {
 			delete(m.rows, key)
 		} else {
-			m.rows[key] = r.Body
+			m.rows[key] = r
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"os"
@@ -23,40 +24,35 @@ func OpenReadOnly(ctx context.Context, path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch provider, cause := migrator(r.pool); {
-	case cause != nil:
-		err = cause
-	case current > latest(provider):
-		err = errNewer
-	case current < latest(provider):
-		err = errOlder
-	default:
+	if current == latest() {
 		return r, nil
 	}
 	r.Close()
-	return nil, explainRead(r.path, err)
+	if current > latest() {
+		return nil, explainRead(r.path, errNewer)
+	}
+	return nil, explainRead(r.path, errOlder)
 }
 
 func openAnyFormat(ctx context.Context, path string) (r *Reader, version int64, err error) {
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return nil, 0, err
 	}
 	// Only SQLite may open the file: closing it here would drop the process's locks on it.
 	if _, err := os.Stat(path); err != nil {
 		return nil, 0, explainRead(path, err)
 	}
-	r = &Reader{path: path}
-	if r.pool, err = readers(path); err != nil {
-		return nil, 0, explainRead(path, err)
-	}
-	if version, err = format(ctx, r.pool); err == nil && version == 0 {
-		err = errEmpty
-	}
+	pool, err := readers(path)
 	if err != nil {
-		r.Close()
 		return nil, 0, explainRead(path, err)
 	}
-	return r, version, nil
+	version, err = format(ctx, pool)
+	if err != nil || version == 0 {
+		pool.Close()
+		return nil, 0, explainRead(path, cmp.Or(err, errEmpty))
+	}
+	return &Reader{path: path, pool: pool}, version, nil
 }
 
 func readers(path string) (*sql.DB, error) {
@@ -70,20 +66,20 @@ func readers(path string) (*sql.DB, error) {
 // Close releases the file. A Store's Reader is closed with its Store.
 func (r *Reader) Close() error { return r.pool.Close() }
 
-// view is the file as it was at one instant.
-type view struct {
+// snapshot is the file as it was at one instant.
+type snapshot struct {
 	ctx context.Context
 	tx  *sql.Tx
 }
 
-func (r *Reader) read(ctx context.Context, look func(view) error) error {
+func (r *Reader) read(ctx context.Context, query func(snapshot) error) error {
 	if r.shared {
 		// An interrupted connection is thrown away, and this one holds all the data.
 		ctx = context.WithoutCancel(ctx)
 	}
 	tx, err := r.pool.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 	if err == nil {
-		err = look(view{ctx, tx})
+		err = query(snapshot{ctx, tx})
 		_ = tx.Rollback() // nothing was written
 	}
 	if err != nil && ctx.Err() != nil {
@@ -92,8 +88,8 @@ func (r *Reader) read(ctx context.Context, look func(view) error) error {
 	return explainRead(r.path, err)
 }
 
-// each scans every row of a query into the same places, calling got after each.
-func (v view) each(query string, args, into []any, got func() error) error {
+// each scans every row of a query into the same variables, calling got after each.
+func (v snapshot) each(query string, args, into []any, got func()) error {
 	rows, err := v.tx.QueryContext(v.ctx, query, args...)
 	if err != nil {
 		return err
@@ -103,9 +99,7 @@ func (v view) each(query string, args, into []any, got func() error) error {
 		if err := rows.Scan(into...); err != nil {
 			return err
 		}
-		if err := got(); err != nil {
-			return err
-		}
+		got()
 	}
 	return rows.Err()
 }

@@ -27,8 +27,8 @@ type Store struct {
 	file *os.File
 
 	writing sync.Mutex
-	// impatient is set while another program holds the write lock.
-	impatient bool
+	// lockedOut is set while another program holds the write lock.
+	lockedOut bool
 }
 
 // Open opens the file at path, creating it or bringing its format up to date.
@@ -51,9 +51,11 @@ func Open(ctx context.Context, path string) (_ *Store, err error) {
 		return nil, err
 	}
 	s.path, s.lock = path, flock.New(path+".lock")
-	if locked, err := s.lock.TryLock(); err != nil {
+	locked, err := s.lock.TryLock()
+	if err != nil {
 		return nil, explain(path, err)
-	} else if !locked {
+	}
+	if !locked {
 		return nil, fmt.Errorf("another gpubot is using %s. Stop it, or give this one its own `state`", path)
 	}
 	// With synchronous=FULL a commit has reached the disk before anyone is told of it.
@@ -92,21 +94,17 @@ func (s *Store) connect(ctx context.Context, dsn string) (err error) {
 		return err
 	}
 	s.db.SetMaxOpenConns(1)
-	provider, err := migrator(s.db)
+	current, err := format(ctx, s.db)
 	if err != nil {
 		return err
 	}
-	switch current, err := format(ctx, s.db); {
-	case err != nil:
-		return err
-	case current > latest(provider):
+	if current > latest() {
 		return errNewer
 	}
 	if _, err := s.db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		return err
 	}
-	_, err = provider.Up(ctx)
-	return err
+	return migrate(ctx, s.db)
 }
 
 // Close releases the file.
@@ -129,12 +127,9 @@ func (s *Store) Close() error {
 
 // Load returns every record.
 func (s *Store) Load(ctx context.Context) (all []record.Row, err error) {
-	err = s.read(ctx, func(v view) error {
+	err = s.read(ctx, func(v snapshot) error {
 		var r record.Row
-		return v.each("SELECT kind, key, body FROM records", nil, []any{&r.Kind, &r.Key, &r.Body}, func() error {
-			all = append(all, r)
-			return nil
-		})
+		return v.each("SELECT kind, key, body FROM records", nil, []any{&r.Kind, &r.Key, &r.Body}, func() { all = append(all, r) })
 	})
 	return all, err
 }
@@ -165,13 +160,14 @@ func (s *Store) write(change func(*sql.Tx) error) error {
 	defer s.writing.Unlock()
 	err := s.transact(change)
 	// Only the first commit waits for another program: every command would queue behind the rest.
-	if busy := hasCode(err, codes.SQLITE_BUSY); busy != s.impatient {
+	busy := hasCode(err, codes.SQLITE_BUSY)
+	if busy != s.lockedOut {
 		wait := busyMillis
 		if busy {
 			wait = "0"
 		}
 		if _, err := s.db.Exec("PRAGMA busy_timeout = " + wait); err == nil {
-			s.impatient = busy
+			s.lockedOut = busy
 		}
 	}
 	return explain(s.path, err)
@@ -182,7 +178,8 @@ func (s *Store) transact(change func(*sql.Tx) error) error {
 	if err != nil {
 		return err
 	}
-	if err = s.intact(); err == nil {
+	err = s.intact()
+	if err == nil {
 		err = change(tx)
 	}
 	if err != nil {
@@ -192,19 +189,19 @@ func (s *Store) transact(change func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// writeEach runs a statement once for each list of arguments, in one transaction.
-func (s *Store) writeEach(statement string, args [][]any) error {
-	return s.write(func(tx *sql.Tx) error { return execEach(tx, statement, args) })
+// writeEach runs a statement with the arguments of each row, in one transaction.
+func writeEach[T any](s *Store, statement string, rows []T, args func(T) []any) error {
+	return s.write(func(tx *sql.Tx) error { return execEach(tx, statement, rows, args) })
 }
 
-func execEach(tx *sql.Tx, statement string, args [][]any) error {
+func execEach[T any](tx *sql.Tx, statement string, rows []T, args func(T) []any) error {
 	stmt, err := tx.Prepare(statement)
 	if err != nil {
 		return err
 	}
 	defer stmt.Close()
-	for _, a := range args {
-		if _, err := stmt.Exec(a...); err != nil {
+	for _, row := range rows {
+		if _, err := stmt.Exec(args(row)...); err != nil {
 			return err
 		}
 	}

@@ -13,7 +13,7 @@ const Batch = 150
 // Kind is what GPU time is counted by.
 type Kind string
 
-// The kinds. Each one's rows add up to the same time in use.
+// The kinds. Each counts the same time in use, split up another way.
 const (
 	Host  Kind = "host"
 	Model Kind = "model"
@@ -62,25 +62,15 @@ const addUsage = `INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO 
 	available = available + excluded.available, used = used + excluded.used, idle = idle + excluded.idle`
 
 func (u Usage) args() []any {
-	return []any{string(u.Kind), string(u.Grain), u.Start, u.Name, u.Available, u.Used, u.Idle}
+	return []any{u.Kind, u.Grain, u.Start, u.Name, u.Available, u.Used, u.Idle}
 }
 
 // AddUsage adds all the amounts to those already stored, or none.
-func (s *Store) AddUsage(rows []Usage) error {
-	args := make([][]any, len(rows))
-	for i, u := range rows {
-		args[i] = u.args()
-	}
-	return s.writeEach(addUsage, args)
-}
+func (s *Store) AddUsage(rows []Usage) error { return writeEach(s, addUsage, rows, Usage.args) }
 
 // AddWaits stores all the waits, or none.
 func (s *Store) AddWaits(waits []Wait) error {
-	args := make([][]any, len(waits))
-	for i, w := range waits {
-		args[i] = []any{w.At, w.Millis, w.Person}
-	}
-	return s.writeEach("INSERT INTO waits (at, ms, person) VALUES (?, ?, ?)", args)
+	return writeEach(s, "INSERT INTO waits (at, ms, person) VALUES (?, ?, ?)", waits, func(w Wait) []any { return []any{w.At, w.Millis, w.Person} })
 }
 
 // Range is the rows of one grain that start at From or later, and before To.
@@ -110,7 +100,7 @@ type Sums struct {
 // Sums reads usage as it is at one instant.
 func (r *Reader) Sums(ctx context.Context, q Query) (*Sums, error) {
 	sums := &Sums{ByName: map[Kind]map[string]Amount{}, ByStart: map[int64]Amount{}, Waits: map[string][]int64{}}
-	return sums, r.read(ctx, func(v view) error {
+	return sums, r.read(ctx, func(v snapshot) error {
 		for _, kind := range kinds {
 			byName := map[string]Amount{}
 			sums.ByName[kind] = byName
@@ -125,20 +115,18 @@ func (r *Reader) Sums(ctx context.Context, q Query) (*Sums, error) {
 			return err
 		}
 		var w Wait
-		return v.each("SELECT person, ms FROM waits WHERE at >= ? AND at < ?", []any{q.WaitsFrom, q.WaitsTo}, []any{&w.Person, &w.Millis}, func() error {
+		return v.each("SELECT person, ms FROM waits WHERE at >= ? AND at < ?", []any{q.WaitsFrom, q.WaitsTo}, []any{&w.Person, &w.Millis}, func() {
 			sums.Waits[w.Person] = append(sums.Waits[w.Person], w.Millis)
-			return nil
 		})
 	})
 }
 
-func sum[K comparable](v view, totals map[K]Amount, column string, kind Kind, span Range) error {
+func sum[K comparable](v snapshot, totals map[K]Amount, column string, kind Kind, span Range) error {
 	var key K
 	var a Amount
 	return v.each("SELECT "+column+", available, used, idle FROM usage WHERE kind = ? AND grain = ? AND start >= ? AND start < ?",
-		[]any{string(kind), string(span.Grain), span.From, span.To}, []any{&key, &a.Available, &a.Used, &a.Idle}, func() error {
+		[]any{kind, span.Grain, span.From, span.To}, []any{&key, &a.Available, &a.Used, &a.Idle}, func() {
 			totals[key] = totals[key].Plus(a)
-			return nil
 		})
 }
 
@@ -147,24 +135,22 @@ func sum[K comparable](v view, totals map[K]Amount, column string, kind Kind, sp
 // way, totals are still right, and calling it again finishes the job.
 func (s *Store) Forget(person string, logins []string) error {
 	var usage []Usage
-	var waits [][]any
+	var waits []int64
 	// Finding the rows is the slow part, so it doesn't use the writer.
-	err := s.read(context.Background(), func(v view) error {
+	err := s.read(context.Background(), func(v snapshot) error {
 		for _, login := range slices.Compact(slices.Sorted(slices.Values(logins))) {
 			u := Usage{Kind: Login, Name: login}
 			err := v.each("SELECT grain, start, used, idle FROM usage WHERE kind = ? AND name = ? AND name != ''",
-				[]any{string(Login), login}, []any{&u.Grain, &u.Start, &u.Used, &u.Idle}, func() error {
+				[]any{Login, login}, []any{&u.Grain, &u.Start, &u.Used, &u.Idle}, func() {
 					usage = append(usage, u)
-					return nil
 				})
 			if err != nil {
 				return err
 			}
 		}
 		var id int64
-		return v.each("SELECT id FROM waits WHERE person = ? AND person != ''", []any{person}, []any{&id}, func() error {
-			waits = append(waits, []any{id})
-			return nil
+		return v.each("SELECT id FROM waits WHERE person = ? AND person != ''", []any{person}, []any{&id}, func() {
+			waits = append(waits, id)
 		})
 	})
 	if err != nil {
@@ -176,22 +162,21 @@ func (s *Store) Forget(person string, logins []string) error {
 		}
 	}
 	for ids := range slices.Chunk(waits, Batch) {
-		if err := s.writeEach("UPDATE waits SET person = '' WHERE id = ?", ids); err != nil {
+		if err := writeEach(s, "UPDATE waits SET person = '' WHERE id = ?", ids, func(id int64) []any { return []any{id} }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// disown moves the rows' amounts to the rows with no name.
 func disown(tx *sql.Tx, rows []Usage) error {
-	var remove, add [][]any
-	for _, u := range rows {
-		remove = append(remove, []any{string(u.Kind), string(u.Grain), u.Start, u.Name})
-		u.Name = ""
-		add = append(add, u.args())
-	}
-	if err := execEach(tx, "DELETE FROM usage WHERE kind = ? AND grain = ? AND start = ? AND name = ?", remove); err != nil {
+	key := func(u Usage) []any { return []any{u.Kind, u.Grain, u.Start, u.Name} }
+	if err := execEach(tx, "DELETE FROM usage WHERE kind = ? AND grain = ? AND start = ? AND name = ?", rows, key); err != nil {
 		return err
 	}
-	return execEach(tx, addUsage, add)
+	return execEach(tx, addUsage, rows, func(u Usage) []any {
+		u.Name = ""
+		return u.args()
+	})
 }

@@ -5,6 +5,7 @@ package text
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -72,4 +73,12 @@ func List(words []string, conjunction string, limit int) string {
 		return strings.Join(words[:n-1], ", ") + " " + conjunction + " " + words[n-1]
 	}
 	return strings.Join(words, "")
+}
+
+// AppendNew adds an item to a list that is to name nothing twice.
+func AppendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
 }

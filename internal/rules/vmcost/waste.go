@@ -20,12 +20,8 @@ const (
 	unsure state = ""
 )
 
-const (
-	// stoppedFor is how long a VM may be stopped but billed, as it is during a resize.
-	stoppedFor = 15 * time.Minute
-	// coverage is the share of a run that must have been observed.
-	coverage = 0.8
-)
+// stoppedFor is how long a VM may be stopped but billed, as it is during a resize.
+const stoppedFor = 15 * time.Minute
 
 // waste follows a VM from the first report that shows it stopped or idle until
 // one shows otherwise. Its JSON form is stored.
@@ -125,10 +121,11 @@ func (c *VMCost) follow(tx *rules.Tx, h *fleet.Host) {
 // extend adds a report. Unobserved time counts for nothing, and after too much
 // of it the VM must be seen to waste the whole threshold again.
 func (w *waste) extend(h *fleet.Host, threshold time.Duration) {
-	switch step := h.At.Sub(w.Last); {
+	step := h.At.Sub(w.Last)
+	switch {
 	case step > 0 && !h.At.After(w.Expires):
 		w.Run, w.Total = w.Run+step, w.Total+step
-	case step < 0, float64(step) > (1-coverage)*float64(threshold), float64(w.Run) < coverage*float64(h.At.Sub(w.Since)):
+	case step < 0, !fleet.ObservedEnough(threshold-step, threshold), !fleet.ObservedEnough(w.Run, h.At.Sub(w.Since)):
 		w.Since, w.Run = h.At, 0
 	}
 	w.Last, w.Expires = h.At, h.Expires
