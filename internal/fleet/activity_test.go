@@ -116,7 +116,7 @@ func TestAWindowNeedsFourFifthsOfItsSamples(t *testing.T) {
 			}
 		}
 		r.want(c.want)
-		if gaps := len(r.track.Activity.Procs[7].Idle.Gaps); gaps > 64 {
+		if gaps := len(r.state.Activity.Procs[7].Idle.Gaps); gaps > 64 {
 			t.Errorf("%d gaps are kept", gaps)
 		}
 	}
@@ -165,9 +165,9 @@ func TestTimersSurviveARestart(t *testing.T) {
 			r.now = r.now.Add(pollEvery)
 		}
 	})
-	before := r.track.Activity
+	before := r.state.Activity
 	r.restart()
-	if diff := cmp.Diff(before, r.track.Activity, cmp.AllowUnexported(fleet.ProcessActivity{}, fleet.Holding{})); diff != "" {
+	if diff := cmp.Diff(before, r.state.Activity, cmp.AllowUnexported(fleet.ProcessActivity{}, fleet.Holding{})); diff != "" {
 		t.Fatal(diff)
 	}
 	r.wantIdleIn(time.Hour - 4*pollEvery)
@@ -183,7 +183,7 @@ func TestAHogsEvidenceIsItsShareAndTheMeanLoad(t *testing.T) {
 	const window = 6 * time.Hour
 	r := notebook(t)
 	start, card := r.now, &r.machine.Cards[0]
-	load := &r.track.Activity.Cards["GPU-0"].Load
+	load := &r.state.Activity.Cards["GPU-0"].Load
 	r.run(window / 2)
 	if mean := load.Mean(r.now, window); mean.Known {
 		t.Errorf("half a window gave %v", mean)
@@ -204,7 +204,7 @@ func TestAHogsEvidenceIsItsShareAndTheMeanLoad(t *testing.T) {
 		t.Errorf("the sparkline is %s", line)
 	}
 
-	holding := r.track.Activity.Procs[7].Holdings["GPU-0"]
+	holding := r.state.Activity.Procs[7].Holdings["GPU-0"]
 	if !holding.MostSince.Equal(start) {
 		t.Errorf("it has held most of the card since %v", holding.MostSince)
 	}

@@ -30,7 +30,7 @@ func TestAFailedPollKeepsWhatTheCardsAreAndNothingElse(t *testing.T) {
 	r.want("0:busy")
 }
 
-func TestAStoredTrackKnowsItsCardsButCallsNoneFree(t *testing.T) {
+func TestAStoredHostStateKnowsItsCardsButCallsNoneFree(t *testing.T) {
 	r := newRig(t, t4(0))
 	r.restart()
 	r.want("0:unknown")
@@ -103,7 +103,7 @@ func TestACardKeepsItsKeyWhenItsIndexShifts(t *testing.T) {
 	}
 }
 
-func TestMetricsStandInForAFailedProbeAndInheritNothing(t *testing.T) {
+func TestMetricsAnswerForAFailedProbeAndInheritNothing(t *testing.T) {
 	r := newRig(t, t4(0), t4(0))
 	metrics := fleet.Report{Machine: &fleet.Machine{Cards: []fleet.Card{edited(t4(900), func(c *fleet.Card) { c.UUID = "GPU-0" })}}}
 	r.machine.Cards = r.machine.Cards[:1]
@@ -113,12 +113,12 @@ func TestMetricsStandInForAFailedProbeAndInheritNothing(t *testing.T) {
 	r.fail(pollEvery)
 	r.want("0:busy")
 
-	if !r.track.Drop(fleet.Source{Kind: fleet.SSH}) {
+	if !r.state.Drop(fleet.Source{Kind: fleet.SSH}) {
 		t.Fatal("no source is left")
 	}
 	r.report(fleet.Prometheus, pollEvery, metrics)
 	r.want("0:busy")
-	if r.track.Drop(fleet.Source{Kind: fleet.Prometheus}) {
+	if r.state.Drop(fleet.Source{Kind: fleet.Prometheus}) {
 		t.Error("a source is left")
 	}
 }

@@ -19,7 +19,7 @@ const (
 // rig follows one host through polls, on a clock of its own.
 type rig struct {
 	t      testing.TB
-	track  *fleet.HostState
+	state  *fleet.HostState
 	policy fleet.Policy
 	now    time.Time
 	// machine is what the next poll finds.
@@ -32,7 +32,7 @@ func newRig(t testing.TB, cards ...fleet.Card) *rig {
 		cards[i].Index, cards[i].UUID = i, fmt.Sprint("GPU-", i)
 	}
 	r := &rig{
-		t: t, track: fleet.NewHostState("host"), policy: config.Default().Policy(),
+		t: t, state: fleet.NewHostState("host"), policy: config.Default().Policy(),
 		now: time.Unix(1e9, 0).UTC(), machine: fleet.Machine{Boot: "first", Cards: cards},
 	}
 	r.poll()
@@ -70,7 +70,7 @@ func edited[T any](v T, edit func(*T)) T {
 
 func (r *rig) report(kind fleet.SourceKind, every time.Duration, report fleet.Report) fleet.Change {
 	poll := &fleet.Poll{Source: fleet.Source{Kind: kind}, At: r.now, Every: every, Timeout: pollTimeout}
-	return r.track.Apply(poll, report, &r.policy)
+	return r.state.Apply(poll, report, &r.policy)
 }
 
 // poll moves on by one interval, and reports the machine.
@@ -100,19 +100,19 @@ func (r *rig) run(d time.Duration, steps ...func(n int)) {
 // process is the first one on the first card.
 func (r *rig) process() *fleet.Process { return &r.machine.Cards[0].Processes[0] }
 
-// restart stores the track and loads it again.
+// restart stores the state and loads it again.
 func (r *rig) restart() {
-	data, err := json.Marshal(r.track)
+	data, err := json.Marshal(r.state)
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	r.track = new(fleet.HostState)
-	if err := json.Unmarshal(data, r.track); err != nil {
+	r.state = new(fleet.HostState)
+	if err := json.Unmarshal(data, r.state); err != nil {
 		r.t.Fatal(err)
 	}
 }
 
-func (r *rig) host() *fleet.Host { return r.track.Judge(fleet.Info{}, r.now, &r.policy) }
+func (r *rig) host() *fleet.Host { return r.state.Judge(fleet.Info{}, r.now, &r.policy) }
 
 func (r *rig) gpu() *fleet.GPU { return &r.host().GPUs[0] }
 

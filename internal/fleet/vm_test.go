@@ -1,30 +1,12 @@
 package fleet_test
 
 import (
-	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
-	"gpubot/internal/paste"
 )
-
-func TestAzLinesReachAzWordForWord(t *testing.T) {
-	vm := &fleet.VM{Subscription: "0000-1", Group: "cuda", Name: "gpu1"}
-	if got, want := paste.StartVM(vm), "az vm start --resource-group cuda --name gpu1 --subscription 0000-1"; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-	for _, group := range []string{"lab(old)", "-dash", "it's $HOME; `x` *", "größe"} {
-		vm.Group = group
-		out, err := exec.Command("sh", "-c", `az() { printf '%s\n' "$@"; }; `+paste.DeallocateVM(vm)).Output()
-		want := strings.Join([]string{"vm", "deallocate", "--resource-group=" + group, "--name", "gpu1", "--subscription", "0000-1", ""}, "\n")
-		if err != nil || string(out) != want {
-			t.Errorf("%s gave az %q, %v", paste.DeallocateVM(vm), out, err)
-		}
-	}
-}
 
 func TestAVMsCostIsNeverShownAsNothing(t *testing.T) {
 	for want, vm := range map[string]fleet.VM{
@@ -49,9 +31,9 @@ func TestTheCloudAloneNeverMakesAGPUFree(t *testing.T) {
 		"unknown: Azure doesn't say whether the VM is running": {},
 	} {
 		vm.GPUs, vm.Model, vm.MemoryMiB = 2, "Tesla K80", fleet.Some(12288)
-		track, policy, now := fleet.NewHostState("gpu1"), config.Default().Policy(), time.Unix(1e9, 0)
-		track.Apply(&fleet.Poll{Source: fleet.Source{Kind: fleet.Azure}, At: now, Every: time.Minute}, fleet.Report{VM: &vm}, &policy)
-		gpus := track.Judge(fleet.Info{}, now, &policy).GPUs
+		state, policy, now := fleet.NewHostState("gpu1"), config.Default().Policy(), time.Unix(1e9, 0)
+		state.Apply(&fleet.Poll{Source: fleet.Source{Kind: fleet.Azure}, At: now, Every: time.Minute}, fleet.Report{VM: &vm}, &policy)
+		gpus := state.Judge(fleet.Info{}, now, &policy).GPUs
 		if len(gpus) != 2 || string(gpus[1].State)+": "+gpus[1].Reason != want || gpus[1].Title() != "K80 12 GB" {
 			t.Errorf("got %+v, want two K80s that are %s", gpus, want)
 		}

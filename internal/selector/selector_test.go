@@ -1,70 +1,39 @@
-package fleet_test
+package selector_test
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/selector"
+	bed "gpubot/test/testbed/cluster"
+	"gpubot/test/testbed/hosts"
 )
 
-func emptyCard(model string, mib int) fleet.Card {
-	return edited(t4(0), func(c *fleet.Card) { c.Model, c.TotalMiB = model, fleet.Some(mib) })
-}
-
-func namedHost(t testing.TB, info fleet.Info, cards ...fleet.Card) *fleet.Host {
-	r := newRig(t, cards...)
-	r.track.Name = info.Name
-	return r.track.Judge(info, r.now, &r.policy)
-}
-
-// mixedLab has hosts of every kind that a selector tells apart.
-func mixedLab(t testing.TB) []*fleet.Host {
-	exclusive := edited(t4(900), func(c *fleet.Card) { c.Mode = fleet.Exclusive })
-	a100 := emptyCard("NVIDIA A100-SXM4-40GB", 40536)
-	hosts := []*fleet.Host{
-		namedHost(t, fleet.Info{Name: "rarity", Login: "ssh rarity", Tags: []string{"Speech"}, Toolkits: map[string]string{"11": "module load cuda/11"}},
-			emptyCard("Tesla V100-PCIE-16GB", 16160)),
-		namedHost(t, fleet.Info{Name: "thunderlane", Login: "ssh thunderlane"}, t4(0), t4(0), t4(6000), t4(9000), exclusive),
-		namedHost(t, fleet.Info{Name: "compute-117"}, emptyCard("TITAN V", 12066), emptyCard("Tesla V100S-PCIE-32GB", 32510)),
-		namedHost(t, fleet.Info{Name: "compute-123"}, a100, a100),
-		namedHost(t, fleet.Info{Name: "Desk.example.org"}, emptyCard("NVIDIA GeForce RTX 3090", 24576), emptyCard("NVIDIA T400", 2048), emptyCard("NVIDIA A10", 23028)),
-		namedHost(t, fleet.Info{Name: "fancypants"}),
-	}
-	hosts[1].Machine.Toolkits, hosts[3].Machine.Toolkits = []string{"11.2", "11.10", "12.4"}, []string{"12.1"}
-
-	r := newRig(t)
-	r.track.Name = "hawk1"
-	r.report(fleet.Slurm, pollEvery, fleet.Report{Node: &fleet.Node{
-		Cluster: &fleet.Cluster{Kind: fleet.Slurm, Name: "hawk"}, Partitions: []string{"gpu", "gpu_v100", "shared"},
-		Pools: []fleet.Pool{{Type: "rtx2080ti", Total: 1}},
-	}})
-	return append(hosts, r.host())
-}
-
-func mustSelect(t testing.TB, text string, hosts []*fleet.Host) *selector.Selector {
+func mustSelect(t testing.TB, typed string, lab []*fleet.Host) *selector.Selector {
 	t.Helper()
-	s, err := selector.Parse(text, hosts)
+	s, err := selector.Parse(typed, lab)
 	if err != nil {
-		t.Fatalf("%q: %v", text, err)
+		t.Fatalf("%q: %v", typed, err)
 	}
 	return &s
 }
 
 // usable names what a selector finds, best host first.
-func usable(s *selector.Selector, hosts []*fleet.Host) (names []string) {
-	for _, m := range s.Find(hosts, s.Usable) {
+func usable(s *selector.Selector, lab []*fleet.Host) (names []string) {
+	for _, m := range s.Find(lab, s.Usable) {
 		names = append(names, fleet.Name(m.GPUs))
 	}
 	return names
 }
 
 func TestEachSelectorIsReadBackAndFindsItsGPUs(t *testing.T) {
-	hosts := mixedLab(t)
+	lab := hosts.Mixed()
 	const pairs = "Desk.example.org:0,1,2 compute-117:0,1 compute-123:0,1 thunderlane:0,1"
 	// Each key holds spellings of one selector.
 	for texts, want := range map[string][2]string{
@@ -108,18 +77,18 @@ func TestEachSelectorIsReadBackAndFindsItsGPUs(t *testing.T) {
 		"shared t4":                   {"1 T4 GPU with 1 GB to spare", "thunderlane:0,1,2,3"},
 		"v100 32gb compute-*":         {"1 V100 GPU with 32 GB or more on compute-*", "compute-117:1"},
 	} {
-		for text := range strings.SplitSeq(texts, "|") {
-			s := mustSelect(t, text, hosts)
-			if got := [2]string{s.String(), strings.Join(slices.Sorted(slices.Values(usable(s, hosts))), " ")}; got != want {
-				t.Errorf("%q: got %q, want %q", text, got, want)
+		for typed := range strings.SplitSeq(texts, "|") {
+			s := mustSelect(t, typed, lab)
+			if got := [2]string{s.String(), strings.Join(slices.Sorted(slices.Values(usable(s, lab))), " ")}; got != want {
+				t.Errorf("%q: got %q, want %q", typed, got, want)
 			}
 		}
 	}
 }
 
 func TestABadSelectorSaysWhatToTypeInstead(t *testing.T) {
-	hosts := mixedLab(t)
-	for text, want := range map[string]string{
+	lab := hosts.Mixed()
+	for typed, want := range map[string]string{
 		"rarty":         "Did you mean rarity?",
 		"thunder:0":     "Did you mean thunderlane?",
 		"shraed":        "Did you mean shared?",
@@ -139,61 +108,75 @@ func TestABadSelectorSaysWhatToTypeInstead(t *testing.T) {
 
 		strings.Repeat("é", 1001): "has 1001 characters, and the limit is 1000",
 	} {
-		if _, err := selector.Parse(text, hosts); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.20q: got %v, want %q", text, err, want)
+		if _, err := selector.Parse(typed, lab); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20q: got %v, want %q", typed, err, want)
 		}
 	}
-	if s := mustSelect(t, fmt.Sprintf("%1000s", "2×t4"), hosts); s.Count != 2 {
+	if s := mustSelect(t, fmt.Sprintf("%1000s", "2×t4"), lab); s.Count != 2 {
 		t.Errorf("a selector at the limit: %v", s)
 	}
 }
 
 func TestAModelIsKnownFromTheLastGoodPoll(t *testing.T) {
-	r := newRig(t, emptyCard("NVIDIA Madeup Z9", 8192))
-	r.fail(pollEvery)
-	hosts := []*fleet.Host{r.host()}
-	if s := mustSelect(t, "madeup z9 8gb", hosts); len(s.Find(hosts, selector.AnyState)) != 1 || len(usable(s, hosts)) > 0 {
-		t.Errorf("%v finds %v", s, usable(s, hosts))
+	machine := &fleet.Machine{Cards: []fleet.Card{hosts.Card("NVIDIA Madeup Z9", 8192)}}
+	lab := []*fleet.Host{hosts.Judge(fleet.Info{Name: "host"}, fleet.Report{Machine: machine}, fleet.Report{Problem: &fleet.Problem{Cause: "it refused"}})}
+	if s := mustSelect(t, "madeup z9 8gb", lab); len(s.Find(lab, selector.AnyState)) != 1 || len(usable(s, lab)) > 0 {
+		t.Errorf("%v finds %v", s, usable(s, lab))
 	}
 }
 
 func TestBestFirstIsSpeedThenGenerationThenMemory(t *testing.T) {
 	host := func(name string, speed float64, card fleet.Card) *fleet.Host {
-		return namedHost(t, fleet.Info{Name: name, Speed: speed}, card)
+		return hosts.Probed(fleet.Info{Name: name, Speed: speed}, card)
 	}
+	unnamed := hosts.Card("Graphics Device", 8192)
+	unnamed.Architecture = "Blackwell"
 	best := []*fleet.Host{
-		host("fast", 2.3, emptyCard("Tesla K80", 11441)),
-		host("named", 0, edited(emptyCard("Graphics Device", 8192), func(c *fleet.Card) { c.Architecture = "Blackwell" })),
-		host("hopper", 0, emptyCard("NVIDIA H100 80GB HBM3", 81559)),
-		host("ada", 1, emptyCard("NVIDIA RTX 4000 SFF Ada Generation", 20475)),
-		host("large", 0, emptyCard("NVIDIA RTX A6000", 49140)),
-		host("small", 0, emptyCard("NVIDIA GeForce RTX 3090", 24576)),
-		host("turing", 0, emptyCard("Quadro RTX 3000", 30000)),
-		host("volta", 0, emptyCard("Tesla V100S-PCIE-32GB", 32510)),
-		host("pascal", 0, emptyCard("TITAN X (Pascal)", 12196)),
-		host("maxwell", 0, emptyCard("Tesla M40 24GB", 22945)),
-		host("slow", 0.5, emptyCard("NVIDIA B200", 183359)),
-		host("used", 9, t4(900)),
+		host("fast", 2.3, hosts.Card("Tesla K80", 11441)),
+		host("named", 0, unnamed),
+		host("hopper", 0, hosts.Card("NVIDIA H100 80GB HBM3", 81559)),
+		host("ada", 1, hosts.Card("NVIDIA RTX 4000 SFF Ada Generation", 20475)),
+		host("large", 0, hosts.Card("NVIDIA RTX A6000", 49140)),
+		host("small", 0, hosts.Card("NVIDIA GeForce RTX 3090", 24576)),
+		host("turing", 0, hosts.Card("Quadro RTX 3000", 30000)),
+		host("volta", 0, hosts.Card("Tesla V100S-PCIE-32GB", 32510)),
+		host("pascal", 0, hosts.Card("TITAN X (Pascal)", 12196)),
+		host("maxwell", 0, hosts.Card("Tesla M40 24GB", 22945)),
+		host("slow", 0.5, hosts.Card("NVIDIA B200", 183359)),
+		host("used", 9, hosts.T4(900)),
 	}
-	hosts := slices.Clone(best)
-	slices.Reverse(hosts)
+	lab := slices.Clone(best)
+	slices.Reverse(lab)
 	var want []string
 	for _, h := range best {
 		want = append(want, h.Name+":0")
 	}
-	if diff := cmp.Diff(want, usable(mustSelect(t, "shared", hosts), hosts)); diff != "" {
+	if diff := cmp.Diff(want, usable(mustSelect(t, "shared", lab), lab)); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestTheNearestThingGivesUpAsLittleAsItCan(t *testing.T) {
-	hosts := mixedLab(t)
-	for text, want := range map[string]string{
+	lab := hosts.Mixed()
+	for typed, want := range map[string]string{
 		"4 t4": "thunderlane:0,1", "a10 rarity": "Desk.example.org:2", "h100 rarity": "rarity:0", "80gb": "compute-123:0",
 	} {
-		s := mustSelect(t, text, hosts)
-		if m, ok := s.Nearest(hosts, s.Usable); !ok || fleet.Name(m.GPUs) != want {
-			t.Errorf("%q: got %+v, want %s", text, m.GPUs, want)
+		s := mustSelect(t, typed, lab)
+		if m, ok := s.Nearest(lab, s.Usable); !ok || fleet.Name(m.GPUs) != want {
+			t.Errorf("%q: got %+v, want %s", typed, m.GPUs, want)
 		}
+	}
+}
+
+func TestTheNextGPUFreesWhenEnoughLimitsHavePassed(t *testing.T) {
+	n := hosts.HawkNode(fleet.Pool{Total: 4, Used: 4})
+	n.Jobs = []fleet.Job{{GPUs: 1}, {GPUs: 2, End: hosts.Noon.Add(time.Hour)}, {GPUs: 1, End: hosts.Noon}}
+	for count, want := range map[int]time.Time{1: hosts.Noon, 3: hosts.Noon.Add(time.Hour), 4: {}} {
+		at, _ := (&selector.Selector{Count: count}).NextFree(hosts.Scheduled(n))
+		bed.Equal(t, at, want)
+	}
+	n.Down = "drained"
+	if at, on := new(selector.Selector).NextFree(hosts.Scheduled(n)); on != nil {
+		t.Errorf("a drained node frees at %v", at)
 	}
 }

@@ -1,4 +1,4 @@
-package fleet_test
+package selector_test
 
 import (
 	"math/rand/v2"
@@ -8,21 +8,22 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/selector"
+	"gpubot/test/testbed/hosts"
 )
 
 // checkSelector reports whether text is a selector, and holds one that is to its promises.
-func checkSelector(t *testing.T, text string, hosts []*fleet.Host) bool {
-	s, err := selector.Parse(text, hosts)
+func checkSelector(t *testing.T, text string, lab []*fleet.Host) bool {
+	s, err := selector.Parse(text, lab)
 	if err != nil {
 		return false
 	}
-	for _, m := range s.Find(hosts, s.Usable) {
+	for _, m := range s.Find(lab, s.Usable) {
 		if len(m.GPUs) < s.Need() || !s.Shared && m.GPUs[0].State != fleet.Free {
 			t.Errorf("%v found %s", s, fleet.Name(m.GPUs))
 		}
 	}
 	if words := s.Words(); len(words) <= selector.MaxLength {
-		if again, err := selector.Parse(words, hosts); err != nil || !reflect.DeepEqual(again, s) {
+		if again, err := selector.Parse(words, lab); err != nil || !reflect.DeepEqual(again, s) {
 			t.Errorf("%q is %q, but its words %q are %q (%v)", text, s, words, again, err)
 		}
 	}
@@ -30,7 +31,7 @@ func checkSelector(t *testing.T, text string, hosts []*fleet.Host) bool {
 }
 
 func TestASelectorsWordsParseBackToIt(t *testing.T) {
-	hosts, r := mixedLab(t), rand.New(rand.NewPCG(1, 2))
+	lab, r := hosts.Mixed(), rand.New(rand.NewPCG(1, 2))
 	words := strings.Fields(`1 2 2x x2 16 24 gb g 0.5 500mb 16gb cuda cuda11 12.4 gpu gpus a any or shared speech hawk rarity rarity:0 desk
 		thunderlane:0,1 compute-* *:1 compute-[117,123] hawk1:#1 rtx gtx tesla nvidia geforce titan v ti super 3090 2080 a100 2xa100 t4 h100 pcie sxm4 - : (`)
 	parsed := 0
@@ -39,7 +40,7 @@ func TestASelectorsWordsParseBackToIt(t *testing.T) {
 		for range 1 + r.IntN(5) {
 			text += words[r.IntN(len(words))] + []string{" ", " ", " ", " ", ",", ""}[r.IntN(6)]
 		}
-		if checkSelector(t, text, hosts) {
+		if checkSelector(t, text, lab) {
 			parsed++
 		}
 	}
@@ -49,12 +50,12 @@ func TestASelectorsWordsParseBackToIt(t *testing.T) {
 }
 
 func FuzzParseSelector(f *testing.F) {
-	hosts := mixedLab(f)
+	lab := hosts.Mixed()
 	for _, text := range []string{
 		"", "2xa100 24 GB cuda12.4 shared", "thunderlane:0,1 1", "compute-*:1 speech gpu 2", "rtx 3090 ti or titan v, tesla t4",
 		"compute-[117,123]:0", "hawk1:#1", "desk.example.org 500mb", "2 gpu gpu", "nvidia h100", "(x2) 'v100'.",
 	} {
 		f.Add(text)
 	}
-	f.Fuzz(func(t *testing.T, text string) { checkSelector(t, text, hosts) })
+	f.Fuzz(func(t *testing.T, text string) { checkSelector(t, text, lab) })
 }
