@@ -38,7 +38,7 @@ linters:
         model:
           files: ["**/internal/{text,fleet,selector,paste,message,record,config}/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/internal/text, gpubot/internal/fleet, gpubot/internal/selector]
+          allow: [gpubot/internal/message, gpubot/internal/text, gpubot/internal/fleet, gpubot/internal/selector]
           deny: &project [{pkg: gpubot/, desc: "see the layers in docs/architecture.md"}]
         people:
           files: ["**/internal/people/*.go", "!$test"]
@@ -87,7 +87,7 @@ linters:
         adapters:
           files: ["**/bot/{platform,slack,mattermost,terminal}/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/bot/platform, gpubot/internal/message, gpubot/internal/people, gpubot/internal/text]
+          allow: [gpubot/bot/platform, gpubot/internal/config, gpubot/internal/message, gpubot/internal/people, gpubot/internal/text]
           deny: *project
         front-ends:
           files: ["**/gpubot/bot/*.go", "**/bot/*.go", "**/bot/board/*.go", "**/internal/{web,api,view}/*.go", "!$test"]

@@ -11,20 +11,16 @@ import (
 )
 
 // edit patches with freshly built props, since a post that is read back has lost its buttons' URLs.
-func (a *Adapter) edit(ctx context.Context, ref message.Ref, c content) (message.Ref, error) {
+func (a *Adapter) edit(ctx context.Context, ref message.Ref, c content) error {
 	if !pathSafe(string(ref)) {
-		return "", message.ErrGone
+		return message.ErrGone
 	}
-	props := c.props()
-	_, resp, err := a.api.PatchPost(ctx, string(ref), &model.PostPatch{Message: &c.Text, Props: &props})
-	switch {
+	_, resp, err := a.api.PatchPost(ctx, string(ref), &model.PostPatch{Message: &c.Text, Props: new(c.props())})
 	// A deleted post gives 403, and one past PostEditTimeLimit 400.
-	case refused(err, http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound):
-		return "", fmt.Errorf("%w: %w", message.ErrGone, err)
-	case err != nil:
-		return "", apiError("editing a post", resp, err)
+	if refusedForGood(err) {
+		return fmt.Errorf("%w: %w", message.ErrGone, err)
 	}
-	return ref, nil
+	return apiError("editing a post", resp, err)
 }
 
 // Pin implements platform.Pinner. It reads the post first, because pinning a
@@ -38,16 +34,14 @@ func (a *Adapter) Pin(ctx context.Context, ref message.Ref) error {
 	case post.IsPinned:
 		return nil
 	}
-	if resp, err := a.api.PinPost(ctx, string(ref)); err != nil {
-		return sendError("pinning a post", resp, err)
-	}
-	return nil
+	resp, err := a.api.PinPost(ctx, string(ref))
+	return sendError("pinning a post", resp, err)
 }
 
 // Exists implements platform.Pinner.
 func (a *Adapter) Exists(ctx context.Context, ref message.Ref) (bool, error) {
 	post, err := a.find(ctx, ref)
-	return post != nil, err
+	return post != nil && err == nil, err
 }
 
 // find returns nil for a post that is deleted, or that the bot may no longer see.
@@ -56,11 +50,8 @@ func (a *Adapter) find(ctx context.Context, ref message.Ref) (*model.Post, error
 		return nil, nil
 	}
 	post, resp, err := a.api.GetPost(ctx, string(ref), "")
-	switch {
-	case refused(err, http.StatusForbidden, http.StatusNotFound):
+	if refused(err, http.StatusForbidden, http.StatusNotFound) {
 		return nil, nil
-	case err != nil:
-		return nil, apiError("reading a post", resp, err)
 	}
-	return post, nil
+	return post, apiError("reading a post", resp, err)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/mattermost/mattermost/server/public/model"
 
 	"gpubot/bot/platform"
+	"gpubot/internal/config"
 	"gpubot/internal/message"
 )
 
@@ -19,6 +20,19 @@ const (
 	commandsPath = "/mattermost/commands"
 	actionsPath  = "/mattermost/actions"
 )
+
+// Callbacks implements platform.Checker.
+func (a *Adapter) Callbacks(cfg *config.Config) platform.Callbacks {
+	c := platform.Callbacks{WithoutURL: "Mattermost would show no buttons"}
+	if len(a.commandTokens) == 0 {
+		return c
+	}
+	c.Paths = []string{commandsPath, actionsPath}
+	if platform.OnLoopback(cfg.PublicURL) && !platform.OnLoopback(a.api.URL) {
+		c.Warning, c.Fix = "only this machine can reach that address", "Unless Mattermost runs here, set public_url to an address that it can reach."
+	}
+	return c
+}
 
 // Mount implements platform.Adapter.
 func (a *Adapter) Mount(mux *http.ServeMux, h platform.Handler) {
@@ -44,8 +58,8 @@ func (a *Adapter) serveCommand(w http.ResponseWriter, r *http.Request, h platfor
 		platform.Refuse(w, http.StatusUnauthorized)
 		return
 	}
-	a.whileWaiting(w, func(ctx context.Context) {
-		reply := a.askers.Ask(ctx, h, form.Get("user_id"), platform.Request{
+	a.runTask(w, func(ctx context.Context) {
+		reply := a.inbox.Ask(ctx, h, form.Get("user_id"), platform.Request{
 			Channel: channelOf(form.Get("channel_id"), form.Get("channel_name")),
 			Text:    strings.TrimSpace(form.Get("text")),
 		})
@@ -87,9 +101,9 @@ func (a *Adapter) servePress(w http.ResponseWriter, r *http.Request, h platform.
 		platform.Refuse(w, http.StatusUnauthorized)
 		return
 	}
-	a.whileWaiting(w, func(ctx context.Context) {
+	a.runTask(w, func(ctx context.Context) {
 		channel := channelOf(p.ChannelID, p.ChannelName)
-		reply := a.askers.Ask(ctx, h, p.UserID, platform.Request{Channel: channel, Token: p.Context.Token})
+		reply := a.inbox.Ask(ctx, h, p.UserID, platform.Request{Channel: channel, Token: p.Context.Token})
 		sent := func(to message.Address, m message.Message) bool {
 			_, err := a.Send(ctx, message.Envelope{To: to, Message: m})
 			if err != nil {
@@ -102,7 +116,8 @@ func (a *Adapter) servePress(w http.ResponseWriter, r *http.Request, h platform.
 		}
 		// The answer to a press is text only, but in a DM a post can carry buttons.
 		answer := model.PostActionIntegrationResponse{SkipSlackParsing: true}
-		if channel.ID != "" || len(reply.Private.Buttons) == 0 || !sent(message.Address{ID: p.UserID}, reply.Private) {
+		needsPost := channel.ID == "" && len(reply.Private.Buttons) > 0
+		if !needsPost || !sent(message.Address{ID: p.UserID}, reply.Private) {
 			answer.EphemeralText = a.render(reply.Private, a.postSize(ctx), false).Text
 		}
 		if err := platform.WriteJSON(w, answer); err != nil {
@@ -111,10 +126,10 @@ func (a *Adapter) servePress(w http.ResponseWriter, r *http.Request, h platform.
 	})
 }
 
-// whileWaiting runs answer as a task, so that it is counted and Run waits for it.
-func (a *Adapter) whileWaiting(w http.ResponseWriter, answer func(context.Context)) {
+// runTask runs answer as a task and waits for it, so that it counts towards the limit and Run waits for it too.
+func (a *Adapter) runTask(w http.ResponseWriter, answer func(context.Context)) {
 	done := make(chan struct{})
-	if !a.tasks.Go("", func(ctx context.Context) { defer close(done); answer(ctx) }) {
+	if !a.inbox.Go("", func(ctx context.Context) { defer close(done); answer(ctx) }) {
 		platform.Refuse(w, http.StatusServiceUnavailable)
 		return
 	}
@@ -133,7 +148,8 @@ func (a *Adapter) postSize(ctx context.Context) int {
 // post in one between two people.
 func channelOf(id, name string) message.Address {
 	one, other, _ := strings.Cut(name, "__")
-	if id == "" || model.IsValidId(one) && model.IsValidId(other) {
+	isDM := model.IsValidId(one) && model.IsValidId(other)
+	if id == "" || isDM {
 		return message.Address{}
 	}
 	return message.Address{Platform: message.Mattermost, ID: id, Channel: true}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"gpubot/internal/config"
 	"gpubot/internal/message"
 	"gpubot/test/testbed/chat"
 )
@@ -25,7 +26,7 @@ func TestAMessageIsSentThoughAProxyHidesTheServersLimits(t *testing.T) {
 		pass.ServeHTTP(w, r)
 	}))
 	defer proxy.Close()
-	a, err := New(Options{URL: proxy.URL, Token: c.BotToken, Log: slog.New(slog.DiscardHandler)})
+	a, err := New(&config.Config{Mattermost: &config.Mattermost{URL: proxy.URL, Token: config.Secret(c.BotToken)}}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,7 +3,6 @@
 package mattermost
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,29 +17,17 @@ import (
 	"github.com/mattermost/mattermost/server/public/model"
 
 	"gpubot/bot/platform"
+	"gpubot/internal/config"
 	"gpubot/internal/message"
 )
-
-// Options configures an Adapter.
-type Options struct {
-	// URL is the server's address, and Token the bot account's access token.
-	URL, Token string
-	// CommandTokens holds the token of each team's slash command. With none,
-	// the adapter has no inbound routes.
-	CommandTokens []string
-	// PublicURL is how the server reaches the bot. Buttons need it and a command token.
-	PublicURL string
-	Log       *slog.Logger
-}
 
 // Adapter is a platform.Adapter for Mattermost.
 type Adapter struct {
 	api           *model.Client4
-	commandTokens []string
-	actionURL     string // empty when buttons can't work
+	commandTokens []config.Secret // one for each team; with none, there are no inbound routes
+	actionURL     string          // empty when buttons can't work
 	log           *slog.Logger
-	askers        platform.AccountCache
-	tasks         platform.Tasks
+	inbox         platform.Inbox
 	known         atomic.Pointer[server]
 }
 
@@ -57,58 +44,57 @@ type server struct {
 	maxPostSize int
 }
 
-// New checks the options. It makes no network call.
-func New(o Options) (*Adapter, error) {
-	base, err := platform.BaseURL("mattermost.url", o.URL)
+// New returns the adapter for a config that has a mattermost section. It makes no
+// network call. Buttons need public_url and a command token.
+func New(cfg *config.Config, log *slog.Logger) (*Adapter, error) {
+	c := cfg.Mattermost
+	base, err := platform.BaseURL("mattermost.url", c.URL)
 	switch {
 	case err != nil:
 		return nil, err
-	case o.Token == "":
+	case c.Token == "":
 		return nil, errors.New("mattermost.token is missing: create an access token under Integrations, Bot Accounts")
-	case slices.Contains(o.CommandTokens, ""):
+	case slices.Contains(c.CommandToken, ""):
 		return nil, errors.New("mattermost.command_token is empty: copy it from Integrations, Slash Commands, or remove it to take commands by DM only")
 	}
-	a := &Adapter{
-		api: newAPI(base, o.Token), commandTokens: slices.Clone(o.CommandTokens),
-		log: cmp.Or(o.Log, slog.Default()).With("platform", message.Mattermost),
-	}
-	if o.PublicURL != "" && len(o.CommandTokens) > 0 {
-		public, err := platform.BaseURL("public_url", o.PublicURL)
+	a := &Adapter{api: newAPI(base, string(c.Token)), commandTokens: c.CommandToken, log: log.With("platform", message.Mattermost)}
+	if cfg.PublicURL != "" && c.HasSlashCommand() {
+		public, err := platform.BaseURL("public_url", cfg.PublicURL)
 		if err != nil {
 			return nil, err
 		}
 		a.actionURL = public.String() + actionsPath
 	}
-	a.askers.Finder, a.askers.Log = a, a.log
+	a.inbox.Finder, a.inbox.Log = a, a.log
 	return a, nil
 }
 
 // Run implements platform.Adapter.
 func (a *Adapter) Run(ctx context.Context, h platform.Handler) error {
 	defer a.api.HTTPClient.CloseIdleConnections()
-	defer a.tasks.Wait()
+	defer a.inbox.Wait()
 	return platform.StayConnected(ctx, a.log, func(ctx context.Context) error { return a.listen(ctx, h) })
 }
 
 // Check implements platform.Checker. It verifies the token, the bot's place in a team, and the websocket.
 func (a *Adapter) Check(ctx context.Context) error {
 	s, err := a.identify(ctx)
-	if _, known := errors.AsType[platform.SetupError](err); known {
+	if platform.IsSetupError(err) {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return notReached(err, a.api.URL)
 	}
-	var faults []error
-	if teams, resp, err := a.api.GetTeamsForUser(ctx, s.botID, ""); err != nil {
-		faults = append(faults, apiError("listing the bot's teams", resp, err))
-	} else if len(teams) == 0 {
-		faults = append(faults, platform.SetupError("the bot is in no team, so it can't post in any channel: add it with Invite People, in the team's menu"))
+	teams, resp, err := a.api.GetTeamsForUser(ctx, s.botID, "")
+	teamErr := apiError("listing the bot's teams", resp, err)
+	if err == nil && len(teams) == 0 {
+		teamErr = platform.SetupError("the bot is in no team, so it can't post in any channel: add it with Invite People, in the team's menu")
 	}
 	conn, err := a.dial(ctx)
 	if err != nil {
-		return errors.Join(append(faults, fmt.Errorf("%w; let any proxy in front of Mattermost pass websocket upgrades", err))...)
+		return errors.Join(teamErr, fmt.Errorf("%w; let any proxy in front of Mattermost pass websocket upgrades", err))
 	}
-	return errors.Join(append(faults, conn.Close())...)
+	return errors.Join(teamErr, conn.Close())
 }
 
 func notReached(err error, url string) error {
@@ -130,14 +116,15 @@ func (a *Adapter) identify(ctx context.Context) (*server, error) {
 	}
 	if !me.IsBot && me.IsSystemAdmin() {
 		// The bot would answer every DM that this person gets.
-		return nil, platform.SetupError("mattermost.token belongs to the admin " + me.Username + ", not to a bot: use the access token of a bot account, from Integrations, Bot Accounts")
+		return nil, platform.SetupError("mattermost.token belongs to the admin " + me.Username + ", not to a bot: " +
+			"use the access token of a bot account, from Integrations, Bot Accounts")
 	}
 	// Older servers insist on the format, which the client library leaves out.
-	var config struct{ MaxPostSize string }
-	err = getJSON(ctx, a.api, "reading the server's limits", "/config/client?format=old", &config)
-	size, _ := strconv.Atoi(config.MaxPostSize)
+	var limits struct{ MaxPostSize string }
+	err = getJSON(ctx, a.api, "reading the server's limits", "/config/client?format=old", &limits)
+	size, _ := strconv.Atoi(limits.MaxPostSize)
 	s := &server{botID: me.Id, maxPostSize: max(size, model.PostMessageMaxRunesV1)}
-	// No message waits for this: every server takes the smallest size.
+	// If the limit can't be read, the smallest serves for now, and the next message asks again.
 	if err == nil {
 		a.known.Store(s)
 	}
@@ -150,10 +137,7 @@ func getJSON[T any](ctx context.Context, api *model.Client4, doing, path string,
 		defer r.Body.Close()
 		err = json.NewDecoder(r.Body).Decode(v)
 	}
-	if err != nil {
-		return apiError(doing, model.BuildResponse(r), err)
-	}
-	return nil
+	return apiError(doing, model.BuildResponse(r), err)
 }
 
 func newAPI(base *url.URL, token string) *model.Client4 {
@@ -170,12 +154,21 @@ func refused(err error, statuses ...int) bool {
 	return ok && slices.Contains(statuses, e.StatusCode)
 }
 
+// refusedForGood reports whether the same call would be refused again.
+func refusedForGood(err error) bool {
+	return refused(err, http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound)
+}
+
+// apiError explains the failure, if any, of a call.
 func apiError(doing string, resp *model.Response, err error) error {
 	switch {
+	case err == nil:
+		return nil
 	case resp != nil && resp.StatusCode == http.StatusTooManyRequests:
 		return platform.RateLimited(resp.Header)
 	case refused(err, http.StatusUnauthorized):
-		return platform.SetupError("Mattermost refused mattermost.token: under Integrations, Bot Accounts, check that the bot is enabled, and create a new access token for it")
+		return platform.SetupError("Mattermost refused mattermost.token: " +
+			"under Integrations, Bot Accounts, check that the bot is enabled, and create a new access token for it")
 	case resp != nil && resp.StatusCode >= http.StatusMultipleChoices && !refused(err, resp.StatusCode):
 		// The library's error would quote a proxy's whole page.
 		return fmt.Errorf("%s on Mattermost: HTTP status %d", doing, resp.StatusCode)

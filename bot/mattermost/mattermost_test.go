@@ -7,18 +7,22 @@ import (
 
 	parser "github.com/mattermost/mattermost/server/public/shared/markdown"
 
+	"log/slog"
+
+	"gpubot/internal/config"
 	"gpubot/internal/message"
 )
 
 func TestBadOptionsAreRefusedWithTheirFix(t *testing.T) {
 	const url = "https://chat.example.org"
-	for want, o := range map[string]Options{
+	for want, o := range map[string]config.Mattermost{
 		"mattermost.url must be": {URL: "https://bot:hunter2@chat.example.org", Token: "t"},
 		"Bot Accounts":           {URL: url},
-		"Slash Commands":         {URL: url, Token: "t", CommandTokens: []string{"c", ""}},
-		"public_url must be":     {URL: url, Token: "t", CommandTokens: []string{"c"}, PublicURL: "gpubot:8080"},
+		"Slash Commands":         {URL: url, Token: "t", CommandToken: []config.Secret{"c", ""}},
+		"public_url must be":     {URL: url, Token: "t", CommandToken: []config.Secret{"c"}},
 	} {
-		if _, err := New(o); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
+		_, err := New(&config.Config{Mattermost: &o, PublicURL: "gpubot:8080"}, slog.Default())
+		if !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -45,7 +45,7 @@ func actionID(i int, b message.Button) string {
 	return fmt.Sprintf("b%dx%08x", i, crc32.ChecksumIEEE([]byte(b.Command+"\n"+b.Ref)))
 }
 
-// render fits m into limit characters. Where the carrier has no room for
+// render fits m into limit characters. Where the kind of answer can't carry
 // buttons, or they can't reach the bot, it shows what to type instead.
 func (a *Adapter) render(m message.Message, limit int, carriesButtons bool) content {
 	lay := func(m message.Message) (string, []message.Button) {
@@ -55,12 +55,12 @@ func (a *Adapter) render(m message.Message, limit int, carriesButtons bool) cont
 		}
 		return markdown(m), m.Buttons
 	}
-	text, buttons := lay(platform.Fit(m, func(m message.Message) bool {
-		text, buttons := lay(m)
-		return utf8.RuneCountInString(text) <= limit && len(buttons) <= maxButtons
+	words, buttons := lay(platform.Fit(m, func(m message.Message) bool {
+		words, buttons := lay(m)
+		return utf8.RuneCountInString(words) <= limit && len(buttons) <= maxButtons
 	}))
 	if len(buttons) == 0 {
-		return content{Text: text}
+		return content{Text: words}
 	}
 	row := &model.MessageAttachment{}
 	for i, b := range buttons {
@@ -71,7 +71,7 @@ func (a *Adapter) render(m message.Message, limit int, carriesButtons bool) cont
 			Integration: &model.PostActionIntegration{URL: a.actionURL, Context: map[string]any{"token": b.Token}},
 		})
 	}
-	return content{Text: text, Attachments: []*model.MessageAttachment{row}}
+	return content{Text: words, Attachments: []*model.MessageAttachment{row}}
 }
 
 // withoutSlashes writes the commands that a message suggests as "gpus …". Where
@@ -109,14 +109,10 @@ func markdown(m message.Message) string {
 		}
 		if fixed := platform.FixedWidth(b); len(fixed) > 0 {
 			body := strings.Join(fixed, "\n")
-			longest, run := 2, 0
-			for _, c := range []byte(body) {
-				if run++; c != '`' {
-					run = 0
-				}
-				longest = max(longest, run)
+			fence := "```" // longer than any run of backticks inside
+			for _, run := range backticks.FindAllString(body, -1) {
+				fence = max(fence, run+"`")
 			}
-			fence := strings.Repeat("`", longest+1)
 			lines = append(lines, fence, body, fence)
 		}
 	}
@@ -128,6 +124,7 @@ var (
 	markup = regexp.MustCompile("[\\\\`*_~\\[\\]<>|&@#$]|://|:.*:|^[:;][^ ]|(?i:www|mailto:|tel:)")
 	// opener matches a line that would start a list or underline the line above.
 	opener     = regexp.MustCompile(`^([-+=]|\d+[.)]( |$))`)
+	backticks  = regexp.MustCompile("`+")
 	urlEscaper = strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", "`", "%60", "@", "%40", `\`, "%5C")
 )
 
@@ -157,21 +154,21 @@ func prose(t message.Text) string {
 		plain.Reset()
 	}
 	for _, s := range t {
-		text := message.Clean(s.Text)
+		words := message.Clean(s.Text)
 		switch {
-		case text == "":
+		case words == "":
 		case s.Link:
 			endPlain()
 			if strings.HasSuffix(line.String(), "!") {
 				write(platform.ZeroWidth) // or it would be an image
 			}
 			// The server fetches a bare URL for a preview, which would spend a one-time link.
-			write("[" + codeSpan(text) + "](" + urlEscaper.Replace(text) + ")")
+			write("[" + codeSpan(words) + "](" + urlEscaper.Replace(words) + ")")
 		case s.Code:
 			endPlain()
-			code.WriteString(text)
+			code.WriteString(words)
 		default:
-			plain.WriteString(text)
+			plain.WriteString(words)
 		}
 	}
 	endPlain()
@@ -186,13 +183,14 @@ func prose(t message.Text) string {
 func codeSpan(s string) string {
 	s = platform.Defuse(s)
 	switch {
-	case strings.TrimSpace(s) == "" && s != "":
-		return " "
 	case s == "":
 		return ""
+	case strings.TrimSpace(s) == "":
+		return " "
 	case strings.Contains(s, "`"):
 		// With no two backticks together, none can end the span or start a fence.
-		return "`` " + strings.ReplaceAll(strings.ReplaceAll(s, "``", "`"+platform.ZeroWidth+"`"), "``", "`"+platform.ZeroWidth+"`") + " ``"
+		const apart = "`" + platform.ZeroWidth + "`"
+		return "`` " + strings.ReplaceAll(strings.ReplaceAll(s, "``", apart), "``", apart) + " ``"
 	}
 	return "`" + s + "`"
 }

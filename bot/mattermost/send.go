@@ -20,7 +20,7 @@ func (a *Adapter) Send(ctx context.Context, e message.Envelope) (message.Ref, er
 	}
 	c := a.render(e.Message, s.maxPostSize, true)
 	if e.Replaces != "" {
-		return a.edit(ctx, e.Replaces, c)
+		return e.Replaces, a.edit(ctx, e.Replaces, c)
 	}
 	var made *model.Post
 	err = a.inChannel(ctx, s, e.To, "posting", func(channel string) (resp *model.Response, err error) {
@@ -58,37 +58,39 @@ func (a *Adapter) Upload(ctx context.Context, to message.Address, filename, titl
 	})
 }
 
+// channelCall is an API call in the channel with an id.
+type channelCall func(channel string) (*model.Response, error)
+
 // inChannel makes a call in the recipient's channel. It opens a DM first, and joins a channel that refuses the call.
-func (a *Adapter) inChannel(ctx context.Context, s *server, to message.Address, doing string, call func(channel string) (*model.Response, error)) (err error) {
-	channel := to.ID
-	if !to.Channel {
-		if channel, err = a.openDM(ctx, s, to.ID); err != nil {
-			return err
-		}
-	} else if !model.IsValidId(channel) {
-		return fmt.Errorf("%w: %q is not a channel's id, which is under View Info in the channel's menu", message.ErrUnreachable, channel)
+func (a *Adapter) inChannel(ctx context.Context, s *server, to message.Address, doing string, call channelCall) error {
+	channel, err := a.channelFor(ctx, s, to)
+	if err != nil {
+		return err
 	}
 	resp, err := call(channel)
 	if to.Channel && refused(err, http.StatusForbidden) {
-		if _, resp, err = a.api.AddChannelMember(ctx, channel, s.botID); err != nil {
+		if _, resp, err := a.api.AddChannelMember(ctx, channel, s.botID); err != nil {
 			return sendError("joining the channel (add the bot to the team, and to a private channel)", resp, err)
 		}
 		resp, err = call(channel)
 	}
-	if err != nil {
-		return sendError(doing, resp, err)
-	}
-	return nil
+	return sendError(doing, resp, err)
 }
 
-func (a *Adapter) openDM(ctx context.Context, s *server, userID string) (string, error) {
+func (a *Adapter) channelFor(ctx context.Context, s *server, to message.Address) (string, error) {
+	if to.Channel && !model.IsValidId(to.ID) {
+		return "", fmt.Errorf("%w: %q is not a channel's id, which is under View Info in the channel's menu", message.ErrUnreachable, to.ID)
+	}
+	if to.Channel {
+		return to.ID, nil
+	}
 	// The server accepts DMs to deactivated users.
-	if _, err := a.ByID(ctx, userID); errors.Is(err, people.ErrNoAccount) {
+	if _, err := a.ByID(ctx, to.ID); errors.Is(err, people.ErrNoAccount) {
 		return "", fmt.Errorf("%w: the account is deactivated or unknown", message.ErrUnreachable)
 	} else if err != nil {
 		return "", err
 	}
-	dm, resp, err := a.api.CreateDirectChannel(ctx, s.botID, userID)
+	dm, resp, err := a.api.CreateDirectChannel(ctx, s.botID, to.ID)
 	if err != nil {
 		return "", sendError("opening a DM", resp, err)
 	}
@@ -96,7 +98,7 @@ func (a *Adapter) openDM(ctx context.Context, s *server, userID string) (string,
 }
 
 func sendError(doing string, resp *model.Response, err error) error {
-	if refused(err, http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound) {
+	if refusedForGood(err) {
 		return fmt.Errorf("%w: %s: %w", message.ErrUnreachable, doing, err)
 	}
 	return apiError(doing, resp, err)

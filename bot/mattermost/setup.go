@@ -56,11 +56,13 @@ func Setup(ctx context.Context, o SetupOptions) (Installation, error) {
 	in := installer{SetupOptions: o, api: newAPI(base, strings.TrimSpace(o.AdminToken))}
 	defer in.api.HTTPClient.CloseIdleConnections()
 	if o.PublicURL != "" {
-		if in.public, err = platform.BaseURL("public_url", o.PublicURL); err != nil {
+		in.public, err = platform.BaseURL("public_url", o.PublicURL)
+		if err != nil {
 			return Installation{}, err
 		}
 	}
-	for _, step := range []func(context.Context) error{in.readSettings, in.findTeams, in.planCommands, in.ensureBot, in.joinTeams, in.saveCommands, in.makeToken} {
+	steps := []func(context.Context) error{in.readSettings, in.findTeams, in.planCommands, in.ensureBot, in.joinTeams, in.saveCommands, in.makeToken}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return Installation{}, err
 		}
@@ -83,35 +85,40 @@ type installer struct {
 func (in *installer) readSettings(ctx context.Context) error {
 	switch me, resp, err := in.api.GetMe(ctx, ""); {
 	case refused(err, http.StatusUnauthorized):
-		return errors.New("the admin token was refused: as a system admin, create one under Profile, Security, Personal Access Tokens, and copy the token, not its id")
+		return errors.New("the admin token was refused: " +
+			"as a system admin, create one under Profile, Security, Personal Access Tokens, and copy the token, not its id")
 	case err != nil:
 		return notReached(apiError("reading the admin's account", resp, err), in.api.URL)
 	case !me.IsSystemAdmin():
 		return fmt.Errorf("the token belongs to %s, who is not a system admin: use an admin's token", me.Username)
 	}
-	var config struct {
+	var settings struct {
 		ServiceSettings struct {
 			EnableBotAccountCreation, EnableCommands bool
 			AllowedUntrustedInternalConnections      string
 		}
 		PrivacySettings struct{ ShowEmailAddress bool }
 	}
-	if err := getJSON(ctx, in.api, "reading the server's settings", "/config", &config); err != nil {
+	if err := getJSON(ctx, in.api, "reading the server's settings", "/config", &settings); err != nil {
 		return err
 	}
-	service := config.ServiceSettings
+	service := settings.ServiceSettings
 	in.botsAllowed = service.EnableBotAccountCreation
-	if !config.PrivacySettings.ShowEmailAddress {
-		in.done.Notes = append(in.done.Notes, "This server hides e-mail addresses, so the bot can't match people by them. Use people.map, people.match_username or /gpus iam.")
+	if !settings.PrivacySettings.ShowEmailAddress {
+		in.done.Notes = append(in.done.Notes, "This server hides e-mail addresses, so the bot can't match people by them. "+
+			"Use people.map, people.match_username or /gpus iam.")
 	}
 	if in.public == nil {
 		return nil
 	}
 	if !service.EnableCommands {
-		return errors.New("slash commands are turned off: in the System Console, under Integrations, Integration Management, turn on Enable Custom Slash Commands")
+		return errors.New("slash commands are turned off: " +
+			"in the System Console, under Integrations, Integration Management, turn on Enable Custom Slash Commands")
 	}
-	if host := in.public.Hostname(); !slices.Contains(strings.Fields(strings.ReplaceAll(service.AllowedUntrustedInternalConnections, ",", " ")), host) {
-		in.done.Notes = append(in.done.Notes, "If "+host+" is a private or loopback address, /gpus fails until you add it in the System Console, under Environment, Developer, Allow untrusted internal connections to.")
+	allowed := strings.Fields(strings.ReplaceAll(service.AllowedUntrustedInternalConnections, ",", " "))
+	if host := in.public.Hostname(); !slices.Contains(allowed, host) {
+		in.done.Notes = append(in.done.Notes, "If "+host+" is a private or loopback address, /gpus fails until you add it "+
+			"in the System Console, under Environment, Developer, Allow untrusted internal connections to.")
 	}
 	return nil
 }
@@ -164,13 +171,15 @@ func (in *installer) planCommands(ctx context.Context) error {
 		}
 		c := &model.Command{
 			TeamId: t.Id, Trigger: trigger, URL: target, DisplayName: botName, Description: description, Username: botName,
-			AutoComplete: true, AutoCompleteDesc: "Find a free GPU, or wait for one", AutoCompleteHint: "[free | status | notify | queue | claim | ask | help]",
+			AutoComplete: true, AutoCompleteDesc: "Find a free GPU, or wait for one",
+			AutoCompleteHint: "[free | status | notify | queue | claim | ask | help]",
 		}
 		if i := slices.IndexFunc(existing, func(c *model.Command) bool { return c.Trigger == trigger }); i >= 0 {
 			c = existing[i]
 		}
 		if c.URL != target && !in.Replace {
-			return fmt.Errorf("%w: in the team %s it points at another address; replace it, or delete it under Integrations, Slash Commands", ErrCommandTaken, t.Name)
+			return fmt.Errorf("%w: in the team %s it points at another address; "+
+				"replace it, or delete it under Integrations, Slash Commands", ErrCommandTaken, t.Name)
 		}
 		c.URL, c.Method = target, model.CommandMethodPost
 		in.commands = append(in.commands, c)

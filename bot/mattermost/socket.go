@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxSilence is how long a socket may be quiet. The server pings every minute.
+	// maxSilence is how long a socket may carry nothing. The server pings every minute.
 	maxSilence = 90 * time.Second
 	maxEvent   = 8 << 20
 	// catchUpWindow is the age up to which a missed command is still worth running.
@@ -81,7 +81,8 @@ func (a *Adapter) listen(ctx context.Context, h platform.Handler) error {
 				Post        string
 			}
 			var post model.Post
-			if json.Unmarshal(event.Data, &data) == nil && data.ChannelType == model.ChannelTypeDirect && json.Unmarshal([]byte(data.Post), &post) == nil {
+			isDM := json.Unmarshal(event.Data, &data) == nil && data.ChannelType == model.ChannelTypeDirect
+			if isDM && json.Unmarshal([]byte(data.Post), &post) == nil {
 				a.onDM(h, s, &post)
 			}
 		}
@@ -104,11 +105,10 @@ func (a *Adapter) catchUp(ctx context.Context, h platform.Handler, s *server) er
 		var posts []*model.Post
 		err := platform.Retry(ctx, func() error {
 			list, resp, err := a.api.GetPostsSince(ctx, c.Id, since, false)
-			if err != nil {
-				return sendError("reading missed DMs", resp, err)
+			if err == nil {
+				posts = list.ToSlice()
 			}
-			posts = list.ToSlice()
-			return nil
+			return sendError("reading missed DMs", resp, err)
 		})
 		if err != nil && !errors.Is(err, message.ErrUnreachable) {
 			return err
@@ -130,19 +130,13 @@ func (a *Adapter) onDM(h platform.Handler, s *server, p *model.Post) {
 	if p.UserId == s.botID || automatic || !h.FirstUse("mattermost:post:"+p.Id, time.Now().Add(seenFor)) {
 		return
 	}
-	started := a.tasks.Go(p.UserId, func(ctx context.Context) {
-		reply := a.askers.Ask(ctx, h, p.UserId, platform.Request{Direct: true, Text: platform.DirectCommand(p.Message)})
-		answer := a.render(reply.Private, s.maxPostSize, true).post(p.ChannelId)
-		answer.RootId, answer.PendingPostId = p.RootId, "answer:"+p.Id
-		err := platform.Retry(ctx, func() error {
-			if _, resp, err := a.api.CreatePost(ctx, answer); err != nil {
-				return sendError("posting", resp, err)
-			}
-			return nil
+	started := a.inbox.Go(p.UserId, func(ctx context.Context) {
+		a.inbox.AnswerDM(ctx, h, p.UserId, p.Message, func(reply message.Message) error {
+			answer := a.render(reply, s.maxPostSize, true).post(p.ChannelId)
+			answer.RootId, answer.PendingPostId = p.RootId, "answer:"+p.Id
+			_, resp, err := a.api.CreatePost(ctx, answer)
+			return sendError("posting", resp, err)
 		})
-		if err != nil {
-			a.log.Warn("can't answer a DM", "user", p.UserId, "error", err)
-		}
 	})
 	if !started {
 		a.log.Warn("ignored a DM: too many are waiting for an answer", "user", p.UserId)

@@ -2,7 +2,6 @@ package mattermost
 
 import (
 	"context"
-	"net/http"
 	"strings"
 
 	"github.com/mattermost/mattermost/server/public/model"
@@ -21,7 +20,8 @@ func (a *Adapter) ByID(ctx context.Context, id string) (people.Account, error) {
 
 // ByEmail implements people.Finder. A server that hides addresses matches nobody.
 func (a *Adapter) ByEmail(ctx context.Context, email string) (people.Account, error) {
-	if email = strings.ToLower(email); !model.IsValidEmail(email) || !routable(email) {
+	email = strings.ToLower(email)
+	if !model.IsValidEmail(email) || !routable(email) {
 		return people.Account{}, people.ErrNoAccount
 	}
 	return account(a.api.GetUserByEmail(ctx, email, ""))
@@ -29,7 +29,8 @@ func (a *Adapter) ByEmail(ctx context.Context, email string) (people.Account, er
 
 // ByUsername implements people.Finder.
 func (a *Adapter) ByUsername(ctx context.Context, username string) (people.Account, error) {
-	if username = strings.ToLower(username); !model.IsValidUsername(username) || !routable(username) {
+	username = strings.ToLower(username)
+	if !model.IsValidUsername(username) || !routable(username) {
 		return people.Account{}, people.ErrNoAccount
 	}
 	return account(a.api.GetUserByUsername(ctx, username, ""))
@@ -42,7 +43,7 @@ func routable(s string) bool {
 
 func account(u *model.User, resp *model.Response, err error) (people.Account, error) {
 	switch {
-	case refused(err, http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound):
+	case refusedForGood(err):
 		return people.Account{}, people.ErrNoAccount
 	case err != nil:
 		return people.Account{}, apiError("looking up a user", resp, err)

@@ -22,7 +22,7 @@ type allowance struct {
 // The first and last blocks always stay. Lines to paste and buttons go last, and
 // are never cut in two. Every omission leaves a visible "… and N more".
 func Fit(m message.Message, fits func(message.Message) bool) message.Message {
-	// Laying out a whole campus only to learn that it is too long would cost the most of all.
+	// fits lays the message out, which is slow for a long one, so that is tried whole only at the end.
 	lines := countLines(m)
 	if lines <= fewLines && fits(m) {
 		return m
@@ -32,7 +32,7 @@ func Fit(m message.Message, fits func(message.Message) bool) message.Message {
 		pastes += len(b.Paste)
 		rows = max(rows, len(b.Table))
 	}
-	// Start from next to nothing, and give each part in turn all that it can take.
+	// Start from next to nothing, and find by binary search the most that each part can have.
 	a := allowance{width: 200, rows: 3}
 	grow := func(part *int, most int) {
 		good, bad := *part, most+1
@@ -89,7 +89,8 @@ func (a allowance) apply(m message.Message) message.Message {
 			continue
 		}
 		if i > 0 && i < len(m.Blocks)-1 {
-			if a.blocks--; a.blocks < 0 {
+			a.blocks--
+			if a.blocks < 0 {
 				omit(max(1, len(b.Table)))
 				continue
 			}

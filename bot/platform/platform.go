@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"gpubot/internal/config"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 )
@@ -16,7 +17,7 @@ type Request struct {
 	From people.Account
 	// Channel is where it happened. It is zero in a DM with the bot.
 	Channel message.Address
-	// Direct is set for text that came as a DM, and so rests on no static token.
+	// Direct is set for text that came as a DM, which a leaked slash command token can't forge.
 	Direct bool
 	// Text is what was typed after "/gpus", with the platform's own escapes and
 	// link markup undone. A user mention is "@" and the user's id or name.
@@ -35,7 +36,7 @@ type Reply struct {
 
 // Handler is the bot, as an adapter sees it. It is safe for concurrent use.
 type Handler interface {
-	// Handle never waits for a host or a platform.
+	// Handle never waits for a host. Only `admin link` waits for a platform: up to 2 s, to look a user up.
 	Handle(ctx context.Context, r Request) Reply
 	// FirstUse records key until the given time, across restarts, and reports
 	// whether it was new. Adapters refuse replays and redeliveries with it.
@@ -61,6 +62,18 @@ type Adapter interface {
 type Checker interface {
 	// Check posts nothing. Each line of its error is one fault, with its fix.
 	Check(ctx context.Context) error
+	// Callbacks says how the platform's server calls the bot under a config.
+	Callbacks(cfg *config.Config) Callbacks
+}
+
+// Callbacks is what a platform needs of public_url.
+type Callbacks struct {
+	// Paths are the routes that it posts to. Each answers 401 to a request with no proof.
+	Paths []string
+	// Warning, if set, says why public_url may not suit it, and Fix what to do.
+	Warning, Fix string
+	// WithoutURL, if set, says what its users lose if there is no public_url.
+	WithoutURL string
 }
 
 // Pinner is an Adapter that can keep a message pinned in a channel.

@@ -39,7 +39,8 @@ func (t *Tasks) Go(key string, task func(context.Context)) bool {
 	if t.running >= maxTasks || q.length >= maxQueued {
 		return false
 	}
-	if t.running++; t.running == 1 {
+	t.running++
+	if t.running == 1 {
 		t.idle, t.queues = make(chan struct{}), map[string]*queue{}
 	}
 	if key != "" {
@@ -57,10 +58,12 @@ func (t *Tasks) Go(key string, task func(context.Context)) bool {
 		close(done)
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if q.length--; q.length == 0 {
+		q.length--
+		if q.length == 0 {
 			delete(t.queues, key)
 		}
-		if t.running--; t.running == 0 {
+		t.running--
+		if t.running == 0 {
 			close(t.idle)
 		}
 	}()

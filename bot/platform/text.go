@@ -43,8 +43,8 @@ func FixedWidth(b message.Block) []string {
 // Label is a button's label as it can be shown: short, and never empty.
 func Label(b message.Button) string {
 	for _, s := range []string{b.Label, b.Command} {
-		if s = strings.TrimSpace(Defuse(s)); s != "" {
-			return Clip(s, 75)
+		if label := strings.TrimSpace(Defuse(s)); label != "" {
+			return Clip(label, 75)
 		}
 	}
 	return "…"
@@ -54,7 +54,7 @@ func Label(b message.Button) string {
 // what to type instead. A button with no token can never be pressed. A message
 // left with nothing to read, which both platforms refuse, becomes "…".
 func WithTypedFallbacks(m message.Message, pressable bool) message.Message {
-	out := message.Message{Blocks: m.Blocks[:len(m.Blocks):len(m.Blocks)]}
+	out := message.Message{Blocks: slices.Clip(m.Blocks)}
 	for _, b := range m.Buttons {
 		if pressable && b.Token != "" {
 			out.Buttons = append(out.Buttons, b)
@@ -78,10 +78,10 @@ var commandName = regexp.MustCompile(`(?i)^/?gpus(\s+|$)`)
 
 // DirectCommand returns the command in a DM to the bot, which may start with
 // "/gpus" or "gpus" and may have been pasted as a code span.
-func DirectCommand(text string) string {
-	text = strings.TrimSpace(text)
-	if strings.HasPrefix(text, "`") && strings.HasSuffix(text, "`") {
-		text = strings.TrimSpace(strings.Trim(text, "`"))
+func DirectCommand(typed string) string {
+	typed = strings.TrimSpace(typed)
+	if strings.HasPrefix(typed, "`") && strings.HasSuffix(typed, "`") {
+		typed = strings.TrimSpace(strings.Trim(typed, "`"))
 	}
-	return commandName.ReplaceAllString(text, "")
+	return commandName.ReplaceAllString(typed, "")
 }

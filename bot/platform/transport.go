@@ -16,6 +16,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"gpubot/internal/message"
+	"gpubot/internal/text"
 )
 
 // Timeout limits each call to a platform, and the reading of each request from one.
@@ -37,10 +38,17 @@ func NewClient() *http.Client {
 // BaseURL parses the value of a setting as an http or https address, less any final slash.
 func BaseURL(setting, value string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimRight(value, "/"))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+	isWeb := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
+	if !isWeb || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return nil, fmt.Errorf("%s must be an address such as https://host.example.org, with no password or query", setting)
 	}
 	return u, nil
+}
+
+// OnLoopback reports whether only this machine can reach a URL.
+func OnLoopback(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && text.IsLoopback(u.Hostname())
 }
 
 // ReadBody reads a request's body. If that is too big or too slow, it answers
@@ -79,31 +87,24 @@ func RateLimited(h http.Header) error {
 // Retry makes a call up to four times, honouring rate limits. It is for answers
 // to commands, which no outbox keeps.
 func Retry(ctx context.Context, call func() error) error {
-	for try := 1; ; try++ {
+	delay := &backoff.ExponentialBackOff{InitialInterval: 300 * time.Millisecond, Multiplier: 2, MaxInterval: 900 * time.Millisecond}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := call()
-		if err == nil || try == 4 || errors.Is(err, message.ErrUnreachable) || !pause(ctx, time.Duration(try)*300*time.Millisecond, err) {
-			return err
+		if errors.Is(err, message.ErrUnreachable) {
+			err = backoff.Permanent(err)
 		}
-	}
-}
-
-// pause waits for d, or as long as cause asks, and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration, cause error) bool {
-	if limit, ok := errors.AsType[*message.RetryAfterError](cause); ok {
-		d = max(d, limit.Wait)
-	}
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+		return struct{}{}, err
+	}, backoff.WithBackOff(delay), backoff.WithMaxTries(4))
+	return err
 }
 
 // SetupError is a fault that only an admin can mend. Its text gives the fix.
 type SetupError string
 
 func (e SetupError) Error() string { return string(e) }
+
+// IsSetupError reports whether err is or wraps a SetupError.
+func IsSetupError(err error) bool { return errors.As(err, new(SetupError)) }
 
 // StayConnected calls session again whenever it ends, at most about 15 s later
 // unless the platform asks for longer. It returns nil once ctx ends, or the first SetupError.
@@ -115,14 +116,16 @@ func StayConnected(ctx context.Context, log *slog.Logger, session func(context.C
 		if ctx.Err() != nil {
 			return nil
 		}
-		if _, ok := errors.AsType[SetupError](err); ok {
+		if IsSetupError(err) {
 			return err
 		}
 		if time.Since(started) > time.Minute {
 			delay.Reset()
 		}
 		log.Warn("not connected; trying again", "error", err)
-		if !pause(ctx, delay.NextBackOff(), err) {
+		select {
+		case <-time.After(max(delay.NextBackOff(), message.RetryAfter(err))):
+		case <-ctx.Done():
 			return nil
 		}
 	}

@@ -94,11 +94,11 @@ func (o *oneAccount) Handle(_ context.Context, r Request) Reply {
 func TestBecomingAGuestIsSeenWithinTenMinutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := &oneAccount{}
-		askers := AccountCache{Finder: o}
-		askers.Ask(t.Context(), o, "U1", Request{})
+		inbox := Inbox{Finder: o}
+		inbox.Ask(t.Context(), o, "U1", Request{})
 		o.guest = true
 		time.Sleep(10 * time.Minute)
-		if askers.Ask(t.Context(), o, "U1", Request{}); !o.sawGuest {
+		if inbox.Ask(t.Context(), o, "U1", Request{}); !o.sawGuest {
 			t.Error("the handler still sees a member")
 		}
 	})

@@ -11,15 +11,11 @@ import (
 	"gpubot/internal/message"
 )
 
-func (a *Adapter) edit(ctx context.Context, ref message.Ref, m message.Message) (message.Ref, error) {
-	err := onMessage(ref, "chat.update", func(channel, ts string) error {
+func (a *Adapter) edit(ctx context.Context, ref message.Ref, m message.Message) error {
+	return onMessage(ref, "chat.update", func(channel, ts string) error {
 		_, _, _, err := a.api.UpdateMessageContext(ctx, channel, ts, render(m).option())
 		return err
 	})
-	if err != nil {
-		return "", err
-	}
-	return ref, nil
 }
 
 // Pin implements platform.Pinner.
@@ -55,8 +51,5 @@ func onMessage(ref message.Ref, method string, call func(channel, ts string) err
 	case "message_not_found", "cant_update_message", "edit_window_closed", "channel_not_found", "not_in_channel", "is_inactive", "is_archived":
 		return fmt.Errorf("%w: %w", message.ErrGone, err)
 	}
-	if err != nil {
-		return sendError(method, err)
-	}
-	return nil
+	return sendError(method, err)
 }

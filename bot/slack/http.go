@@ -11,10 +11,29 @@ import (
 	"github.com/slack-go/slack"
 
 	"gpubot/bot/platform"
+	"gpubot/internal/config"
 )
 
 // replayWindow outlasts a signature, which holds for 5 min either side of its timestamp.
 const replayWindow = 11 * time.Minute
+
+const (
+	commandsPath = "/slack/commands"
+	actionsPath  = "/slack/actions"
+	eventsPath   = "/slack/events"
+)
+
+// Callbacks implements platform.Checker.
+func (a *Adapter) Callbacks(cfg *config.Config) (c platform.Callbacks) {
+	if a.socketMode {
+		return c
+	}
+	c.Paths = []string{commandsPath, actionsPath, eventsPath}
+	if strings.HasPrefix(cfg.PublicURL, "http:") && cfg.Slack.APIURL == "" {
+		c.Warning, c.Fix = "Slack calls only https addresses", "Put a proxy with TLS in front of the bot, or use Socket Mode."
+	}
+	return c
+}
 
 // Mount implements platform.Adapter. In Socket Mode there are no routes.
 func (a *Adapter) Mount(mux *http.ServeMux, h platform.Handler) {
@@ -35,9 +54,9 @@ func (a *Adapter) Mount(mux *http.ServeMux, h platform.Handler) {
 			serve(w, h, body)
 		})
 	}
-	route("/slack/commands", a.serveCommand)
-	route("/slack/actions", a.servePress)
-	route("/slack/events", a.serveEvent)
+	route(commandsPath, a.serveCommand)
+	route(actionsPath, a.servePress)
+	route(eventsPath, a.serveEvent)
 }
 
 // verify returns why a request is refused, or "".
@@ -49,7 +68,7 @@ func (a *Adapter) verify(h platform.Handler, header http.Header, body []byte) st
 	if _, err := verifier.Write(body); err != nil || verifier.Ensure() != nil {
 		return "its signature doesn't match slack.signing_secret"
 	}
-	// Hexadecimal verifies in either case.
+	// A signature verifies in either letter case, so a replay could change that.
 	if !h.FirstUse("slack:request:"+strings.ToLower(header.Get("X-Slack-Signature")), time.Now().Add(replayWindow)) {
 		return "it is a replay"
 	}
@@ -71,7 +90,8 @@ func (a *Adapter) serveCommand(w http.ResponseWriter, h platform.Handler, body [
 
 func (a *Adapter) servePress(w http.ResponseWriter, h platform.Handler, body []byte) {
 	var p press
-	if form, err := url.ParseQuery(string(body)); err != nil || json.Unmarshal([]byte(form.Get("payload")), &p) != nil {
+	form, err := url.ParseQuery(string(body))
+	if err != nil || json.Unmarshal([]byte(form.Get("payload")), &p) != nil {
 		platform.Refuse(w, http.StatusBadRequest)
 	} else if !a.onPress(h, p) {
 		platform.Refuse(w, http.StatusServiceUnavailable)

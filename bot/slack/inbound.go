@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// patience is how long an answer may take and still ride on the
+	// ackWait is how long an answer may take and still be sent in the
 	// acknowledgement, which Slack must have within 3 s.
-	patience = time.Second
+	ackWait = time.Second
 	// redeliveryWindow outlasts Slack's retries, of which the last comes after about 6 min.
 	redeliveryWindow = time.Hour
 )
@@ -44,12 +44,12 @@ type event struct {
 	}
 }
 
-// onCommand calls ack once, within patience, with the answer or else with nil.
+// onCommand calls ack once, within ackWait, with the answer or else with nil.
 // An answer that ack did not take, by reporting false, goes to the response URL.
 func (a *Adapter) onCommand(h platform.Handler, c command, ack func(*response) bool) {
 	ready, taken := make(chan *response, 1), make(chan bool, 1)
-	started := a.tasks.Go("", func(ctx context.Context) {
-		reply := a.askers.Ask(ctx, h, c.UserID, platform.Request{Channel: channelOf(c.ChannelID), Text: unescape(c.Text)})
+	started := a.inbox.Go("", func(ctx context.Context) {
+		reply := a.inbox.Ask(ctx, h, c.UserID, platform.Request{Channel: channelOf(c.ChannelID), Text: unescape(c.Text)})
 		if reply.Public == nil {
 			ready <- newResponse(ephemeral, reply.Private)
 		} else {
@@ -66,7 +66,7 @@ func (a *Adapter) onCommand(h platform.Handler, c command, ack func(*response) b
 	var answer *response
 	select {
 	case answer = <-ready:
-	case <-time.After(patience):
+	case <-time.After(ackWait):
 	}
 	taken <- ack(answer) && answer != nil
 }
@@ -76,29 +76,27 @@ func (a *Adapter) onPress(h platform.Handler, p press) bool {
 	if p.Type != "block_actions" || len(p.Actions) == 0 || p.Actions[0].Value == "" {
 		return true
 	}
-	return a.tasks.Go(p.User.ID, func(ctx context.Context) {
-		a.respond(ctx, p.ResponseURL, a.askers.Ask(ctx, h, p.User.ID, platform.Request{Channel: channelOf(p.Channel.ID), Token: p.Actions[0].Value}))
+	return a.inbox.Go(p.User.ID, func(ctx context.Context) {
+		a.respond(ctx, p.ResponseURL, a.inbox.Ask(ctx, h, p.User.ID, platform.Request{Channel: channelOf(p.Channel.ID), Token: p.Actions[0].Value}))
 	})
 }
 
 // onEvent answers a DM in the background, and reports false if it is too busy to.
 func (a *Adapter) onEvent(h platform.Handler, e event) bool {
 	m := e.Event
-	if m.Type != "message" || m.ChannelType != "im" || m.Subtype != "" || m.BotID != "" || m.User == "" {
+	isDM := m.Type == "message" && m.ChannelType == "im"
+	typedByPerson := m.Subtype == "" && m.BotID == "" && m.User != ""
+	if !isDM || !typedByPerson {
 		return true
 	}
-	return a.tasks.Go(m.User, func(ctx context.Context) {
+	return a.inbox.Go(m.User, func(ctx context.Context) {
 		if !h.FirstUse("slack:event:"+e.ID, time.Now().Add(redeliveryWindow)) {
 			return
 		}
-		reply := a.askers.Ask(ctx, h, m.User, platform.Request{Direct: true, Text: platform.DirectCommand(unescape(m.Text))})
-		err := platform.Retry(ctx, func() error {
-			_, err := a.post(ctx, m.Channel, reply.Private)
+		a.inbox.AnswerDM(ctx, h, m.User, unescape(m.Text), func(reply message.Message) error {
+			_, err := a.post(ctx, m.Channel, reply)
 			return err
 		})
-		if err != nil {
-			a.log.Warn("can't answer a DM", "user", m.User, "error", err)
-		}
 	})
 }
 
@@ -117,8 +115,8 @@ var (
 )
 
 // unescape recovers what was typed from the text that Slack sends.
-func unescape(text string) string {
-	return strings.TrimSpace(entities.Replace(bracketed.ReplaceAllStringFunc(text, func(s string) string {
+func unescape(escaped string) string {
+	return strings.TrimSpace(entities.Replace(bracketed.ReplaceAllStringFunc(escaped, func(s string) string {
 		target, label, _ := strings.Cut(s[1:len(s)-1], "|")
 		switch {
 		case strings.HasPrefix(target, "@"):

@@ -53,9 +53,9 @@ func render(m message.Message) content {
 }
 
 func fallback(m message.Message) string {
-	text := platform.Clip(strings.Join(strings.Fields(m.Plain()), " "), maxFallback)
-	text = strings.ReplaceAll(text, "@", "@"+platform.ZeroWidth)
-	return slackutilsx.EscapeMessage(cmp.Or(text, "…"))
+	words := platform.Clip(strings.Join(strings.Fields(m.Plain()), " "), maxFallback)
+	words = strings.ReplaceAll(words, "@", "@"+platform.ZeroWidth)
+	return slackutilsx.EscapeMessage(cmp.Or(words, "…"))
 }
 
 // layout is a message's blocks, with the characters in them.
@@ -89,16 +89,16 @@ func (l *layout) addProse(t message.Text) {
 	var elements []slack.RichTextSectionElement
 	size := 0
 	for _, s := range t {
-		text := platform.Defuse(s.Text)
-		size += utf8.RuneCountInString(text)
+		words := platform.Defuse(s.Text)
+		size += utf8.RuneCountInString(words)
 		switch {
-		case text == "":
+		case words == "":
 		case s.Link:
 			elements = append(elements, slack.NewRichTextSectionLinkElement(message.Clean(s.Text), "", nil))
 		case s.Code:
-			elements = append(elements, slack.NewRichTextSectionTextElement(text, &slack.RichTextSectionTextStyle{Code: true}))
+			elements = append(elements, slack.NewRichTextSectionTextElement(words, &slack.RichTextSectionTextStyle{Code: true}))
 		default:
-			elements = append(elements, slack.NewRichTextSectionTextElement(text, nil))
+			elements = append(elements, slack.NewRichTextSectionTextElement(words, nil))
 		}
 	}
 	if size == 0 {

@@ -15,7 +15,7 @@ import (
 // Send implements message.Sender. Slack has no key that removes duplicates.
 func (a *Adapter) Send(ctx context.Context, e message.Envelope) (message.Ref, error) {
 	if e.Replaces != "" {
-		return a.edit(ctx, e.Replaces, e.Message)
+		return e.Replaces, a.edit(ctx, e.Replaces, e.Message)
 	}
 	channel, err := a.channelFor(ctx, e.To)
 	if err != nil {
@@ -68,17 +68,16 @@ func (a *Adapter) post(ctx context.Context, channel string, m message.Message) (
 func (a *Adapter) asMember(ctx context.Context, channel, method string, call func() error) error {
 	err := call()
 	if refusal(err) == "not_in_channel" {
-		if _, _, _, err = a.api.JoinConversationContext(ctx, channel); refusal(err) == "missing_scope" {
+		_, _, _, err = a.api.JoinConversationContext(ctx, channel)
+		if refusal(err) == "missing_scope" {
 			return fmt.Errorf("%w: invite the bot to the channel, or give it the scope channels:join", message.ErrUnreachable)
-		} else if err != nil {
+		}
+		if err != nil {
 			return sendError("conversations.join", err)
 		}
 		err = call()
 	}
-	if err != nil {
-		return sendError(method, err)
-	}
-	return nil
+	return sendError(method, err)
 }
 
 func sendError(method string, err error) error {

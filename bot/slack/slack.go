@@ -17,18 +17,9 @@ import (
 	"github.com/slack-go/slack"
 
 	"gpubot/bot/platform"
+	"gpubot/internal/config"
 	"gpubot/internal/message"
 )
-
-// Options configures an Adapter.
-type Options struct {
-	// BotToken is required. With AppToken the adapter uses Socket Mode; without
-	// it, signed HTTP, which needs SigningSecret.
-	BotToken, AppToken, SigningSecret string
-	// APIURL is where the Web API's methods are. Empty means Slack's own.
-	APIURL string
-	Log    *slog.Logger
-}
 
 // Adapter is a platform.Adapter for Slack.
 type Adapter struct {
@@ -38,8 +29,7 @@ type Adapter struct {
 	socketMode    bool
 	signingSecret string
 	log           *slog.Logger
-	askers        platform.AccountCache
-	tasks         platform.Tasks
+	inbox         platform.Inbox
 	self          atomic.Pointer[slack.AuthTestResponse]
 }
 
@@ -53,33 +43,36 @@ var _ interface {
 // scopes are the bot token's scopes that the adapter uses.
 var scopes = []string{"channels:join", "chat:write", "commands", "files:write", "im:history", "im:write", "pins:write", "users:read", "users:read.email"}
 
-// New checks the options. It makes no network call.
-func New(o Options) (*Adapter, error) {
+// New returns the adapter for a config that has a slack section. It makes no network
+// call. With an app token it uses Socket Mode, and otherwise signed HTTP.
+func New(cfg *config.Config, log *slog.Logger) (*Adapter, error) {
+	c := cfg.Slack
+	botToken, appToken := string(c.BotToken), string(c.AppToken)
 	switch {
-	case o.BotToken == "":
+	case botToken == "":
 		return nil, errors.New("slack.bot_token is missing: copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page")
-	case strings.HasPrefix(o.BotToken, "xapp-") || strings.HasPrefix(o.AppToken, "xoxb-"):
+	case strings.HasPrefix(botToken, "xapp-") || strings.HasPrefix(appToken, "xoxb-"):
 		return nil, errors.New("the Slack tokens are mixed up: slack.bot_token starts with xoxb-, and slack.app_token with xapp-, so swap them")
-	case o.AppToken == "" && o.SigningSecret == "":
+	case appToken == "" && c.SigningSecret == "":
 		return nil, errors.New("slack needs app_token (for Socket Mode) or signing_secret (for HTTP): both are on the app's Basic Information page")
 	}
-	apiURL, err := platform.BaseURL("slack.api_url", cmp.Or(o.APIURL, slack.APIURL))
+	apiURL, err := platform.BaseURL("slack.api_url", cmp.Or(c.APIURL, slack.APIURL))
 	if err != nil {
 		return nil, err
 	}
 	a := &Adapter{
-		apiURL: apiURL, client: platform.NewClient(), socketMode: o.AppToken != "", signingSecret: o.SigningSecret,
-		log: cmp.Or(o.Log, slog.Default()).With("platform", message.Slack),
+		apiURL: apiURL, client: platform.NewClient(), socketMode: appToken != "", signingSecret: string(c.SigningSecret),
+		log: log.With("platform", message.Slack),
 	}
-	a.api = slack.New(o.BotToken, slack.OptionAppLevelToken(o.AppToken), slack.OptionAPIURL(apiURL.String()+"/"), slack.OptionHTTPClient(a.client))
-	a.askers.Finder, a.askers.Log = a, a.log
+	a.api = slack.New(botToken, slack.OptionAppLevelToken(appToken), slack.OptionAPIURL(apiURL.String()+"/"), slack.OptionHTTPClient(a.client))
+	a.inbox.Finder, a.inbox.Log = a, a.log
 	return a, nil
 }
 
 // Run implements platform.Adapter. Without Socket Mode it only verifies the token.
 func (a *Adapter) Run(ctx context.Context, h platform.Handler) error {
 	defer a.client.CloseIdleConnections()
-	defer a.tasks.Wait()
+	defer a.inbox.Wait()
 	return platform.StayConnected(ctx, a.log, func(ctx context.Context) error {
 		if _, err := a.identify(ctx); err != nil {
 			return err
@@ -95,21 +88,27 @@ func (a *Adapter) Run(ctx context.Context, h platform.Handler) error {
 // Check implements platform.Checker. It verifies the tokens and the scopes.
 func (a *Adapter) Check(ctx context.Context) error {
 	self, botErr := a.identify(ctx)
-	if _, known := errors.AsType[platform.SetupError](botErr); botErr != nil && !known {
+	if botErr != nil && !platform.IsSetupError(botErr) {
 		return fmt.Errorf("%w; check that this machine can reach %s (set HTTPS_PROXY if it needs a proxy)", botErr, a.apiURL)
 	}
-	// A proxy may drop the header, which says nothing about the scopes.
-	if botErr == nil && self.Header.Get("X-OAuth-Scopes") != "" {
-		granted := strings.Split(strings.ReplaceAll(self.Header.Get("X-OAuth-Scopes"), " ", ""), ",")
-		if missing := slices.DeleteFunc(slices.Clone(scopes), func(s string) bool { return slices.Contains(granted, s) }); len(missing) > 0 {
-			botErr = missingScopes(strings.Join(missing, ", "))
-		}
+	if botErr == nil {
+		botErr = checkScopes(self.Header.Get("X-OAuth-Scopes"))
 	}
 	if !a.socketMode {
 		return botErr
 	}
 	_, _, err := a.api.StartSocketModeContext(ctx)
 	return errors.Join(botErr, appTokenError(err))
+}
+
+func checkScopes(header string) error {
+	granted := strings.Split(strings.ReplaceAll(header, " ", ""), ",")
+	missing := slices.DeleteFunc(slices.Clone(scopes), func(s string) bool { return slices.Contains(granted, s) })
+	// A proxy may drop the header, which says nothing about the scopes.
+	if header == "" || len(missing) == 0 {
+		return nil
+	}
+	return missingScopes(strings.Join(missing, ", "))
 }
 
 func (a *Adapter) identify(ctx context.Context) (*slack.AuthTestResponse, error) {
@@ -135,8 +134,11 @@ func missingScopes(names string) error {
 	return platform.SetupError("the Slack app lacks the scopes " + names + ": add them under OAuth & Permissions, Bot Token Scopes, then reinstall the app")
 }
 
-// apiError explains the failure of a call made with the bot token.
+// apiError explains the failure, if any, of a call made with the bot token.
 func apiError(method string, err error) error {
+	if err == nil {
+		return nil
+	}
 	if limit, ok := errors.AsType[*slack.RateLimitedError](err); ok {
 		return &message.RetryAfterError{Wait: max(limit.RetryAfter, time.Second)}
 	}
@@ -147,18 +149,17 @@ func apiError(method string, err error) error {
 		return missingScopes(cmp.Or(e.Needed, "for "+method))
 	}
 	if badToken(err) {
-		return platform.SetupError("Slack refused slack.bot_token (" + refusal(err) + "): reinstall the app, and copy the Bot User OAuth Token (xoxb-…) from its OAuth & Permissions page")
+		return platform.SetupError("Slack refused slack.bot_token (" + refusal(err) + "): " +
+			"reinstall the app, and copy the Bot User OAuth Token (xoxb-…) from its OAuth & Permissions page")
 	}
 	return fmt.Errorf("calling Slack's %s: %w", method, err)
 }
 
 // appTokenError explains a failure to open a socket.
 func appTokenError(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case badToken(err) || refusal(err) == "missing_scope":
-		return platform.SetupError("Slack refused slack.app_token (" + refusal(err) + "): under Basic Information, App-Level Tokens, generate one (xapp-…) with the scope connections:write")
+	if badToken(err) || refusal(err) == "missing_scope" {
+		return platform.SetupError("Slack refused slack.app_token (" + refusal(err) + "): " +
+			"under Basic Information, App-Level Tokens, generate one (xapp-…) with the scope connections:write")
 	}
 	return apiError("apps.connections.open", err)
 }

@@ -7,24 +7,28 @@ import (
 	"strings"
 	"testing"
 
+	"log/slog"
+
 	"github.com/slack-go/slack/slackutilsx"
+
+	"gpubot/internal/config"
 )
 
 func TestBadOptionsAreRefusedWithTheirFix(t *testing.T) {
-	for want, o := range map[string]Options{
+	for want, o := range map[string]config.Slack{
 		"Bot User OAuth Token":  {AppToken: "xapp-1"},
 		"swap them":             {BotToken: "xapp-1", AppToken: "xoxb-1"},
 		"signing_secret":        {BotToken: "xoxb-1"},
 		"slack.api_url must be": {BotToken: "xoxb-1", AppToken: "xapp-1", APIURL: "slack"},
 	} {
-		if _, err := New(o); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := New(&config.Config{Slack: &o}, slog.Default()); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
 func TestOnlySlacksOwnResponseURLsAreTrusted(t *testing.T) {
-	a, err := New(Options{BotToken: "xoxb-1", SigningSecret: "s"})
+	a, err := New(&config.Config{Slack: &config.Slack{BotToken: "xoxb-1", SigningSecret: "s"}}, slog.Default())
 	if err != nil {
 		t.Fatal(err)
 	}

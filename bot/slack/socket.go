@@ -50,13 +50,14 @@ func (a *Adapter) listen(ctx context.Context, h platform.Handler) error {
 func (a *Adapter) onEnvelope(ctx context.Context, client *socketmode.Client, h platform.Handler, r socketmode.Request, running *sync.WaitGroup) error {
 	// The library refuses an answer that is too big for the socket.
 	ack := func(answer *response) bool {
-		if answer != nil && r.AcceptsResponsePayload && ctx.Err() == nil && client.AckCtx(ctx, r.EnvelopeID, answer) == nil {
+		canCarry := answer != nil && r.AcceptsResponsePayload && ctx.Err() == nil
+		if canCarry && client.AckCtx(ctx, r.EnvelopeID, answer) == nil {
 			return true
 		}
 		_ = client.AckCtx(ctx, r.EnvelopeID, nil) // fails only once the socket has gone
 		return false
 	}
-	first := func() bool { return h.FirstUse("slack:envelope:"+r.EnvelopeID, time.Now().Add(redeliveryWindow)) }
+	firstDelivery := func() bool { return h.FirstUse("slack:envelope:"+r.EnvelopeID, time.Now().Add(redeliveryWindow)) }
 
 	var (
 		c    command
@@ -67,9 +68,10 @@ func (a *Adapter) onEnvelope(ctx context.Context, client *socketmode.Client, h p
 	)
 	switch r.Type {
 	case socketmode.RequestTypeSlashCommands:
-		if err = json.Unmarshal(r.Payload, &c); err == nil {
+		err = json.Unmarshal(r.Payload, &c)
+		if err == nil {
 			running.Go(func() {
-				if first() {
+				if firstDelivery() {
 					a.onCommand(h, c, ack)
 				} else {
 					ack(nil)
@@ -79,7 +81,7 @@ func (a *Adapter) onEnvelope(ctx context.Context, client *socketmode.Client, h p
 		}
 	case socketmode.RequestTypeInteractive:
 		err = json.Unmarshal(r.Payload, &p)
-		busy = err == nil && first() && !a.onPress(h, p)
+		busy = err == nil && firstDelivery() && !a.onPress(h, p)
 	case socketmode.RequestTypeEventsAPI:
 		err = json.Unmarshal(r.Payload, &e)
 		busy = err == nil && !a.onEvent(h, e)

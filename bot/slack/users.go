@@ -41,11 +41,13 @@ func (a *Adapter) account(ctx context.Context, method string, u *slack.User, err
 	}
 	self := a.self.Load()
 	if self == nil {
-		if self, err = a.identify(ctx); err != nil {
+		self, err = a.identify(ctx)
+		if err != nil {
 			return people.Account{}, err
 		}
 	}
-	colleague := u.TeamID == self.TeamID || self.EnterpriseID != "" && u.Enterprise.EnterpriseID == self.EnterpriseID
+	sameEnterprise := self.EnterpriseID != "" && u.Enterprise.EnterpriseID == self.EnterpriseID
+	colleague := u.TeamID == self.TeamID || sameEnterprise
 	return people.Account{
 		Address:  message.Address{Platform: message.Slack, ID: u.ID},
 		Username: u.Name,

@@ -9,8 +9,8 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"reflect"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,8 +54,9 @@ type App struct {
 	web       *web.Server
 	// closers undo New, last first.
 	closers []func() error
-	// broken counts the chat platforms that have stopped for good.
-	broken atomic.Int32
+	// stoppedChats counts the chat platforms that have stopped for good.
+	stoppedChats  atomic.Int32
+	deallocations sync.WaitGroup
 }
 
 // New opens the state and the port, and polls nothing yet. Close it when done.
@@ -72,7 +73,10 @@ func New(ctx context.Context, o Options) (_ *App, err error) {
 	if o.Terminal != nil {
 		a.platforms = Platforms{Chats: map[string]platform.Adapter{message.Terminal: o.Terminal}}
 		o.Terminal.Settle = a.settle
-	} else if a.platforms, err = NewPlatforms(cfg, o.Log); err != nil {
+	} else {
+		a.platforms, err = NewPlatforms(cfg, o.Log)
+	}
+	if err != nil {
 		return nil, err
 	}
 	db, err := a.openState(ctx, cfg)
@@ -80,17 +84,23 @@ func New(ctx context.Context, o Options) (_ *App, err error) {
 		return nil, err
 	}
 	if !o.Offline {
-		if a.listener, err = net.Listen("tcp", cfg.Listen); err != nil {
+		a.listener, err = net.Listen("tcp", cfg.Listen)
+		if err != nil {
 			return nil, fmt.Errorf("can't listen on %s: %w. Stop what is using that port, or set `listen` to another", cfg.Listen, err)
 		}
 		a.closers = append(a.closers, func() error { _ = a.listener.Close(); return nil }) // Run may have closed it
 		cfg.Listen = a.bound(cfg.Listen)
 	}
 	a.cfg.Store(cfg)
-	if a.Poller, err = newPoller(ctx, cfg, o.Overrides, o.Clock, engine.Options{Store: db, Log: o.Log, History: a.History}, a.platforms.Names()); err != nil {
+	a.Poller, err = newPoller(ctx, cfg, o.Overrides, o.Clock, engine.Options{Store: db, Log: o.Log, History: a.History}, a.platforms.Names())
+	if err != nil {
 		return nil, err
 	}
-	a.closers = append(a.closers, func() error { return a.History.Flush(a.Engine.Now()) }, a.Engine.Flush, a.Poller.Close)
+	a.closers = append(a.closers, func() error {
+		err := a.Poller.Close() // which also waits for the chores
+		a.deallocations.Wait()
+		return errors.Join(err, a.Engine.Flush(), a.History.Flush(a.Engine.Now()))
+	})
 	a.Bot = bot.New(bot.Options{Engine: a.Engine, History: a.History, Adapters: a.platforms.Chats, Log: o.Log, Offline: o.Offline})
 	if !o.Offline {
 		a.web = web.New(web.Options{Engine: a.Engine, History: a.History, Log: o.Log})
@@ -134,8 +144,8 @@ func (a *App) Addr() string { return a.cfg.Load().Listen }
 
 // Close stops polling, stores what isn't stored yet, and lets go of the state.
 func (a *App) Close() (err error) {
-	for i := len(a.closers) - 1; i >= 0; i-- {
-		err = errors.Join(err, a.closers[i]())
+	for _, undo := range slices.Backward(a.closers) {
+		err = errors.Join(err, undo())
 	}
 	a.closers = nil
 	return err
@@ -146,7 +156,7 @@ func (a *App) Close() (err error) {
 func (a *App) Run(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	// Most of the heap is connections, which last. Collecting sooner costs little.
+	// Most of the heap is long-lived connections, so collecting sooner saves memory and costs little.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
 	}
@@ -160,7 +170,7 @@ func (a *App) Run(ctx context.Context) error {
 			if err != nil {
 				err = fmt.Errorf("%s: %w", name, err)
 			}
-			if int(a.broken.Add(1)) == len(a.platforms.Chats) {
+			if int(a.stoppedChats.Add(1)) == len(a.platforms.Chats) {
 				stop(err)
 			} else if err != nil {
 				a.log.Error("a platform has stopped, and the others carry on", "error", err)
@@ -171,7 +181,7 @@ func (a *App) Run(ctx context.Context) error {
 		workers.Go(func() { stop(a.serve(ctx)) })
 	}
 	workers.Go(func() { notify.Deliver(ctx, a.Engine, a.platforms.Senders(), a.log) })
-	if err := a.startChores(ctx, &workers); err != nil {
+	if err := a.startChores(ctx); err != nil {
 		stop(err)
 	}
 	<-ctx.Done()
@@ -206,25 +216,15 @@ func (a *App) serve(ctx context.Context) error {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
 	if server.Shutdown(grace) != nil {
-		_ = server.Close() // whoever is still connected has had their time
+		_ = server.Close() // drops those who are still connected
 	}
 	return nil
 }
 
 // Reload moves to another config, or fails and changes nothing.
 func (a *App) Reload(cfg config.Config) error {
-	first := a.options.Config
-	for _, fixed := range []struct {
-		key  string
-		same bool
-	}{
-		{"listen", cfg.Listen == first.Listen}, {"state", cfg.State == first.State}, {"public_url", cfg.PublicURL == first.PublicURL},
-		{"slack", reflect.DeepEqual(cfg.Slack, first.Slack)}, {"mattermost", reflect.DeepEqual(cfg.Mattermost, first.Mattermost)},
-		{"email", reflect.DeepEqual(cfg.Email, first.Email)},
-	} {
-		if !fixed.same {
-			return fmt.Errorf("`%s` has changed, which takes a restart. Restart gpubot, or change it back and reload", fixed.key)
-		}
+	if key := a.options.Config.NeedsRestart(&cfg); key != "" {
+		return fmt.Errorf("`%s` has changed, which takes a restart. Restart gpubot, or change it back and reload", key)
 	}
 	cfg.Listen = a.bound(cfg.Listen)
 	if err := a.reload(&cfg); err != nil {
@@ -236,7 +236,7 @@ func (a *App) Reload(cfg config.Config) error {
 }
 
 // settle returns once every host has been tried, everyone is looked up and
-// nothing is on its way, so that a scripted chat always reads the same.
+// no message is waiting to be sent, so that a scripted chat always reads the same.
 func (a *App) settle(ctx context.Context) {
 	await := func(ctx context.Context, done func() bool) {
 		for !done() && ctx.Err() == nil {

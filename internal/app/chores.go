@@ -3,171 +3,95 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
-	"net/url"
-	"slices"
-	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"gpubot/bot/board"
-	"gpubot/bot/platform"
-	"gpubot/internal/fleet"
-	"gpubot/internal/history"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/vmcost"
 )
 
-// startChores starts the tick, and the work that waits for the network or the disk.
-func (a *App) startChores(ctx context.Context, workers *sync.WaitGroup) error {
-	polls := func(n time.Duration) func() time.Duration {
-		return func() time.Duration { return min(n*a.cfg.Load().Poll/time.Duration(a.clock.Speed), time.Minute) }
+const (
+	// tick is how often the engine's timers are run, and each chore is asked whether it is due.
+	tick = 500 * time.Millisecond
+	// maxPause is the longest that failures put a chore off.
+	maxPause = 30 * time.Second
+)
+
+// chore is recurring work that waits for the network or the disk.
+type chore struct {
+	name string
+	// polls is its interval in poll intervals, up to a minute. With 0 it runs at every tick.
+	polls int
+	do    func(context.Context) error
+}
+
+// startChores puts the engine's tick and the chores on the poller's schedule.
+func (a *App) startChores(ctx context.Context) error {
+	chores := []chore{
+		{"looking up people", 0, func(ctx context.Context) error { return a.Engine.Search(ctx, a.platforms.Finders()) }},
+		{"storing history", 4, func(context.Context) error { return a.History.Flush(a.Engine.Now()) }},
+		{"the weekly digest", 4, a.digest},
+		{"the heartbeat", 4, a.heartbeat},
+		{"deallocating", 0, a.deallocateDue},
 	}
-	chore := func(what string, every func() time.Duration, do func(context.Context) error) {
-		workers.Go(func() { a.repeat(ctx, what, every, do) })
-	}
-	chore("looking up people", func() time.Duration { return 500 * time.Millisecond }, func(ctx context.Context) error {
-		return a.Engine.Search(ctx, a.platforms.Finders())
-	})
-	chore("storing history", polls(4), func(context.Context) error { return a.History.Flush(a.Engine.Now()) })
-	chore("the weekly digest", polls(4), a.digest)
-	chore("the heartbeat", polls(4), a.heartbeat)
-	chore("deallocating", func() time.Duration { return 500 * time.Millisecond }, func(ctx context.Context) error {
-		a.deallocateDue(ctx, workers)
-		return nil
-	})
 	for name, chat := range a.platforms.Chats {
 		if p, ok := chat.(board.Platform); ok {
 			b := &board.Board{Engine: a.Engine, Platform: p}
-			chore("the board on "+name, polls(1), func(ctx context.Context) error {
-				cfg := a.cfg.Load().Board
-				if channel, ok := channelOn(name, cfg.Slack, cfg.Mattermost); ok {
+			chores = append(chores, chore{"the board on " + name, 1, func(ctx context.Context) error {
+				if channel, ok := a.cfg.Load().Board.On(name); ok {
 					return b.Update(ctx, channel)
 				}
 				return nil
-			})
+			}})
 		}
 	}
-	return a.schedule.Load().Tick(500*time.Millisecond, a.Engine.Tick)
+	schedule := a.schedule.Load()
+	err := schedule.Tick(tick, a.Engine.Tick)
+	for _, c := range chores {
+		err = errors.Join(err, schedule.Tick(tick, a.whenDue(ctx, c)))
+	}
+	return err
 }
 
-// repeat does a chore until ctx ends. While it fails it is tried less often, and logged once.
-func (a *App) repeat(ctx context.Context, what string, every func() time.Duration, do func(context.Context) error) {
-	var failures int
-	for wait := every(); ; {
-		select {
-		case <-ctx.Done():
+// whenDue returns a task that does a chore if it is due, so that a reload can
+// change the interval. While the chore fails it is tried less often, and logged once.
+func (a *App) whenDue(ctx context.Context, c chore) func() {
+	var retry *backoff.ExponentialBackOff // nil unless it is failing
+	var pause time.Duration
+	ended := time.Now()
+	return func() {
+		every := min(time.Duration(c.polls)*a.cfg.Load().Poll/time.Duration(a.clock.Speed), time.Minute)
+		// It runs at the tick nearest to its time.
+		if ctx.Err() != nil || time.Since(ended)+tick/2 < max(every, pause) {
 			return
-		case <-time.After(wait):
 		}
-		err := do(ctx)
-		wait = every()
+		err := c.do(ctx)
+		ended = time.Now()
 		if err == nil || ctx.Err() != nil {
-			failures = 0
-			continue
+			retry, pause = nil, 0
+			return
 		}
-		if failures++; failures == 1 {
-			a.log.Warn(what+" has failed, and will be tried again", "error", err)
+		if retry == nil {
+			a.log.Warn(c.name+" has failed, and will be tried again", "error", err)
+			retry = &backoff.ExponentialBackOff{InitialInterval: 2 * max(every, tick), Multiplier: 2, MaxInterval: maxPause}
 		}
-		wait = max(wait, min(wait<<min(failures, 8), 30*time.Second))
-		if limit, ok := errors.AsType[*message.RetryAfterError](err); ok {
-			wait = max(wait, limit.Wait)
-		}
+		pause = max(min(retry.NextBackOff(), maxPause), message.RetryAfter(err))
 	}
 }
 
-func channelOn(name, slack, mattermost string) (message.Address, bool) {
-	id := map[string]string{message.Slack: slack, message.Mattermost: mattermost}[name]
-	return message.Address{Platform: name, ID: id, Channel: true}, id != ""
-}
-
-func (a *App) deallocateDue(ctx context.Context, workers *sync.WaitGroup) {
+func (a *App) deallocateDue(ctx context.Context) error {
 	var due []vmcost.Deallocation
 	a.Engine.UpdateDeferred(func(*rules.Tx) { due = a.Engine.VMCost.Due() })
 	for _, order := range due {
-		workers.Go(func() {
+		a.deallocations.Go(func() {
 			// An order that a shutdown interrupts is taken up again after the restart.
 			if err := a.deallocate(ctx, order.VM); ctx.Err() == nil {
 				a.Engine.UpdateDeferred(func(tx *rules.Tx) { a.Engine.VMCost.Finished(tx, order.ID, err) })
 			}
 		})
-	}
-}
-
-// digest posts last week's totals, once, from Monday at nine until it is old news.
-func (a *App) digest(ctx context.Context) error {
-	cfg := a.cfg.Load()
-	now := a.Engine.Now().In(Zone(cfg))
-	week := history.LastWeek(now)
-	from, until := week.To.Add(9*time.Hour), week.To.AddDate(0, 0, 3)
-	for name := range a.platforms.Chats {
-		channel, ok := channelOn(name, cfg.Digest.Slack, cfg.Digest.Mattermost)
-		key := "digest " + channel.String() + " " + week.From.Format(time.DateOnly)
-		a.Engine.UpdateDeferred(func(*rules.Tx) { ok = ok && !a.Engine.Used(key) })
-		if !ok || now.Before(from) || now.After(until) {
-			continue
-		}
-		report, err := a.History.Report(ctx, week)
-		if err != nil {
-			return err
-		}
-		if err := a.Engine.Update(func(tx *rules.Tx) {
-			if a.Engine.Use(key, until); report.Total.Available > 0 {
-				tx.Post(message.Item{Reason: "digest", To: channel, Message: report.Digest(), Expires: until})
-			}
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// stuck is how long a message may go undelivered before delivery counts as broken.
-const stuck = 2 * time.Minute
-
-// heartbeat calls the configured URL, if polling, storing and delivery all work.
-func (a *App) heartbeat(ctx context.Context) error {
-	target := string(a.cfg.Load().Heartbeat)
-	if target == "" {
-		return nil
-	}
-	if err := a.healthy(ctx); err != nil {
-		return fmt.Errorf("it is held back: %w", err)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
-	if err != nil {
-		return errors.New("its URL is malformed")
-	}
-	response, err := (&http.Client{Timeout: platform.Timeout}).Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err // without the URL, which is a secret
-	} else if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode >= http.StatusBadRequest {
-		return errors.New("its URL answers " + response.Status)
-	}
-	return nil
-}
-
-func (a *App) healthy(ctx context.Context) error {
-	switch health := a.Engine.Health(); {
-	case health.Fault != nil:
-		return health.Fault
-	case health.Oldest > stuck || a.broken.Load() > 0:
-		return errors.New("messages aren't being delivered")
-	case !slices.ContainsFunc(a.Engine.Hosts(), func(h *fleet.Host) bool { return h.Problem == nil }):
-		return errors.New("no host is answering")
-	}
-	// An empty outbox proves nothing, so each platform is asked too.
-	for _, chat := range a.platforms.Chats {
-		if checker, ok := chat.(platform.Checker); ok {
-			if err := checker.Check(ctx); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -25,29 +26,32 @@ type Platforms struct {
 // NewPlatforms returns those that a config names. It connects to nothing.
 func NewPlatforms(cfg *config.Config, log *slog.Logger) (Platforms, error) {
 	p := Platforms{Chats: map[string]platform.Adapter{}}
-	var err error
-	if c := cfg.Slack; c != nil {
-		if p.Chats[message.Slack], err = slack.New(slack.Options{
-			BotToken: string(c.BotToken), AppToken: string(c.AppToken), SigningSecret: string(c.SigningSecret), APIURL: c.APIURL, Log: log,
-		}); err != nil {
-			return p, fmt.Errorf("slack: %w", err)
+	for _, name := range slices.Sorted(maps.Keys(cfg.Chats())) {
+		chat, err := newAdapter(name, cfg, log)
+		if err != nil {
+			return p, fmt.Errorf("%s: %w", name, err)
 		}
-	}
-	if c := cfg.Mattermost; c != nil {
-		o := mattermost.Options{URL: c.URL, Token: string(c.Token), PublicURL: cfg.PublicURL, Log: log}
-		for _, token := range c.CommandToken {
-			o.CommandTokens = append(o.CommandTokens, string(token))
-		}
-		if p.Chats[message.Mattermost], err = mattermost.New(o); err != nil {
-			return p, fmt.Errorf("mattermost: %w", err)
-		}
+		p.Chats[name] = chat
 	}
 	if c := cfg.Email; c != nil {
-		if p.Mail, err = mail.New(mail.Options{Addr: c.SMTP, From: c.From, Username: c.Username, Password: string(c.Password), TLS: c.TLS}); err != nil {
+		sender, err := mail.New(mail.Options{Addr: c.SMTP, From: c.From, Username: c.Username, Password: string(c.Password), TLS: c.TLS})
+		if err != nil {
 			return p, fmt.Errorf("email: %w", err)
 		}
+		p.Mail = sender
 	}
 	return p, nil
+}
+
+// newAdapter builds the adapter for one of message.ChatPlatforms.
+func newAdapter(name string, cfg *config.Config, log *slog.Logger) (platform.Adapter, error) {
+	switch name {
+	case message.Slack:
+		return slack.New(cfg, log)
+	case message.Mattermost:
+		return mattermost.New(cfg, log)
+	}
+	return nil, errors.New("gpubot has no adapter for it")
 }
 
 // Senders returns a sender for each platform, mail included.

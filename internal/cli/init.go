@@ -73,6 +73,6 @@ from these variables, or from the file that a variable with _FILE added names:
 	flags.StringVar(&o.EmailDomain, "email-domain", "", "the `DOMAIN` that makes a login into its owner's address in chat")
 	flags.StringVar(&o.State, "state", "", "the state `FILE`, which must be on a local disk")
 	// This fails only for a flag that doesn't exist.
-	_ = cmd.RegisterFlagCompletionFunc("chat", cobra.FixedCompletions([]string{"slack", "mattermost", "none"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("chat", cobra.FixedCompletions(setup.Chats, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

@@ -6,12 +6,14 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"gpubot/internal/app"
 	"gpubot/internal/config"
+	"gpubot/internal/message"
 )
 
 func (c *cli) serve() *cobra.Command {
@@ -40,8 +42,8 @@ func (c *cli) serve() *cobra.Command {
 			}
 			defer func() { err = errors.Join(err, bot.Close()) }()
 			log.Info("started", "version", version(), "config", cfg.Path, "state", cfg.State, "listen", bot.Addr(), "dry_run", cfg.DryRun)
-			if cfg.Slack == nil && cfg.Mattermost == nil {
-				log.Warn("the config has no `slack` or `mattermost` section, so there is only the page and the API")
+			if len(cfg.Chats()) == 0 {
+				log.Warn("the config has no `" + strings.Join(message.ChatNames(), "` or `") + "` section, so there is only the page and the API")
 			}
 			go c.reloads(ctx, hangups, bot, log)
 			return bot.Run(ctx)

@@ -12,6 +12,7 @@ import (
 	"time"
 	_ "time/tzdata" // small images have no zone files
 
+	"gpubot/internal/message"
 	"gpubot/internal/text"
 )
 
@@ -19,7 +20,9 @@ func (c *Config) check(s section) {
 	if _, err := time.LoadLocation(c.TimeZone); err != nil {
 		s.badf("time_zone", "%s is not a time zone; write it like Europe/London or UTC", quote(c.TimeZone))
 	}
-	if host, port, err := net.SplitHostPort(c.Listen); err != nil || !isPort(port, 0) || host != "" && !isHost(host) {
+	host, port, err := net.SplitHostPort(c.Listen)
+	badHost := host != "" && !isHost(host)
+	if err != nil || badHost || !isPort(port, 0) {
 		s.badf("listen", "%s is not an address and a port; write it like 127.0.0.1:8080, or :8080 for every address", quote(c.Listen))
 	}
 	c.PublicURL = strings.TrimRight(c.PublicURL, "/")
@@ -27,7 +30,8 @@ func (c *Config) check(s section) {
 		s.badf("heartbeat", "%v", errNotURL)
 	}
 	c.checkSources(s)
-	c.checkChannels(s)
+	c.Board.needPlatforms(s, "board")
+	c.Digest.needPlatforms(s, "digest")
 }
 
 func isHost(text string) bool { return safeHost.MatchString(text) || isIPv6(text) }
@@ -76,7 +80,8 @@ func globs(s section, key string, entries []string) []string {
 				s.badEntryf(key, entry, "%s is not a valid glob; check its brackets", quote(entry))
 			}
 		}
-		if all = append(all, expanded...); len(all) > text.MaxHosts || errors.Is(err, text.ErrTooManyHosts) {
+		all = append(all, expanded...)
+		if len(all) > text.MaxHosts || errors.Is(err, text.ErrTooManyHosts) {
 			s.badf(key, "%v", text.ErrTooManyHosts)
 			return nil
 		}
@@ -85,8 +90,8 @@ func globs(s section, key string, entries []string) []string {
 }
 
 var (
-	chatID   = regexp.MustCompile(`^([UW][A-Z\d_]{2,}|[a-z\d]{26}|(slack|mattermost|terminal):[\w.-]+)$`)
-	chatName = regexp.MustCompile(`^@[^\s@]+$`)
+	// chatName matches what people.map looks up as a user name: "@name", and two forms that look like ids but are no platform's.
+	chatName = regexp.MustCompile(`^(@[^\s@]+|[UW][A-Z\d_]{2,}|terminal:[\w.-]+)$`)
 	login    = regexp.MustCompile(`^[^\s:,@-][^\s:,]*$`)
 )
 
@@ -96,21 +101,63 @@ func isMailbox(text string) bool {
 }
 
 func (p *People) check(s section) {
-	if p.EmailDomain = strings.TrimPrefix(p.EmailDomain, "@"); p.EmailDomain != "" && !isMailbox("a@"+p.EmailDomain) {
+	p.EmailDomain = strings.TrimPrefix(p.EmailDomain, "@")
+	if p.EmailDomain != "" && !isMailbox("a@"+p.EmailDomain) {
 		s.badf("email_domain", "%s is not a domain; write what follows the @, like example.org", quote(p.EmailDomain))
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Map)) {
-		if to := p.Map[name]; !login.MatchString(name) {
+		to := p.Map[name]
+		_, isID := message.ParseUserID(to)
+		if !login.MatchString(name) {
 			s.badEntryf("map", name, "%s is not a Unix login; write the login before the colon", quote(name))
-		} else if !isMailbox(to) && !chatID.MatchString(to) && !chatName.MatchString(to) {
+		} else if !isMailbox(to) && !isID && !chatName.MatchString(to) {
 			s.badEntryf("map", name, `%s is not an e-mail address or a chat user id; for a chat user name write "@name", in quotes`, quote(to))
 		}
 	}
 	for _, admin := range p.Admins {
+		_, isID := message.ParseUserID(admin)
 		if strings.HasPrefix(admin, "@") {
 			s.badEntryf("admins", admin, "%s is a chat user name, which anyone can take; give the chat user id or the Unix login", quote(admin))
-		} else if !chatID.MatchString(admin) && !login.MatchString(admin) {
+		} else if !isID && !chatName.MatchString(admin) && !login.MatchString(admin) {
 			s.badEntryf("admins", admin, "%s is not a chat user id, a Unix login or an e-mail address; give one for each entry", quote(admin))
 		}
 	}
 }
+
+// checkTokens catches a placeholder, and a token that has run into other text.
+func checkTokens(s section, key string, tokens ...Secret) {
+	for _, token := range tokens {
+		if strings.ContainsFunc(string(token), func(c rune) bool { return c <= ' ' || c > '~' || c == '"' || c == ',' }) {
+			s.badf(key, "has a space or another character that no token has; copy the token again, by itself")
+		}
+	}
+}
+
+func (c *Email) check(s section) {
+	s.need("the mail server, like smtp.example.org:587", "smtp")
+	s.need("the address that mail comes from", "from")
+	host, port, err := net.SplitHostPort(c.SMTP)
+	wellFormed := err == nil && isHost(host) && isPort(port, 1)
+	if c.SMTP != "" && !wellFormed {
+		s.badf("smtp", "is not a host and a port; write it like smtp.example.org:587")
+	}
+	if _, err := mail.ParseAddress(c.From); c.From != "" && err != nil {
+		s.badf("from", "%s is not an e-mail address; write it like gpubot@example.org", quote(c.From))
+	}
+	checkSignIn(s)
+	if s.has("password") && c.TLS == "none" && !text.IsLoopback(host) {
+		s.badf("tls", "none would send the password over the network in plain text; use starttls or tls")
+	}
+}
+
+// checkSignIn wants both a username and a password, or neither.
+func checkSignIn(s section) {
+	if s.has("username") {
+		s.need("to go with username", "password")
+	}
+	if s.has("password") {
+		s.need("to go with password", "username")
+	}
+}
+
+func (c *Web) check(s section) { checkTokens(s, "token", c.Token) }

@@ -40,10 +40,10 @@ type Config struct {
 	PublicURL string `yaml:"public_url" as:"url"`
 	State     string `yaml:"state" as:"path"`
 
-	Web    Web    `yaml:"web"`
-	Board  Board  `yaml:"board"`
-	Digest Digest `yaml:"digest"`
-	Alerts Alerts `yaml:"alerts"`
+	Web    Web      `yaml:"web"`
+	Board  Channels `yaml:"board"`
+	Digest Channels `yaml:"digest"`
+	Alerts Alerts   `yaml:"alerts"`
 	// Heartbeat is a URL that is called each minute while polling and delivery both work.
 	Heartbeat Secret `yaml:"heartbeat"`
 }
@@ -152,22 +152,6 @@ type People struct {
 // Secret is a value that is never printed. Convert it to a string to use it.
 type Secret string
 
-// Slack connects to one Slack workspace.
-type Slack struct {
-	BotToken      Secret `yaml:"bot_token"`
-	AppToken      Secret `yaml:"app_token"`
-	SigningSecret Secret `yaml:"signing_secret"`
-	APIURL        string `yaml:"api_url" as:"url"`
-}
-
-// Mattermost connects to one Mattermost server.
-type Mattermost struct {
-	URL   string `yaml:"url" as:"url"`
-	Token Secret `yaml:"token"`
-	// CommandToken is one token, or a list with one for each team.
-	CommandToken []Secret `yaml:"command_token"`
-}
-
 // Email reaches owners who have no chat account.
 type Email struct {
 	SMTP     string `yaml:"smtp"`
@@ -176,6 +160,20 @@ type Email struct {
 	Password Secret `yaml:"password"`
 	// TLS is "starttls", "tls" or "none"; empty chooses by port and address.
 	TLS string `yaml:"tls" oneof:"starttls tls none"`
+}
+
+// Web says who may see the page, the API and the metrics.
+type Web struct {
+	// Token is a read-only bearer token for scripts.
+	Token Secret `yaml:"token"`
+	// Open turns sign-in off.
+	Open bool `yaml:"open"`
+}
+
+// Alerts tunes what admins hear about hosts and cards.
+type Alerts struct {
+	// After is how long a fault must last before admins are told.
+	After time.Duration `yaml:"after"`
 }
 
 // Default returns the config of an empty file.

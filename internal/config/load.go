@@ -8,7 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"syscall"
+
+	"gpubot/internal/message"
 )
 
 // Find returns the config file to use: the one that flag names, else the one
@@ -59,11 +62,14 @@ func find(flag, etc string) (string, error) {
 func Load(path string) (Config, error) { return load(path, true) }
 
 // LoadWithoutSecrets is Load for commands that run without the bot's
-// environment and secret files. It leaves Slack, Mattermost and Email nil, and
+// environment and secret files. It leaves the chat sections and Email nil, and
 // every Secret empty but those of Prometheus that it can read.
 func LoadWithoutSecrets(path string) (Config, error) {
 	c, err := load(path, false)
-	c.Slack, c.Mattermost, c.Email = nil, nil, nil
+	for _, name := range message.ChatNames() {
+		fieldByKey(&c, name).SetZero()
+	}
+	c.Email = nil
 	return c, err
 }
 
@@ -98,6 +104,16 @@ func fromText(path, text string, secrets bool) (Config, error) {
 		return Config{}, err
 	}
 	return c, nil
+}
+
+// NeedsRestart returns the first key that a reload can't change and that differs in next, or "".
+func (c *Config) NeedsRestart(next *Config) string {
+	for _, key := range slices.Concat([]string{"listen", "state", "public_url"}, message.ChatNames(), []string{"email"}) {
+		if !reflect.DeepEqual(fieldByKey(c, key).Interface(), fieldByKey(next, key).Interface()) {
+			return key
+		}
+	}
+	return ""
 }
 
 // SystemDir is where the packages' service looks for its config.

@@ -98,3 +98,8 @@ func checkWords(s section, key string, names []string) {
 		}
 	}
 }
+
+// PollOnly makes some hosts the config's only sources.
+func (c *Config) PollOnly(hosts []Host) {
+	c.Hosts, c.Slurm, c.GridEngine, c.Azure, c.Prometheus = hosts, nil, nil, nil, nil
+}

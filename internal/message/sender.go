@@ -5,14 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
-)
 
-// The platforms that an Address can be on.
-const (
-	Slack      = "slack"
-	Mattermost = "mattermost"
-	Terminal   = "terminal"
-	Mail       = "mail"
+	"github.com/cenkalti/backoff/v5"
 )
 
 // Address is a user or a channel on one platform. Its JSON form is stored.
@@ -45,7 +39,8 @@ type Envelope struct {
 }
 
 // Sender delivers to one platform. It is safe for concurrent use and does not
-// retry: an error other than those below means "try again later".
+// retry: an error other than those below means "try again later". The Ref
+// means nothing after an error.
 type Sender interface {
 	Send(ctx context.Context, e Envelope) (Ref, error)
 }
@@ -62,3 +57,14 @@ var (
 type RetryAfterError struct{ Wait time.Duration }
 
 func (e *RetryAfterError) Error() string { return fmt.Sprintf("rate limited for %s", e.Wait) }
+
+// Unwrap makes backoff.Retry wait for as long as the platform asks.
+func (e *RetryAfterError) Unwrap() error { return &backoff.RetryAfterError{Duration: e.Wait} }
+
+// RetryAfter is the pause that an error asks for, or 0.
+func RetryAfter(err error) time.Duration {
+	if limit, ok := errors.AsType[*RetryAfterError](err); ok {
+		return limit.Wait
+	}
+	return 0
+}

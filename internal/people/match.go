@@ -3,7 +3,6 @@ package people
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,22 +18,12 @@ type Query struct {
 	ID, Email, Username string
 }
 
-var (
-	slackID      = regexp.MustCompile(`^[UW][A-Z0-9]+$`)
-	mattermostID = regexp.MustCompile(`^[a-z0-9]{26}$`)
-)
-
 // queryFor reads an entry of people.map or people.admins.
 func queryFor(entry string, how How) Query {
-	platform, id, _ := strings.Cut(entry, ":")
-	switch {
-	case platform == message.Slack || platform == message.Mattermost:
-		return Query{How: how, Platform: platform, ID: id}
-	case slackID.MatchString(entry):
-		return Query{How: how, Platform: message.Slack, ID: entry}
-	case mattermostID.MatchString(entry):
-		return Query{How: how, Platform: message.Mattermost, ID: entry}
-	case strings.Index(entry, "@") > 0:
+	if user, ok := message.ParseUserID(entry); ok {
+		return Query{How: how, Platform: user.Platform, ID: user.ID}
+	}
+	if strings.Index(entry, "@") > 0 {
 		return Query{How: how, Email: entry}
 	}
 	return Query{How: how, Username: strings.TrimPrefix(entry, "@")}

@@ -89,16 +89,12 @@ func (r *rig) build(change func(*config.Config)) adapter {
 		change(&c)
 	}
 	log := slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	if s := c.Slack; s != nil {
-		a, err := slack.New(slack.Options{BotToken: string(s.BotToken), AppToken: string(s.AppToken), SigningSecret: string(s.SigningSecret), APIURL: s.APIURL, Log: log})
+	if c.Slack != nil {
+		a, err := slack.New(&c, log)
 		r.ok(err)
 		return a
 	}
-	o := mattermost.Options{URL: c.Mattermost.URL, Token: string(c.Mattermost.Token), PublicURL: c.PublicURL, Log: log}
-	for _, token := range c.Mattermost.CommandToken {
-		o.CommandTokens = append(o.CommandTokens, string(token))
-	}
-	a, err := mattermost.New(o)
+	a, err := mattermost.New(&c, log)
 	r.ok(err)
 	return a
 }

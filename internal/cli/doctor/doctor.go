@@ -32,7 +32,8 @@ func Run(ctx context.Context, o Options) Report {
 				return
 			}
 			f = f.without(secretsOf(&cfg))
-			if report = append(report, f); o.Found != nil {
+			report = append(report, f)
+			if o.Found != nil {
 				o.Found(f)
 			}
 		}
@@ -42,7 +43,8 @@ func Run(ctx context.Context, o Options) Report {
 	if !complete {
 		add(Config.faults("", err)...)
 		// If only a secret is missing, the hosts can still be tried.
-		if cfg, err = o.Read(config.LoadWithoutSecrets); err != nil {
+		cfg, err = o.Read(config.LoadWithoutSecrets)
+		if err != nil {
 			return report
 		}
 	}
@@ -51,14 +53,14 @@ func Run(ctx context.Context, o Options) Report {
 	}
 	hosts, findings := Sources(ctx, &cfg)
 	add(findings...)
-	if !complete || cfg.Path == "" && o.TestDM == "" && !o.TestChannels {
+	onlyHosts := cfg.Path == "" && o.TestDM == "" && !o.TestChannels
+	if !complete || onlyHosts {
 		return report
 	}
 	rows, findings := checkState(ctx, &cfg)
 	add(findings...)
-	add(checkPort(ctx, &cfg)...)
-
 	platforms, err := app.NewPlatforms(&cfg, slog.New(slog.DiscardHandler))
+	add(checkPort(ctx, &cfg, platforms)...)
 	if err != nil {
 		add(Config.faults("", err)...)
 		return report

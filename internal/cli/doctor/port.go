@@ -8,12 +8,13 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	"gpubot/bot/platform"
+	"gpubot/internal/app"
 	"gpubot/internal/config"
+	"gpubot/internal/message"
 )
 
 // Health returns nil if a bot answers at a `listen` address on this machine.
@@ -64,7 +65,7 @@ func fetch(ctx context.Context, client *http.Client, method, address string) (an
 
 // checkPort checks `listen`, and that `public_url` leads to it. With no bot
 // running, it holds the port itself for as long as that takes.
-func checkPort(ctx context.Context, cfg *config.Config) []Finding {
+func checkPort(ctx context.Context, cfg *config.Config, p app.Platforms) []Finding {
 	if strings.HasSuffix(cfg.Listen, ":0") {
 		return []Finding{Listen.ok(cfg.Listen, "the bot takes any free port")}
 	}
@@ -73,14 +74,14 @@ func checkPort(ctx context.Context, cfg *config.Config) []Finding {
 			return []Finding{Listen.fail(cfg.Listen, fmt.Sprintf("a bot has the state file, but doesn't answer here (%v)", err),
 				"If listen has changed, restart the bot. If it is only starting, try again.")}
 		}
-		return append([]Finding{Listen.ok(cfg.Listen, "the bot is running")}, checkCallbacks(ctx, cfg, nil)...)
+		return append([]Finding{Listen.ok(cfg.Listen, "the bot is running")}, checkCallbacks(ctx, cfg, p, nil)...)
 	}
 	listener, err := net.Listen("tcp", cfg.Listen)
 	if err != nil {
 		return []Finding{Listen.fail(cfg.Listen, fmt.Sprintf("the bot couldn't listen here (%v)", errors.Unwrap(err)),
 			"Stop what is using that port, or set listen to another, such as 127.0.0.1:8081.")}
 	}
-	// Only this process can give this answer. Its status keeps a real request from counting as served.
+	// The random body proves that this process answered. The 401 tells a real caller that it wasn't served.
 	own := answer{http.StatusUnauthorized, rand.Text()}
 	server := &http.Server{ReadHeaderTimeout: time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, own.body, own.status)
@@ -88,22 +89,25 @@ func checkPort(ctx context.Context, cfg *config.Config) []Finding {
 	defer listener.Close()
 	defer server.Close()
 	go func() { _ = server.Serve(listener) }() // a failure shows as no answer
-	return append([]Finding{Listen.ok(cfg.Listen, "the port is free; the bot isn't running")}, checkCallbacks(ctx, cfg, &own)...)
+	return append([]Finding{Listen.ok(cfg.Listen, "the port is free; the bot isn't running")}, checkCallbacks(ctx, cfg, p, &own)...)
 }
 
 // checkCallbacks calls public_url as chat servers will. It expects own, or if that is nil the bot's answers.
-func checkCallbacks(ctx context.Context, cfg *config.Config, own *answer) (findings []Finding) {
+func checkCallbacks(ctx context.Context, cfg *config.Config, p app.Platforms, own *answer) (findings []Finding) {
 	var paths []string
-	if cfg.Slack != nil && cfg.Slack.AppToken == "" {
-		paths = append(paths, "/slack/commands", "/slack/actions", "/slack/events")
-		if strings.HasPrefix(cfg.PublicURL, "http:") && cfg.Slack.APIURL == "" {
-			findings = append(findings, Callback.warn(cfg.PublicURL, "Slack calls only https addresses", "Put a proxy with TLS in front of the bot, or use Socket Mode."))
+	noURL := "there is no public_url, so the way in can't be checked"
+	for _, name := range message.ChatNames() {
+		chat, ok := p.Chats[name].(platform.Checker)
+		if !ok {
+			continue
 		}
-	}
-	if m := cfg.Mattermost; m != nil && len(m.CommandToken) > 0 {
-		paths = append(paths, "/mattermost/commands", "/mattermost/actions")
-		if onLoopback(cfg.PublicURL) && !onLoopback(m.URL) {
-			findings = append(findings, Callback.warn(cfg.PublicURL, "only this machine can reach that address", "Unless Mattermost runs here, set public_url to an address that it can reach."))
+		c := chat.Callbacks(cfg)
+		paths = append(paths, c.Paths...)
+		if c.Warning != "" {
+			findings = append(findings, Callback.warn(cfg.PublicURL, c.Warning, c.Fix))
+		}
+		if c.WithoutURL != "" {
+			noURL += ", and " + c.WithoutURL
 		}
 	}
 	try := func(method, path string, want answer) error {
@@ -117,16 +121,12 @@ func checkCallbacks(ctx context.Context, cfg *config.Config, own *answer) (findi
 		return err
 	}
 	fix := "Point public_url, and any proxy or firewall, at " + cfg.Listen + ". If this machine just can't call its own public address, ignore this."
-	if onLoopback("//"+cfg.Listen) && !onLoopback(cfg.PublicURL) {
+	if platform.OnLoopback("//"+cfg.Listen) && !platform.OnLoopback(cfg.PublicURL) {
 		fix = `With no proxy in front, listen must be open to other machines, as in listen: ":8080". ` + fix
 	}
 	switch {
 	case cfg.PublicURL == "" && len(paths) > 0:
-		detail := "there is no public_url, so the way in can't be checked"
-		if cfg.Mattermost != nil {
-			detail += ", and Mattermost would show no buttons"
-		}
-		return append(findings, Callback.warn("", detail, "Set public_url to the address at which the chat server reaches the bot."))
+		return append(findings, Callback.warn("", noURL, "Set public_url to the address at which the chat server reaches the bot."))
 	case cfg.PublicURL == "":
 		return nil
 	case len(paths) == 0:
@@ -140,9 +140,4 @@ func checkCallbacks(ctx context.Context, cfg *config.Config, own *answer) (findi
 		}
 	}
 	return append(findings, Callback.ok(cfg.PublicURL, "it leads to the bot, from this machine"))
-}
-
-func onLoopback(address string) bool {
-	u, err := url.Parse(address)
-	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }

@@ -39,7 +39,7 @@ func Sources(ctx context.Context, cfg *config.Config) ([]*fleet.Host, []Finding)
 func split(cfg *config.Config) (sources []*source) {
 	add := func(name string) *config.Config {
 		s := &source{name, *cfg}
-		s.cfg.Hosts, s.cfg.Slurm, s.cfg.GridEngine, s.cfg.Azure, s.cfg.Prometheus = nil, nil, nil, nil, nil
+		s.cfg.PollOnly(nil)
 		sources = append(sources, s)
 		return &s.cfg
 	}

@@ -53,7 +53,7 @@ func FuzzAnAnswerStaysText(f *testing.F) {
 	}
 	w := &wizard{Options: Options{Path: filepath.Join(f.TempDir(), configName)}}
 	f.Fuzz(func(t *testing.T, text string) {
-		w.Answers = Answers{Hosts: "a", Chat: slackChat, BotToken: "xoxb-1", SigningSecret: "s", PublicURL: "https://example.org", AdminName: text}
+		w.Answers = Answers{Hosts: "a", Chat: "slack", BotToken: "xoxb-1", SigningSecret: "s", PublicURL: "https://example.org", AdminName: text}
 		if _, err := w.trial(); err != nil {
 			t.Fatalf("a name spoils the config: %v", err)
 		}

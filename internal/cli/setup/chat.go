@@ -8,41 +8,59 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"gpubot/bot/platform"
 	"gpubot/internal/app"
 	"gpubot/internal/config"
 	"gpubot/internal/message"
+	"gpubot/internal/text"
 )
 
-const (
-	slackChat      = message.Slack
-	mattermostChat = message.Mattermost
-)
+// chatSteps connects each platform that init can set up.
+var chatSteps = map[string]func(*wizard, context.Context) error{
+	message.Slack:      (*wizard).slack,
+	message.Mattermost: (*wizard).mattermost,
+}
 
-var chats = []string{slackChat, mattermostChat, none}
+// Chats are the values of --chat.
+var Chats = append(message.ChatNames(), none)
+
+// checkFlags takes a platform's own flag to mean that platform, and refuses what can't work.
+func (w *wizard) checkFlags() error {
+	if w.MattermostURL != "" {
+		w.Chat = cmp.Or(w.Chat, message.Mattermost)
+	} else if w.SlackAPIURL != "" {
+		w.Chat = cmp.Or(w.Chat, message.Slack)
+	}
+	switch {
+	case w.Chat != "" && !slices.Contains(Chats, w.Chat):
+		return fmt.Errorf("--chat is %s, not %q", text.List(Chats, "or", len(Chats)), w.Chat)
+	case !w.interactive() && !w.hasSource():
+		return errors.New("name the hosts with -H a,b, or a cluster with --slurm or --gridengine. On a terminal, and without --yes, init asks")
+	case !w.interactive() && w.Chat == message.Mattermost && w.MattermostURL == "":
+		return errors.New("give the server's address with --mattermost-url")
+	}
+	_, err := w.trial()
+	return err
+}
 
 func (w *wizard) chat(ctx context.Context) (err error) {
-	if w.Chat == none || w.Chat == "" && !w.interactive() {
+	if w.Chat == none || (w.Chat == "" && !w.interactive()) {
 		return nil
 	}
 	w.heading("Chat")
 	if w.Chat == "" {
-		if w.Chat, err = w.choose(ctx, "Where does the lab chat?", "", chats...); err != nil {
-			return err
-		}
+		w.Chat, err = w.choose(ctx, "Where does the lab chat?", "", Chats...)
 	}
-	switch w.Chat {
-	case slackChat:
-		return w.slack(ctx)
-	case mattermostChat:
-		return w.mattermost(ctx)
+	if step := chatSteps[w.Chat]; step != nil {
+		return step(w, ctx)
 	}
-	return nil
+	return err
 }
 
-// platforms connects to nothing.
+// platforms builds the adapters for the answers so far. It connects to nothing.
 func (w *wizard) platforms() (*config.Config, app.Platforms, error) {
 	cfg, err := w.trial()
 	if err != nil {
@@ -87,7 +105,7 @@ func (w *wizard) listen() string {
 // chooseListen settles where the bot must listen for public_url to lead to it.
 // It keeps an earlier answer unless public_url has moved since.
 func (w *wizard) chooseListen(ctx context.Context, moved bool) error {
-	if w.PublicURL == "" || w.Listen != "" && !moved {
+	if w.PublicURL == "" || (w.Listen != "" && !moved) {
 		return nil
 	}
 	w.Listen = listenFor(w.PublicURL)
@@ -99,7 +117,7 @@ func listenFor(publicURL string) string {
 	switch u, err := url.Parse(publicURL); {
 	case err != nil || u.Scheme != "http" || u.Port() == "":
 		return config.Default().Listen
-	case u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback():
+	case text.IsLoopback(u.Hostname()):
 		return u.Host
 	default:
 		return ":" + u.Port()

@@ -3,16 +3,15 @@ package setup
 import (
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"gpubot/internal/config"
+	"gpubot/internal/text"
 )
 
 // sayNextSteps says how to start the bot, how to go live, and what to tell the lab.
 func (w *wizard) sayNextSteps(cfg *config.Config) {
 	w.heading("Next")
-	if cfg.Slack == nil && cfg.Mattermost == nil && w.Chat != "" && w.Chat != none {
+	if len(cfg.Chats()) == 0 && w.Chat != "" && w.Chat != none {
 		w.sayf("Put the tokens in %s, and run gpubot doctor.", w.Path)
 	}
 	w.sayf("Start the bot:")
@@ -36,13 +35,10 @@ func (w *wizard) sayNextSteps(cfg *config.Config) {
 		w.sayf("It starts as a dry run: commands and the waiting line work, but nudges go to the admins instead of to owners.")
 		w.sayf("To go live once they look right, set dry_run: false in %s, then %s.", w.Path, reload)
 	}
-	if text := announcement(cfg); text != "" {
-		w.heading("To tell the lab")
-		w.sayf("%s", text)
+	if len(cfg.Chats()) > 0 {
+		w.announce(cfg)
 	}
 }
-
-var shellWord = regexp.MustCompile(`^[\w./-]+$`)
 
 // configFlag is empty if gpubot finds the config without one.
 func configFlag(path string) string {
@@ -50,28 +46,27 @@ func configFlag(path string) string {
 	if absolute, err := filepath.Abs(found); err == nil && absolute == path {
 		return ""
 	}
-	if !shellWord.MatchString(path) {
-		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	return " --config " + path
+	return " --config " + text.ShellQuote(path)
 }
 
-func announcement(cfg *config.Config) string {
-	if cfg.Slack == nil && cfg.Mattermost == nil {
-		return ""
+// announce prints a message for the admin to paste into the lab's channel.
+func (w *wizard) announce(cfg *config.Config) {
+	how, prefix := "Send these to @gpubot in a direct message.", ""
+	for _, chat := range cfg.Chats() {
+		if chat.HasSlashCommand() {
+			how, prefix = "Type these in any channel; only you see the answer.", "/gpus "
+		}
 	}
-	text := `We have a bot for the GPUs. Type these in any channel; only you see the answer.
-• ‹/gpus free› shows what is free now, with the line to paste.
-• ‹/gpus notify› puts you in line, and messages you when it's your turn.
-• ‹/gpus help› shows the rest.`
-	if len(cfg.Hosts) > 0 {
-		text += "\nIf a process of yours sits idle on a GPU for hours, it may ask you about it in private. It never stops anything."
+	w.heading("To tell the lab")
+	w.sayf("We have a bot for the GPUs. %s", how)
+	w.sayf("• `%sfree` shows what is free now, with the line to paste.", prefix)
+	w.sayf("• `%snotify` puts you in line, and messages you when it's your turn.", prefix)
+	w.sayf("• `%shelp` shows the rest.", prefix)
+	if len(cfg.Hosts) == 0 {
+		return
 	}
-	if cfg.People.EmailDomain == "" && !cfg.People.MatchUsername && len(cfg.Hosts) > 0 {
-		text += "\nPlease type ‹/gpus iam YOUR-LOGIN› once, so that it knows which jobs are yours."
+	w.sayf("If a process of yours sits idle on a GPU for hours, it may ask you about it in private. It never stops anything.")
+	if cfg.People.EmailDomain == "" && !cfg.People.MatchUsername {
+		w.sayf("Please type `%siam YOUR-LOGIN` once, so that it knows which jobs are yours.", prefix)
 	}
-	if cfg.Slack == nil && len(cfg.Mattermost.CommandToken) == 0 {
-		text = strings.NewReplacer("Type these in any channel; only you see the answer.", "Send these to @gpubot in a direct message.", "/gpus ", "").Replace(text)
-	}
-	return strings.NewReplacer("‹", "`", "›", "`").Replace(text)
 }

@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"reflect"
-	"slices"
 
 	"gpubot/bot/terminal"
 	"gpubot/internal/cli/doctor"
@@ -27,7 +26,7 @@ type Options struct {
 	TrustNew bool
 	// MakeKey allows making an SSH key for an account that has none.
 	MakeKey bool
-	// Force allows replacing a config or a unit, and TakeCommand another /gpus on Mattermost.
+	// Force allows replacing a config or a unit, and TakeCommand a /gpus command that points elsewhere.
 	Force, TakeCommand bool
 	// User also writes a systemd user unit.
 	User bool
@@ -44,7 +43,7 @@ var ErrRefused = errors.New("no config was written")
 type wizard struct {
 	Options
 	*console
-	// adminToken is Mattermost's. It is not an Answer, so that it is never stored.
+	// adminToken creates the bot's account. It is not an Answer, so that it is never stored.
 	adminToken string
 	// These are from the config that is being replaced.
 	formerHosts, formerListen string
@@ -111,7 +110,8 @@ func (w *wizard) interview(ctx context.Context) error {
 	}
 	for _, step := range []func(context.Context) error{w.hosts, w.chat, w.people} {
 		err := step(ctx)
-		if saved := w.saveDraft(); err != nil {
+		saved := w.saveDraft()
+		if err != nil {
 			if saved {
 				w.sayf("\nYour answers are in %s. Run gpubot init again to carry on.", w.draftPath())
 			}
@@ -128,26 +128,6 @@ func (w *wizard) interview(ctx context.Context) error {
 	}
 	_ = os.Remove(w.draftPath()) // there may be none
 	return nil
-}
-
-func (w *wizard) checkFlags() error {
-	switch {
-	case w.Chat != "":
-	case w.MattermostURL != "":
-		w.Chat = mattermostChat
-	case w.SlackAPIURL != "":
-		w.Chat = slackChat
-	}
-	switch {
-	case w.Chat != "" && !slices.Contains(chats, w.Chat):
-		return fmt.Errorf("--chat is slack, mattermost or none, not %q", w.Chat)
-	case !w.interactive() && !w.hasSource():
-		return errors.New("name the hosts with -H a,b, or a cluster with --slurm or --gridengine. On a terminal, and without --yes, init asks")
-	case !w.interactive() && w.Chat == mattermostChat && w.MattermostURL == "":
-		return errors.New("give the server's address with --mattermost-url")
-	}
-	_, err := w.trial()
-	return err
 }
 
 // untilItWorks runs try, which reports whether it worked, and offers to run it
@@ -170,10 +150,12 @@ func (w *wizard) fill(ctx context.Context, answer *string, question, suggestion 
 		if err != nil {
 			return err
 		}
-		if *answer = typed; typed == none {
+		*answer = typed
+		if typed == none {
 			*answer = ""
 		}
-		if _, err = w.trial(); err == nil {
+		_, err = w.trial()
+		if err == nil {
 			break
 		}
 		w.complain(err)
