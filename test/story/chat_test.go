@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	members = []string{"ada", "alice", "bob", "carol", "dave", "tomo", "gus", "zed"}
+	members = []string{"ada", "alice", "bob", "carol", "dave", "tomo", "gus", "zed", "ivy"}
 	channel = message.Address{Platform: message.Slack, ID: "#lab", Channel: true}
 )
 
@@ -42,6 +42,8 @@ func account(name string) people.Account {
 	switch name {
 	case "tomo":
 		a.Zone = "Asia/Tokyo"
+	case "ivy":
+		a.Email = ""
 	case "zed":
 		a.Email = "zed@example.com"
 	}

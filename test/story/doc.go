@@ -16,19 +16,22 @@
 //	NAME: /gpus …              type a command in the channel
 //	NAME says …                type it in a DM
 //	NAME presses LABEL         press the newest button that starts so; "sent to NAME" borrows one
-//	NAME proves LOGIN          leave the newest `iam` code on a host, as LOGIN
-//	NAME queues HOST           begin a `gpubot run --server`; it then "starts", and "exits CODE"
+//	NAME proves LOGIN [CODE]   leave an `iam` code on a host, as LOGIN; the newest by default
+//	NAME queues HOST [WORDS]   begin a `gpubot run --server`; it then "starts", and "exits CODE"; options: id= card=
 //	file                       keep the state in a file, for upgrade
-//	upgrade FILE               restart from a state file in testdata, which is written once and never again
+//	upgrade FILE               restart from a frozen state file in testdata, and check that it opens whole
 //	offline NAME, online NAME  fail sends to someone, or stop doing so
 //	block NAME, unblock NAME   refuse sends to someone for good, or stop doing so
-//	NAME calls                 use the newest token
+//	NAME calls [TOKEN]         use a personal token; the newest by default
+//	NAME sends TOKEN           press the button that has this token
+//	board, digest PERIOD       update the channel's board, or show its digest
 //	deactivate NAME            close someone's chat account
 //	disk full, disk ok         fail every write to the state file, or stop doing so
 //	lose history               fail every use of the history
 //	bug                        make the line's commands panic
 //	NAME forges                press a button that the bot never made
-//	NAME floods, NAME pastes N send commands too fast, or one of N characters
+//	NAME floods                send commands too fast
+//	NAME pastes N [COMMAND]    type a word of N characters
 //	polled HOST                take in one poll, and look nobody up yet
 //	terminal                   serve no page, as `gpubot chat` doesn't
 //	sbatch LOGIN PARTITION N   submit a job for N GPUs to the cluster; scancel ID ends it
@@ -36,5 +39,5 @@
 //
 // Stories start on a Monday at 10:00 UTC. Everyone's login is their chat name.
 // Ada is the admin, Tomo is in Tokyo, Gus is a guest, Zed's chat account has an
-// address from elsewhere, and Mel and Nox have no chat account.
+// address from elsewhere, Ivy's has none, and Mel and Nox have no chat account.
 package story

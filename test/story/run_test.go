@@ -1,29 +1,38 @@
 package story
 
 import (
+	"cmp"
+	"fmt"
+	"strings"
 	"time"
 
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/run"
 )
 
-// unattended does what the API does for `gpubot run --server`.
+// unattended does what the API does for `gpubot run --server`, and writes down a refusal.
 func (s *lab) unattended(name, act, object string) {
 	s.wait(0)
+	words, set := options(strings.Fields(object))
+	id := cmp.Or(set["id"], name)
 	var err error
-	s.Must(s.Engine.Update(func(tx *rules.Tx) {
+	s.Update(func(tx *rules.Tx) {
 		p, runs := tx.People.Upsert(account(name)), s.Engine.Runs
 		switch act {
 		case "queues":
-			_, err = runs.Join(tx, p, name, run.Spec{Host: object, UUIDs: []string{"GPU-" + object + "-0"}, Name: "python sweep.py"})
+			host := words[0]
+			card := cmp.Or(set["card"], "GPU-"+host+"-0")
+			_, err = runs.Join(tx, p, id, run.Spec{Host: host, UUIDs: []string{card}, Selector: strings.Join(words[1:], " "), Name: "python sweep.py"})
 		case "starts":
-			if _, err = runs.Waiting(tx, p, name); err == nil {
-				_, err = runs.Running(tx, p, name, 0)
+			if _, err = runs.Waiting(tx, p, id); err == nil {
+				_, err = runs.Running(tx, p, id, 0)
 			}
 		case "exits":
-			_, err = runs.Finished(tx, p, name, number(object, 0), 2*time.Minute)
+			_, err = runs.Finished(tx, p, id, number(words[0], 0), 2*time.Minute)
 		}
-	}))
-	s.Must(err)
+	})
+	if err != nil {
+		fmt.Fprintln(s.chat.transcript, "    refused:", err)
+	}
 	s.settle()
 }

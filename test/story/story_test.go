@@ -1,6 +1,7 @@
 package story
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -10,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
 
 	"gpubot/bot/platform"
 	"gpubot/internal/fleet"
@@ -51,7 +52,7 @@ func TestStories(t *testing.T) {
 			}
 			if *update {
 				s.Must(os.WriteFile(path, []byte(got.String()), 0o644))
-			} else if diff := cmp.Diff(want, got.String()); diff != "" {
+			} else if diff := gocmp.Diff(want, got.String()); diff != "" {
 				t.Errorf("people receive something else (-want +got):\n%s", diff)
 			}
 		})
@@ -107,6 +108,10 @@ func (s *lab) play(line string) {
 		s.upgrade(rest)
 	case "polled":
 		s.Engine.Apply(w.poll(fleet.Source{Kind: fleet.SSH, Name: rest}, s.Config.Poll))
+	case "board":
+		s.updateBoard()
+	case "digest":
+		s.digest(rest)
 	case "terminal":
 		s.BotOptions.Offline = true
 	case "restart":
@@ -151,17 +156,22 @@ func (s *lab) speak(name, rest string) {
 	case "queues", "starts", "exits":
 		s.unattended(name, act, object)
 	case "calls":
+		token := cmp.Or(object, s.chat.code)
 		s.Engine.UpdateDeferred(func(tx *rules.Tx) {
-			fmt.Fprintln(s.chat.transcript, "    accepted:", s.Engine.Auth.Bearer(tx, s.chat.code) != nil)
+			fmt.Fprintln(s.chat.transcript, "    accepted:", s.Engine.Auth.Bearer(tx, token) != nil)
 		})
+	case "sends":
+		s.request(name, platform.Request{Token: object})
 	case "forges":
 		s.request(name, platform.Request{Token: "bm90IGEgcmVhbCBidXR0b24gYXQgYWxs"})
 	case "pastes":
-		s.request(name, platform.Request{Text: strings.Repeat("x", number(object, 0))})
+		length, command, _ := strings.Cut(object, " ")
+		s.request(name, platform.Request{Text: strings.TrimSpace(command + " " + strings.Repeat("x", number(length, 0)))})
 	case "floods":
 		s.flood(name)
 	case "proves":
-		s.world.proofs = append(s.world.proofs, fleet.Proof{Login: object, Code: s.chat.code})
+		login, code, _ := strings.Cut(object, " ")
+		s.world.proofs = append(s.world.proofs, fleet.Proof{Login: login, Code: cmp.Or(code, s.chat.code)})
 	case "presses":
 		label, owner, borrowed := strings.Cut(object, " sent to ")
 		if !borrowed {

@@ -234,3 +234,15 @@ func TestAFailedDeallocationIsToldAndTheNoticesGoOn(t *testing.T) {
 		l.golden("failed")
 	}
 }
+
+func TestAnOldButtonSaysWhyItDoesNothing(t *testing.T) {
+	l := newLab(t, fleet.Stopped)
+	l.run(time.Hour)
+	l.ask(alice, host, false)
+	l.ask(alice, host, false)
+	l.run(day)
+	for _, e := range l.sent[:3] {
+		l.write("reply to a press of "+e.Message.Buttons[0].Label, l.Press(alice, e.Message.Buttons[0]))
+	}
+	l.golden("buttons")
+}
