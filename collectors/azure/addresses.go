@@ -78,7 +78,7 @@ func (n *network) address(ctx context.Context, m *machine, private bool) (netip.
 		return netip.Addr{}, err
 	}
 	config := primary(nic.Properties.IPConfigurations, func(c ipConfiguration) bool { return c.Properties.Primary }).Properties
-	text := config.PrivateIPAddress
+	written := config.PrivateIPAddress
 	if !private {
 		if config.PublicIPAddress.ID == "" {
 			return netip.Addr{}, errNoPublicAddress
@@ -87,9 +87,9 @@ func (n *network) address(ctx context.Context, m *machine, private bool) (netip.
 		if err != nil {
 			return netip.Addr{}, err
 		}
-		text = public.Properties.IPAddress
+		written = public.Properties.IPAddress
 	}
-	ip, err := netip.ParseAddr(text)
+	ip, err := netip.ParseAddr(written)
 	if err != nil || ip.Zone() != "" {
 		return netip.Addr{}, errNoAddress
 	}

@@ -120,7 +120,8 @@ func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if machines, err = c.addPower(ctx, machines); err != nil {
+	machines, err = c.addPower(ctx, machines)
+	if err != nil {
 		return nil, err
 	}
 	if err := c.addAddresses(ctx, machines); err != nil {

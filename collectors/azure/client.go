@@ -178,7 +178,8 @@ func list[T any](ctx context.Context, c *client, what call) ([]T, error) {
 		if err != nil || p.Value == nil {
 			return nil, errUnreadable
 		}
-		if all, link = append(all, *p.Value...), p.NextLink; link == "" {
+		all, link = append(all, *p.Value...), p.NextLink
+		if link == "" {
 			return all, nil
 		}
 		if !sameServer(link, c.endpoint) {

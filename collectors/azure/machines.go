@@ -133,7 +133,8 @@ func (c *Collector) addPower(ctx context.Context, machines []*machine) ([]*machi
 	}
 	var remaining []*machine
 	for _, m := range machines {
-		if m.vm.Power = power[key(m.ID)]; m.vm.Power == "" {
+		m.vm.Power = power[key(m.ID)]
+		if m.vm.Power == "" {
 			view, err := get[instanceView](ctx, c.arm, about(m.vm, "instanceView"))
 			if halts(ctx, err) || refused(err, http.StatusForbidden) {
 				return nil, err

@@ -68,7 +68,10 @@ func (c *Collector) awaitRelease(ctx context.Context, vm *fleet.VM) error {
 		select {
 		case <-time.After(cmp.Or(c.options.Pause, lookEvery)):
 		case <-ctx.Done():
-			return &fleet.Problem{Cause: "Azure accepted the request, but doesn't show the VM as deallocated yet", Fix: "Check the VM's activity log in the Azure portal."}
+			return &fleet.Problem{
+				Cause: "Azure accepted the request, but doesn't show the VM as deallocated yet",
+				Fix:   "Check the VM's activity log in the Azure portal.",
+			}
 		}
 	}
 }

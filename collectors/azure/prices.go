@@ -87,13 +87,13 @@ func (p *priceList) add(ctx context.Context, machines []*machine) {
 // disagree leave it unknown.
 func (p *priceList) choose(rates []rate, m *machine) (hourly fleet.Maybe[float64]) {
 	windows := strings.EqualFold(m.Properties.StorageProfile.OSDisk.OSType, "Windows")
-	priority := strings.ToLower(m.Properties.Priority)
+	spot, low := strings.EqualFold(m.Properties.Priority, "spot"), strings.EqualFold(m.Properties.Priority, "low")
 	for _, r := range rates {
-		if r.RetailPrice <= 0 || r.UnitOfMeasure != "1 Hour" || r.CurrencyCode != p.currency ||
-			strings.Contains(strings.ReplaceAll(r.ProductName, " ", ""), "CloudServices") ||
-			strings.Contains(r.ProductName, " Win") != windows ||
-			strings.HasSuffix(r.SKUName, " Spot") != (priority == "spot") ||
-			strings.HasSuffix(r.SKUName, " Low Priority") != (priority == "low") {
+		isHourly := r.RetailPrice > 0 && r.UnitOfMeasure == "1 Hour" && r.CurrencyCode == p.currency
+		isVM := !strings.Contains(strings.ReplaceAll(r.ProductName, " ", ""), "CloudServices")
+		sameSystem := strings.Contains(r.ProductName, " Win") == windows
+		samePriority := strings.HasSuffix(r.SKUName, " Spot") == spot && strings.HasSuffix(r.SKUName, " Low Priority") == low
+		if !isHourly || !isVM || !sameSystem || !samePriority {
 			continue
 		}
 		if hourly.Known && hourly.Value != r.RetailPrice {

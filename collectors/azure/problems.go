@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"gpubot/internal/fleet"
@@ -57,7 +56,7 @@ func refusalOf(what call, response *http.Response, body []byte) *refusal {
 	answer, _ := decode[struct {
 		Error struct{ Code, Message string }
 	}](body)
-	code := brief(cmp.Or(answer.Error.Code, "HTTP "+strconv.Itoa(response.StatusCode)))
+	code := text.Line(cmp.Or(answer.Error.Code, "HTTP "+strconv.Itoa(response.StatusCode)), 200)
 	r := &refusal{problem: &fleet.Problem{}, status: response.StatusCode, wait: retryAfter(response.Header.Get("Retry-After"))}
 	switch p := r.problem; {
 	case r.status == http.StatusUnauthorized:
@@ -79,7 +78,7 @@ func refusalOf(what call, response *http.Response, body []byte) *refusal {
 	case r.status >= http.StatusInternalServerError:
 		p.Cause, p.Fix = "Azure failed to answer ("+code+")", "If this lasts, see Service Health in the Azure portal."
 	default:
-		p.Cause, p.Fix = "Azure refused the request ("+code+")", brief(answer.Error.Message)
+		p.Cause, p.Fix = "Azure refused the request ("+code+")", text.Line(answer.Error.Message, 200)
 	}
 	return r
 }
@@ -124,12 +123,7 @@ func transportProblem(err error) *fleet.Problem {
 		err = u.Err
 	}
 	if !errors.Is(err, context.DeadlineExceeded) {
-		p.Cause = "Azure can't be reached (" + brief(err.Error()) + ")"
+		p.Cause = "Azure can't be reached (" + text.Line(err.Error(), 200) + ")"
 	}
 	return p
-}
-
-// brief makes a service's text one short line.
-func brief(text string) string {
-	return fmt.Sprintf("%.200s", strings.Join(strings.Fields(text), " "))
 }

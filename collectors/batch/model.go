@@ -57,10 +57,11 @@ func Describe(pool *fleet.Pool, features []string) {
 			sizes = append(sizes, size)
 		}
 	}
-	if models = slices.Compact(models); len(models) == 1 && !modelName.MatchString(name) {
+	models, sizes = slices.Compact(models), slices.Compact(sizes)
+	if len(models) == 1 && !modelName.MatchString(name) {
 		name = strings.TrimSpace(models[0] + " " + name)
 	}
-	if sizes = slices.Compact(sizes); gb == 0 && len(sizes) == 1 && len(models) <= 1 {
+	if gb == 0 && len(sizes) == 1 && len(models) <= 1 {
 		gb = sizes[0]
 	}
 	if gb == 0 {

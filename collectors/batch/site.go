@@ -33,7 +33,8 @@ type Site struct {
 func (s *Site) Poll(ctx context.Context, program string) (*fleet.Cluster, *Answer, error) {
 	c := s.Cluster
 	var err error
-	if c.Flags, err = shlex.Split(s.Flags); err != nil {
+	c.Flags, err = shlex.Split(s.Flags)
+	if err != nil {
 		return nil, nil, &fleet.Problem{Cause: "the cluster's flags end inside a quote or after a backslash", Fix: "Correct them in the config."}
 	}
 	a, err := Ask(ctx, s.Runner, c.Setup, program)
@@ -84,9 +85,9 @@ func ByStart(jobs []fleet.Job) {
 var taskRange = regexp.MustCompile(`^(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?$`)
 
 // Tasks reads an array's tasks, such as "1-9:2,12", less any part that it can't read.
-func Tasks(text string) []fleet.TaskRange {
+func Tasks(s string) []fleet.TaskRange {
 	var ranges []fleet.TaskRange
-	for part := range strings.SplitSeq(text, ",") {
+	for part := range strings.SplitSeq(s, ",") {
 		if m := taskRange.FindStringSubmatch(part); m != nil {
 			first, _ := strconv.Atoi(m[1])
 			last, _ := strconv.Atoi(m[2])
@@ -99,11 +100,11 @@ func Tasks(text string) []fleet.TaskRange {
 
 // Time reads seconds since 1970, or a time with no zone, which the script makes
 // UTC. It is zero for anything else, such as "Unknown".
-func Time(text string) time.Time {
-	if seconds, err := strconv.ParseUint(text, 10, 36); err == nil && seconds > 0 {
+func Time(s string) time.Time {
+	if seconds, err := strconv.ParseUint(s, 10, 36); err == nil && seconds > 0 {
 		return time.Unix(int64(seconds), 0).UTC()
 	}
-	t, _ := time.Parse("2006-01-02T15:04:05", strings.Replace(text, " ", "T", 1))
+	t, _ := time.Parse("2006-01-02T15:04:05", strings.Replace(s, " ", "T", 1))
 	return t
 }
 

@@ -71,7 +71,8 @@ func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
 		return nil, complexes.Failure("qconf")
 	}
 	p := &poll{cluster: cluster, only: c.only, projects: readProjects(answer.Section("projects").Out)}
-	if p.gpu, p.wantMiB, err = readComplexes(complexes.Out, cluster); err != nil {
+	p.gpu, p.wantMiB, err = readComplexes(complexes.Out, cluster)
+	if err != nil {
 		return nil, err
 	}
 	p.addJobs(list)

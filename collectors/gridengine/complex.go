@@ -65,14 +65,15 @@ func readComplexes(output string, cluster *fleet.Cluster) (gpu definition, wantM
 var amount = regexp.MustCompile(`^(-?\d{1,9}(?:\.\d+)?)(?:\(.*\))?$`)
 
 // quantity reads a number of GPUs, which some sites hand out in fractions. A bare request is recorded as TRUE.
-func quantity(text string) (float64, bool) {
-	switch text = strings.TrimSpace(text); strings.ToUpper(text) {
+func quantity(s string) (float64, bool) {
+	s = strings.TrimSpace(s)
+	switch strings.ToUpper(s) {
 	case "TRUE":
 		return 1, true
 	case "FALSE":
 		return 0, true
 	}
-	m := amount.FindStringSubmatch(text)
+	m := amount.FindStringSubmatch(s)
 	if m == nil {
 		return 0, false
 	}
@@ -83,8 +84,8 @@ func quantity(text string) (float64, bool) {
 var memory = regexp.MustCompile(`^(-?\d{1,15}(?:\.\d+)?)([kKmMgGtT]?)$`)
 
 // mebibytes reads an amount of memory, in which k is 1000 and K is 1024.
-func mebibytes(text string) (int, bool) {
-	m := memory.FindStringSubmatch(strings.TrimSpace(text))
+func mebibytes(s string) (int, bool) {
+	m := memory.FindStringSubmatch(strings.TrimSpace(s))
 	if m == nil {
 		return 0, false
 	}
@@ -100,8 +101,8 @@ func mebibytes(text string) (int, bool) {
 }
 
 // timeLimit reads seconds, or [days:]hours:minutes:seconds. It is 0 for "infinity".
-func timeLimit(text string) time.Duration {
-	parts := strings.Split(strings.TrimSpace(text), ":")
+func timeLimit(s string) time.Duration {
+	parts := strings.Split(strings.TrimSpace(s), ":")
 	units := []time.Duration{time.Second, time.Minute, time.Hour, 24 * time.Hour}
 	if len(parts) > len(units) {
 		return 0

@@ -170,7 +170,8 @@ func (p *poll) offer(q *queue, inQueue, onHost float64) (o offer, ok bool) {
 	default:
 		o.total = n + onHost
 	}
-	if o.down = q.outage(); o.down != "" && o.down != "unreachable" {
+	o.down = q.outage()
+	if o.down != "" && o.down != "unreachable" {
 		o.down += " in queue " + q.name()
 	}
 	for _, name := range memoryComplexes {
@@ -180,7 +181,8 @@ func (p *poll) offer(q *queue, inQueue, onHost float64) (o offer, ok bool) {
 			continue
 		}
 		o.full = cmp.Or(o.full, batch.ShortOfMemory(free, p.wantMiB[name]))
-		if !strings.HasSuffix(v.Source, "f") && (!o.memoryMiB.Known || free < o.memoryMiB.Value) {
+		fixed := strings.HasSuffix(v.Source, "f")
+		if !fixed && (!o.memoryMiB.Known || free < o.memoryMiB.Value) {
 			o.memoryMiB = fleet.Some(free)
 		}
 	}

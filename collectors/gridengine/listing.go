@@ -65,16 +65,16 @@ func (v values) text(name string) string {
 	return found.Text
 }
 
-func readListing(text string) (*listing, error) {
+func readListing(output string) (*listing, error) {
 	// qstat passes on bytes of a job's name that XML forbids.
-	text = strings.Map(func(r rune) rune {
+	output = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || r == 0xfffe || r == 0xffff {
 			return ' '
 		}
 		return r
-	}, text)
+	}, output)
 	var list listing
-	if err := xml.Unmarshal([]byte(text), &list); err != nil {
+	if err := xml.Unmarshal([]byte(output), &list); err != nil {
 		return nil, &fleet.Problem{
 			Cause: "qstat's answer can't be read (" + batch.Text(err.Error()) + ")",
 			Fix:   "Run qstat -f -r -u '*' -xml on the login host, as gpubot's account, to see why.",
@@ -84,9 +84,9 @@ func readListing(text string) (*listing, error) {
 }
 
 // readProjects reads lines of a job's number and its project.
-func readProjects(text string) map[string]string {
+func readProjects(output string) map[string]string {
 	projects := map[string]string{}
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(output) {
 		number, project, _ := strings.Cut(line, " ")
 		projects[number] = batch.Text(project)
 	}

@@ -65,7 +65,7 @@ func (s *slot) card(f *probe.Facts) fleet.Card {
 		TotalMiB: s.total, UsedMiB: s.used, Util: s.util, Encoder: s.encoder, Decoder: s.decoder,
 		Fault: s.fault, Desktop: s.display,
 		// WSL doesn't list Windows' processes, nor hidepid other people's.
-		Listed: s.listed && !s.damaged && !s.wddm && !f.HidesProcesses(),
+		Listed: s.listed && !s.damaged && !s.wddm && !f.Has("hidepid"),
 	}
 	switch mode := strings.ToLower(s.mode); {
 	case strings.Contains(mode, "prohibited"):

@@ -95,10 +95,8 @@ func scan(data []byte) document {
 }
 
 func untilTag(data []byte) []byte {
-	if i := bytes.IndexByte(data, '<'); i >= 0 {
-		return data[:i]
-	}
-	return data
+	before, _, _ := bytes.Cut(data, []byte("<"))
+	return before
 }
 
 func startsLine(before []byte) bool {
@@ -231,10 +229,3 @@ func quantity(value []byte, unit string) fleet.Maybe[int] {
 }
 
 var entities = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&", "&quot;", `"`, "&apos;", "'")
-
-func unescape(value []byte) string {
-	if bytes.IndexByte(value, '&') < 0 {
-		return string(value)
-	}
-	return entities.Replace(string(value))
-}

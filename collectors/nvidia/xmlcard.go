@@ -69,7 +69,7 @@ func label(value []byte) string {
 	case "N/A", "Unknown Error", "GPU is lost", "GPU requires reset":
 		return ""
 	}
-	return text.Line(unescape(value), 80)
+	return text.Line(entities.Replace(string(value)), 80)
 }
 
 func recoveryFault(action []byte) string {
@@ -171,7 +171,7 @@ func (p *listedProcess) readField(tag, value []byte) bool {
 	case "type":
 		p.kind = text.Line(string(value), 8)
 	case "process_name":
-		p.name = unescape(value)
+		p.name = entities.Replace(string(value))
 	case "used_memory":
 		p.usedMiB = quantity(value, "MiB")
 	default:

@@ -98,7 +98,7 @@ func Parse(out remote.Output, marker string, v Vendor) (*fleet.Machine, error) {
 	if len(m.Cards) == 0 {
 		return m, nil
 	}
-	if a.Facts.HidesProcesses() {
+	if a.Facts.Has("hidepid") {
 		m.Warnings = append(m.Warnings, "other people's processes are hidden, because /proc is mounted with hidepid")
 	}
 	if a.Facts.Has("unguarded") {

@@ -30,9 +30,6 @@ func (f *Facts) Count(fact string) int { return f.counts[fact] }
 // Has reports whether the probe printed a fact that has no value.
 func (f *Facts) Has(fact string) bool { return f.counts[fact] > 0 }
 
-// HidesProcesses reports whether /proc hides other people's processes.
-func (f *Facts) HidesProcesses() bool { return f.Has("hidepid") }
-
 var toolkitVersion = regexp.MustCompile(`^\d{1,3}(\.\d{1,3}){0,2}$`)
 
 func (f *Facts) read(lines string) {
@@ -101,17 +98,11 @@ func kibToMiB(s string) fleet.Maybe[int] {
 
 // Whole reads a number of one to nine digits, with no sign.
 func Whole[T string | []byte](s T) fleet.Maybe[int] {
-	if len(s) == 0 || len(s) > 9 {
+	n, err := strconv.ParseUint(string(s), 10, 32)
+	if err != nil || len(s) > 9 {
 		return fleet.Maybe[int]{}
 	}
-	n := 0
-	for i := range len(s) {
-		if s[i] < '0' || s[i] > '9' {
-			return fleet.Maybe[int]{}
-		}
-		n = n*10 + int(s[i]-'0')
-	}
-	return fleet.Some(n)
+	return fleet.Some(int(n))
 }
 
 // decimal reads a finite number that isn't negative.

@@ -48,9 +48,9 @@ func (s *sample) board() string {
 
 // withPrefix is empty for a UUID that isn't fit to paste into a shell.
 func withPrefix(prefix, uuid string) string {
-	odd := func(r rune) bool { return r != '-' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z') }
+	const allowed = "-0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	switch {
-	case uuid == "" || len(uuid) > 80 || strings.ContainsFunc(uuid, odd):
+	case uuid == "" || len(uuid) > 80 || strings.TrimLeft(uuid, allowed) != "":
 		return ""
 	case strings.HasPrefix(uuid, prefix):
 		return uuid
@@ -59,8 +59,8 @@ func withPrefix(prefix, uuid string) string {
 }
 
 // number reads a label that counts from 0, or returns otherwise.
-func number(text string, otherwise int) int {
-	if n, err := strconv.ParseUint(text, 10, 31); err == nil {
+func number(label string, otherwise int) int {
+	if n, err := strconv.ParseUint(label, 10, 31); err == nil {
 		return int(n)
 	}
 	return otherwise
@@ -171,8 +171,8 @@ func (b *board) readState(name string, x *sample) {
 }
 
 const (
-	blindPartial = "some of its series are missing from Prometheus"
-	blindMIG     = "MIG is on, and its exporter doesn't list the slices"
+	doubtPartial = "some of its series are missing from Prometheus"
+	doubtMIG     = "MIG is on, and its exporter doesn't list the slices"
 )
 
 // cards returns the card, or its MIG devices in its place.
@@ -200,10 +200,10 @@ func (b *board) cards() []fleet.Card {
 	}
 	c := b.card(cmp.Or(b.parts[whole], &part{}))
 	if b.mig {
-		c.UnreliableReason = cmp.Or(c.UnreliableReason, blindMIG)
+		c.UnreliableReason = cmp.Or(c.UnreliableReason, doubtMIG)
 	} else if !c.Util.Known || b.model == "" {
 		// From dcgm-exporter, no load is also the only sign of MIG with no slices.
-		c.UnreliableReason = cmp.Or(c.UnreliableReason, blindPartial)
+		c.UnreliableReason = cmp.Or(c.UnreliableReason, doubtPartial)
 	}
 	return []fleet.Card{c}
 }
@@ -222,7 +222,7 @@ func (b *board) card(p *part) fleet.Card {
 	case b.problem != nil:
 		c.UnreliableReason, c.UsedMiB, c.Util, c.Processes = b.problem.Cause, fleet.Maybe[int]{}, fleet.Maybe[int]{}, nil
 	case !c.UsedMiB.Known || c.TotalMiB.Value == 0:
-		c.UnreliableReason = blindPartial
+		c.UnreliableReason = doubtPartial
 	}
 	return c
 }

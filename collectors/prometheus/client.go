@@ -9,12 +9,12 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // maxAnswer leaves room for some 10,000 hosts with eight GPUs each.
@@ -68,7 +68,10 @@ func (c *Collector) query(ctx context.Context, expression string, at model.Time)
 		return nil, &fleet.Problem{Cause: "Prometheus's answer can't be read", Fix: checkURL}
 	case len(a.Warnings) > 0:
 		// What is left out may be just the series that shows a card to be stale.
-		return nil, &fleet.Problem{Cause: "Prometheus warns that its answer may be partial (" + clean(a.Warnings[0]) + ")", Fix: "Check the stores that it reads from."}
+		return nil, &fleet.Problem{
+			Cause: "Prometheus warns that its answer may be partial (" + clean(a.Warnings[0]) + ")",
+			Fix:   "Check the stores that it reads from.",
+		}
 	}
 	return a.Data.Result, nil
 }
@@ -118,7 +121,4 @@ func refusal(response *http.Response, reason string) error {
 }
 
 // clean makes a label's value, or a server's words, one short printable line.
-func clean(text string) string {
-	printable := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) })
-	return fmt.Sprintf("%.160s", strings.Join(printable, " "))
-}
+func clean(s string) string { return text.Line(s, 160) }

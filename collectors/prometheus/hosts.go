@@ -37,10 +37,13 @@ type host struct {
 }
 
 var (
-	errScrape = &fleet.Problem{Cause: "Prometheus can't scrape its GPU exporter", Fix: "Check that the host and the exporter are up; Prometheus's Targets page has the error."}
-	errSMI    = &fleet.Problem{Cause: "its GPU exporter can't run nvidia-smi", Fix: "Run nvidia-smi on the host, and check the exporter's log."}
-	errEnded  = &fleet.Problem{Cause: "its GPU exporter has stopped reporting it", Fix: "Run nvidia-smi on the host, and check the exporter's log."}
-	errTwins  = &fleet.Problem{Cause: "the series of more than one machine have this name", Fix: "Set prometheus.host_label to a label that tells them apart."}
+	errScrape = &fleet.Problem{
+		Cause: "Prometheus can't scrape its GPU exporter",
+		Fix:   "Check that the host and the exporter are up; Prometheus's Targets page has the error.",
+	}
+	errSMI   = &fleet.Problem{Cause: "its GPU exporter can't run nvidia-smi", Fix: "Run nvidia-smi on the host, and check the exporter's log."}
+	errEnded = &fleet.Problem{Cause: "its GPU exporter has stopped reporting it", Fix: "Run nvidia-smi on the host, and check the exporter's log."}
+	errTwins = &fleet.Problem{Cause: "the series of more than one machine have this name", Fix: "Set prometheus.host_label to a label that tells them apart."}
 )
 
 func staleProblem(seconds float64) *fleet.Problem {
@@ -62,7 +65,9 @@ func (s *snapshot) exporters() map[target]*exporter {
 	for i := range s.current {
 		x := &s.current[i]
 		e, name := of(x), x.Labels["__name__"]
-		if name == smiExitCode && x.value() != 0 || name == smiSucceeded && x.value() != 1 {
+		badExit := name == smiExitCode && x.value() != 0
+		failed := name == smiSucceeded && x.value() != 1
+		if badExit || failed {
 			e.problem = errSMI
 		}
 	}
@@ -76,7 +81,8 @@ func (s *snapshot) exporters() map[target]*exporter {
 	}
 	for i := range s.targets {
 		x := &s.targets[i]
-		if of(x).pod = x.Labels["pod"]; x.value() != 1 {
+		of(x).pod = x.Labels["pod"]
+		if x.value() != 1 {
 			of(x).problem = errScrape
 		}
 	}
@@ -158,7 +164,8 @@ var notInName = regexp.MustCompile(`[^\w.:-]+`)
 func (s *sample) host(label string) string {
 	name := hostPart(s.Labels[label])
 	if name == "" {
-		if name = hostPart(s.Labels["instance"]); name == "" || name == "localhost" || isIP(name) {
+		name = hostPart(s.Labels["instance"])
+		if name == "" || name == "localhost" || isIP(name) {
 			name = cmp.Or(s.Labels["Hostname"], s.Labels["hostname"], name)
 		}
 	}

@@ -69,7 +69,8 @@ func (c *Collector) snapshot(ctx context.Context) (*snapshot, error) {
 	var s snapshot
 	var at model.Time
 	ask := func(into *[]sample, expressions ...string) (err error) {
-		if *into, err = c.query(ctx, strings.Join(expressions, " or "), at); len(*into) > 0 {
+		*into, err = c.query(ctx, strings.Join(expressions, " or "), at)
+		if len(*into) > 0 {
 			at = (*into)[0].Point.Timestamp
 		}
 		return err
@@ -107,14 +108,8 @@ func (c *Collector) series(label, pattern string) string {
 // jobs returns a pattern for each scrape job that has GPU series.
 func (s *snapshot) jobs() []string {
 	jobs := map[string]bool{}
-	for _, samples := range [][]sample{s.current, s.ended} {
-		for i := range samples {
-			jobs[samples[i].Labels["job"]] = true
-		}
+	for _, x := range slices.Concat(s.current, s.ended) {
+		jobs[regexp.QuoteMeta(x.Labels["job"])] = true
 	}
-	var patterns []string
-	for _, job := range slices.Sorted(maps.Keys(jobs)) {
-		patterns = append(patterns, regexp.QuoteMeta(job))
-	}
-	return patterns
+	return slices.Sorted(maps.Keys(jobs))
 }

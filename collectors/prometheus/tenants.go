@@ -37,7 +37,8 @@ func (s *sample) pod(own string) string {
 	if pod == "" {
 		pod, namespace = s.Labels["pod"], s.Labels["namespace"]
 	}
-	if pod == "" || pod == own || own == "" && strings.Contains(pod, "dcgm-exporter") {
+	looksOwn := own == "" && strings.Contains(pod, "dcgm-exporter")
+	if pod == "" || pod == own || looksOwn {
 		return ""
 	}
 	return strings.TrimPrefix(namespace+"/"+pod, "/")

@@ -2,11 +2,12 @@ package remote
 
 import (
 	"fmt"
-	"net"
 	"net/netip"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 // address is "[user@]host[:port]", taken apart. Missing parts are empty.
@@ -18,41 +19,39 @@ var (
 	userSyntax = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+@-]{0,252}$`)
 )
 
-// CheckAddress returns an *Error unless text is "[user@]host[:port]" and is safe
+// CheckAddress returns an *Error unless given is "[user@]host[:port]" and is safe
 // on a command line. An IPv6 address needs brackets only before a port.
-func CheckAddress(text string) error {
-	_, err := parseAddress(text)
+func CheckAddress(given string) error {
+	_, err := parseAddress(given)
 	return err
 }
 
-func parseAddress(text string) (address, error) {
+func parseAddress(given string) (address, error) {
 	bad := func(why string) (address, error) {
 		return address{}, &Error{
-			Cause: fmt.Sprintf("%.80q is not an SSH address: %s", text, why),
+			Cause: fmt.Sprintf("%.80q is not an SSH address: %s", given, why),
 			Fix:   "Write it as host, user@host, host:port or user@[2001:db8::1]:port.",
 		}
 	}
 	const allowed = ` may hold only letters, digits and "_.+-", and can't be empty or start with ".", "+" or "-"`
-	a := address{host: text}
-	if i := strings.LastIndexByte(text, '@'); i >= 0 {
-		if a.user, a.host = text[:i], text[i+1:]; !userSyntax.MatchString(a.user) {
-			return bad("a user name" + allowed)
-		}
+	user, host, port := text.SplitAddress(given)
+	if strings.Contains(given, "@") && !userSyntax.MatchString(user) {
+		return bad("a user name" + allowed)
 	}
-	if host, port, err := net.SplitHostPort(a.host); err == nil {
+	emptyPort := strings.HasSuffix(given, ":") && !strings.HasSuffix(host, ":")
+	if port != "" || emptyPort {
 		number, err := strconv.ParseUint(port, 10, 16)
 		if err != nil || number == 0 {
 			return bad("the port must be a number from 1 to 65535")
 		}
-		a.host, a.port = host, strconv.FormatUint(number, 10)
-	} else if strings.HasPrefix(a.host, "[") && strings.HasSuffix(a.host, "]") {
-		a.host = a.host[1 : len(a.host)-1]
+		port = strconv.FormatUint(number, 10)
 	}
-	ip, err := netip.ParseAddr(a.host)
-	if isIP := err == nil && (ip.Zone() == "" || hostSyntax.MatchString(ip.Zone())); !isIP && !hostSyntax.MatchString(a.host) {
+	ip, err := netip.ParseAddr(host)
+	isIP := err == nil && (ip.Zone() == "" || hostSyntax.MatchString(ip.Zone()))
+	if !isIP && !hostSyntax.MatchString(host) {
 		return bad("a host name" + allowed)
 	}
-	return a, nil
+	return address{user, host, port}, nil
 }
 
 // sshArgs names the address on ssh's command line.
@@ -65,17 +64,4 @@ func (a address) sshArgs() []string {
 		args = append(args, "-p", a.port)
 	}
 	return append(args, "--", a.host)
-}
-
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
-
-// commandLine joins words for a POSIX shell.
-func commandLine(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }

@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
+
+	"gpubot/internal/text"
 )
 
 // Failed logins get a client banned (fail2ban, sshd's PerSourcePenalties).
@@ -18,6 +19,9 @@ const (
 	refusedLoginWait = 10 * time.Minute
 	refusedKeyWait   = time.Minute
 )
+
+// maxQuoted is how much of a host's or a program's own words an error repeats.
+const maxQuoted = 300
 
 // step completes "timed out while …".
 type step string
@@ -60,17 +64,17 @@ const (
 	slurmOnlyFix   = "List the cluster under `slurm:` instead of its nodes under `hosts:`, or ask its admins to exempt the account from pam_slurm_adopt."
 )
 
-func accountRefusal(text string, err error) *Error {
+func accountRefusal(said string, err error) *Error {
 	for _, r := range accountRefusals {
-		if strings.Contains("\n"+text, "\n"+r.phrase) {
+		if strings.Contains("\n"+said, "\n"+r.phrase) {
 			return &Error{Cause: r.cause, Fix: r.fix, Wait: refusedLoginWait, Err: err}
 		}
 	}
 	return nil
 }
 
-// turnedAway returns an error if out is a host's refusal to start the shell.
-func turnedAway(out Output) error {
+// shellRefusal returns an error if out is a host's refusal to start the shell.
+func shellRefusal(out Output) error {
 	if out.ExitCode == 0 || len(out.Stdout)+len(out.Stderr) > 1024 {
 		return nil
 	}
@@ -89,21 +93,19 @@ var (
 // classify explains a failure. It goes by wording, since ssh gives nothing else,
 // and neither do jump hosts nor most of x/crypto/ssh.
 func classify(f failure) *Error {
-	var explained *Error
-	var refusedKey *hostKeyError
-	if errors.As(f.err, &explained) {
+	if explained, ok := errors.AsType[*Error](f.err); ok {
 		return explained
 	}
-	if errors.As(f.err, &refusedKey) {
+	if refusedKey, ok := errors.AsType[*hostKeyError](f.err); ok {
 		return refusedKey.explain()
 	}
 	if e := accountRefusal(f.banner+"\n"+f.said, f.err); e != nil {
 		return e
 	}
 	t := cmp.Or(f.target, &target{Given: address{host: "HOST"}})
-	text := strings.ToLower(f.err.Error() + "\n" + f.said)
+	heard := strings.ToLower(f.err.Error() + "\n" + f.said)
 	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(heard, phrase) })
 	}
 	is := func(cause, fix string) *Error { return &Error{Cause: cause, Fix: fix, Err: f.err} }
 	try := fmt.Sprintf("Try `%s` as the account that runs gpubot.", t.byHand("-v"))
@@ -133,7 +135,8 @@ func classify(f failure) *Error {
 	case says("unable to authenticate", "permission denied (", "too many authentication failures"):
 		return refusedLogin(f, t, says("too many authentication failures"))
 
-	case errors.As(f.err, new(*net.DNSError)), says("could not resolve hostname", "name or service not known", "failure in name resolution", "no address associated", "nodename nor servname"):
+	case errors.As(f.err, new(*net.DNSError)), says("could not resolve hostname", "name or service not known"),
+		says("failure in name resolution", "no address associated", "nodename nor servname"):
 		return is("its name doesn't resolve", "Check the spelling, use the full name, or give it a HostName in the ssh config.")
 	case errors.Is(f.err, context.DeadlineExceeded), says("timed out", "i/o timeout"):
 		return is("timed out while "+string(f.doing), isItOn+" If it is only slow, raise ssh.timeout.")
@@ -142,7 +145,8 @@ func classify(f failure) *Error {
 	case says("no route to host", "network is unreachable", "host is down"):
 		return is("there is no route to it", isItOn)
 	case says("administratively prohibited"):
-		return is("its jump host won't forward connections to it", "Allow that on the jump host: AllowTcpForwarding and PermitOpen in sshd_config, and port-forwarding in authorized_keys.")
+		return is("its jump host won't forward connections to it",
+			"Allow that on the jump host: AllowTcpForwarding and PermitOpen in sshd_config, and port-forwarding in authorized_keys.")
 	case says("no common algorithm", "unable to negotiate"):
 		return is("it shares no SSH algorithm with gpubot", "Update its sshd, or set ssh.transport to openssh and allow the algorithm in the ssh config.")
 	case says("overflow reading version string", ": invalid format") && says("version string", "banner exchange"):
@@ -160,15 +164,16 @@ func classify(f failure) *Error {
 	case f.target != nil && (f.doing == starting || f.doing == running), says("closed by remote host", "broken pipe", "reset by peer"):
 		return is("the connection was lost", "Check whether it is restarting or the network is down.")
 	case f.said != "":
-		return is("ssh failed: "+lastLine(f.said), try)
+		return is("ssh failed: "+text.LastLine(f.said, maxQuoted), try)
 	}
-	return is(fmt.Sprintf("failed while %s: %s", f.doing, printable(f.err.Error())), try)
+	return is(fmt.Sprintf("failed while %s: %s", f.doing, text.Line(f.err.Error(), maxQuoted)), try)
 }
 
 // proxySaid returns the last words of a ProxyCommand that ended before the login.
 func (f failure) proxySaid() string {
-	if before, _, found := strings.Cut(f.said, "kex_exchange_identification"); found || f.doing == loggingIn {
-		return lastLine(before)
+	before, _, found := strings.Cut(f.said, "kex_exchange_identification")
+	if found || f.doing == loggingIn {
+		return text.LastLine(before, maxQuoted)
 	}
 	return ""
 }
@@ -211,7 +216,7 @@ func changedKey(err error, fingerprint, file, name string) *Error {
 	return &Error{
 		Cause: "its host key has changed",
 		Fix: fmt.Sprintf("Someone may be intercepting the connection. If its admin confirms the new key %s, run `%s`, then accept the new key.",
-			fingerprint, commandLine("ssh-keygen", "-f", file, "-R", name)),
+			fingerprint, text.ShellWords([]string{"ssh-keygen", "-f", file, "-R", name})),
 		Wait: refusedKeyWait, Err: err,
 	}
 }
@@ -240,26 +245,17 @@ func (t *target) byHand(options ...string) string {
 		words = append(words, "-F", t.ConfigFile)
 	}
 	words = slices.Concat(words, options, t.Given.sshArgs(), []string{"true"})
-	return commandLine(slices.DeleteFunc(words, func(word string) bool { return word == "--" })...)
+	return text.ShellWords(slices.DeleteFunc(words, func(word string) bool { return word == "--" }))
 }
 
 // configPath quotes a path for an ssh option, if it needs it.
 func configPath(path string) string {
-	if path = strings.ReplaceAll(path, "%", "%%"); plainWord.MatchString(path) {
+	path = strings.ReplaceAll(path, "%", "%%")
+	if text.ShellQuote(path) == path {
 		return path
 	}
 	return configWord(path)
 }
 
 // tail keeps the end of a text, where the reason for a failure is.
-func tail(text string) string { return text[max(0, len(text)-4096):] }
-
-func lastLine(text string) string {
-	text = strings.TrimSpace(text)
-	return printable(text[strings.LastIndexByte(text, '\n')+1:])
-}
-
-// printable makes text from outside fit for one line of a message.
-func printable(text string) string {
-	return fmt.Sprintf("%.300s", strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " "))
-}
+func tail(s string) string { return s[max(0, len(s)-4096):] }

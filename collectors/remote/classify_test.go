@@ -33,7 +33,7 @@ func TestFailuresGetTheirCause(t *testing.T) {
 		{failure{err: syscall.EMFILE}, "gpubot has too many files open"},
 		{said("WARNING: Your password has expired.\nPassword change required but no TTY available."), "the account's password has expired"},
 		{said("first\nsomething\x1b\x00 new\r\n"), "ssh failed: something new"},
-		{failure{err: errors.New(strings.Repeat("x", 999)), doing: connecting}, "failed while connecting: " + strings.Repeat("x", 300)},
+		{failure{err: errors.New(strings.Repeat("x", 999)), doing: connecting}, "failed while connecting: " + strings.Repeat("x", 300) + "…"},
 	} {
 		if e := classify(test.failure); e.Cause != test.cause || e.Fix == "" || !errors.Is(e, test.err) {
 			t.Errorf("got %+v, want %q", *e, test.cause)
@@ -44,7 +44,7 @@ func TestFailuresGetTheirCause(t *testing.T) {
 func TestOutputThatOnlyQuotesARefusalIsNotOne(t *testing.T) {
 	const text = "This account is currently not available.\n"
 	for _, out := range []Output{{Stdout: []byte(text)}, {Stdout: []byte("python " + text), ExitCode: 1}} {
-		if err := turnedAway(out); err != nil {
+		if err := shellRefusal(out); err != nil {
 			t.Errorf("%q: %v", out.Stdout, err)
 		}
 	}

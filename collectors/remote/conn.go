@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
 )
 
 var errSilent = errors.New("the connection fell silent")
@@ -20,7 +21,6 @@ var errSilent = errors.New("the connection fell silent")
 type conn struct {
 	client   *ssh.Client
 	target   *target
-	close    func()
 	wire     *watchedWire
 	checking atomic.Bool
 
@@ -47,12 +47,6 @@ func (w *watchedWire) Read(p []byte) (int, error) {
 // keep registers a connection, so that Close finds it.
 func (p *Pool) keep(client *ssh.Client, wire *watchedWire, t *target) *conn {
 	c := &conn{client: client, wire: wire, target: t}
-	c.close = func() {
-		c.mu.Lock()
-		c.retired = true
-		c.mu.Unlock()
-		client.Close()
-	}
 	p.mu.Lock()
 	closed := p.conns == nil
 	if !closed {
@@ -70,6 +64,13 @@ func (p *Pool) keep(client *ssh.Client, wire *watchedWire, t *target) *conn {
 		delete(p.conns, c)
 	}()
 	return c
+}
+
+func (c *conn) close() {
+	c.mu.Lock()
+	c.retired = true
+	c.mu.Unlock()
+	c.client.Close()
 }
 
 // acquire adds a user, unless the connection is retired.
@@ -97,7 +98,7 @@ func (c *conn) update(change func()) {
 	}
 }
 
-// check closes the connection, in the background, unless its peer shows life.
+// check closes the connection, in the background, unless its peer answers a keepalive in time.
 func (c *conn) check(patience time.Duration) {
 	if c.checking.Swap(true) {
 		return
@@ -112,11 +113,11 @@ func (c *conn) check(patience time.Duration) {
 // runNative runs a script on the kept connection, or on a new one if that turns
 // out to be dead before the script is sent. No script is run twice.
 func (r runner) runNative(ctx context.Context, script string) (Output, error) {
-	l := entry(r.pool, r.pool.hosts, r, func() *link { return &link{sessions: make(slots, maxSessions)} })
-	if err := l.sessions.take(ctx); err != nil {
+	l := entry(r.pool, r.pool.hosts, r, func() *link { return &link{sessions: semaphore.NewWeighted(maxSessions)} })
+	if err := l.sessions.Acquire(ctx, 1); err != nil {
 		return Output{}, classify(failure{err: err, doing: queueing})
 	}
-	defer l.sessions.give()
+	defer l.sessions.Release(1)
 	for redialled := false; ; redialled = true {
 		c, kept, err := l.get(ctx, r.dial)
 		if err != nil {

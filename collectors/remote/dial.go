@@ -12,7 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// loginTimeout ends an attempt that callers keep alive by taking turns to wait.
+// loginTimeout ends an attempt that would otherwise last as long as new callers keep joining it.
 const loginTimeout = 2 * time.Minute
 
 func (r runner) dial(ctx context.Context, report func(step)) (*conn, error) {
@@ -61,15 +61,15 @@ func (p *Pool) dial(ctx context.Context, hops route, report func(step), handshak
 func (p *Pool) dialLast(ctx context.Context, hops route, jump *conn, report func(step), handshake handshakeFunc) (*conn, *failure) {
 	t := hops.last()
 	report(connecting)
-	// A TCP connection costs little, so a dead host needs none of the pool's turns.
-	// A tunnel or a process does need one.
-	early, late := []*gate{p.door(hops), p.logins}, []*gate(nil)
+	// A TCP connection costs little, so it counts against the pool's limit only once it is
+	// open, and a dead host delays nobody. A tunnel or a process counts from the start.
+	early, late := []*loginLimiter{p.hostLimiter(hops), p.logins}, []*loginLimiter(nil)
 	if jump == nil && t.Proxy == "" {
 		early, late = early[:1], early[1:]
 	}
-	turn := turn{hops: hops}
-	defer turn.end(false)
-	if err := turn.pass(ctx, early...); err != nil {
+	permit := permit{hops: hops}
+	defer permit.release(false)
+	if err := permit.acquire(ctx, early...); err != nil {
 		return nil, &failure{err: err, doing: connecting}
 	}
 	// ConnectTimeout is for the connection and again for the login, not for the queue.
@@ -94,7 +94,7 @@ func (p *Pool) dialLast(ctx context.Context, hops route, jump *conn, report func
 	if err != nil {
 		return nil, &failure{err: cmp.Or(connectCtx.Err(), err), doing: connecting}
 	}
-	if err := turn.pass(ctx, late...); err != nil {
+	if err := permit.acquire(ctx, late...); err != nil {
 		wire.Close()
 		return nil, &failure{err: err, doing: connecting}
 	}
@@ -111,7 +111,7 @@ func (p *Pool) dialLast(ctx context.Context, hops route, jump *conn, report func
 		f.doing, f.said = loggingIn, proxySaid()
 		return nil, f
 	}
-	turn.end(true)
+	permit.release(true)
 	return c, nil
 }
 
@@ -126,8 +126,8 @@ func (p *Pool) login(ctx context.Context, wire net.Conn, t *target) (*conn, *fai
 	defer keys.close()
 	f := &failure{keys: keys}
 	config.Auth = []ssh.AuthMethod{ssh.PublicKeys(keys.signers...)}
-	config.BannerCallback = func(text string) error {
-		f.banner = tail(f.banner + text)
+	config.BannerCallback = func(banner string) error {
+		f.banner = tail(f.banner + banner)
 		return nil
 	}
 	config.AuthCallback = func(auth *ssh.ClientAuthContext) (ssh.AuthMethod, error) {

@@ -97,7 +97,8 @@ func (e *evaluation) match(d directive) (bool, error) {
 			holds = e.final
 			e.wantsFinal = e.wantsFinal || criterion == "final"
 		default:
-			if args = args[1:]; len(args) == 0 {
+			args = args[1:]
+			if len(args) == 0 {
 				return false, fmt.Errorf("%s: Match %s has no value", d.place, criterion)
 			}
 			patterns, subject := args[0], ""
@@ -123,10 +124,10 @@ func (e *evaluation) match(d directive) (bool, error) {
 }
 
 // matchList reports whether some pattern matches and no negated one does.
-func matchList(patterns []string, text string) bool {
+func matchList(patterns []string, subject string) bool {
 	found := false
 	for _, pattern := range patterns {
-		if pattern, negated := strings.CutPrefix(pattern, "!"); matchPattern(pattern, text) {
+		if pattern, negated := strings.CutPrefix(pattern, "!"); matchPattern(pattern, subject) {
 			if negated {
 				return false
 			}
@@ -137,14 +138,14 @@ func matchList(patterns []string, text string) bool {
 }
 
 // matchPattern knows only "*" and "?", unlike path.Match.
-func matchPattern(pattern, text string) bool {
+func matchPattern(pattern, subject string) bool {
 	p, t, star, resume := 0, 0, -1, 0
-	for t < len(text) {
+	for t < len(subject) {
 		switch {
 		case p < len(pattern) && pattern[p] == '*':
 			star, resume = p, t
 			p++
-		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == text[t]):
+		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == subject[t]):
 			p, t = p+1, t+1
 		case star >= 0:
 			resume++

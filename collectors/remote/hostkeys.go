@@ -14,6 +14,8 @@ import (
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
+
+	"gpubot/internal/text"
 )
 
 var aliasSyntax = regexp.MustCompile(`^[A-Za-z0-9_/][A-Za-z0-9_./+-]*$`)
@@ -61,7 +63,7 @@ func (p *Pool) UnknownKey(ctx context.Context, address string) (*HostKey, error)
 		return nil, err
 	}
 	_, err = p.dial(ctx, hops, func(step) {}, p.onlyCheckKey)
-	if refused := (*hostKeyError)(nil); errors.As(err, &refused) && refused.unknown() {
+	if refused, ok := errors.AsType[*hostKeyError](err); ok && refused.unknown() {
 		return refused.shown, nil
 	}
 	return nil, err
@@ -91,7 +93,7 @@ func (p *Pool) Trust(key *HostKey) error {
 	if err := p.add(key); err != nil {
 		return classify(failure{err: err, doing: loggingIn, target: key.target})
 	}
-	p.pardonJumps()
+	p.clearBackoff()
 	return nil
 }
 
@@ -116,7 +118,7 @@ func (p *Pool) add(shown *HostKey) error {
 	}
 	if err := appendLine(shown.File, name+" "+string(ssh.MarshalAuthorizedKey(shown.key))); err != nil {
 		return &Error{
-			Cause: "its host key can't be saved: " + printable(err.Error()),
+			Cause: "its host key can't be saved: " + text.Line(err.Error(), maxQuoted),
 			Fix:   "Make " + shown.File + " writable, or set ssh.known_hosts to a file that is.",
 			Err:   err,
 		}
@@ -169,7 +171,7 @@ func (p *Pool) knownHostsOf(t *target) (*knownhosts.HostKeyDB, error) {
 		db, err := knownhosts.NewDB(present...)
 		if err != nil {
 			return nil, &Error{
-				Cause: "known_hosts can't be read: " + printable(err.Error()),
+				Cause: "known_hosts can't be read: " + text.Line(err.Error(), maxQuoted),
 				Fix:   "Correct that file or its permissions.",
 				Err:   err,
 			}
@@ -186,7 +188,8 @@ func (p *Pool) checkingHostKey(t *target) (*ssh.ClientConfig, error) {
 	}
 	var known []knownhosts.PublicKey
 	for _, name := range t.keyAddresses() {
-		if known = db.HostKeys(name); len(known) > 0 {
+		known = db.HostKeys(name)
+		if len(known) > 0 {
 			break
 		}
 	}
@@ -215,16 +218,18 @@ func (p *Pool) checkingHostKey(t *target) (*ssh.ClientConfig, error) {
 	}, nil
 }
 
-// hostKeyAlgorithms asks first for what known_hosts can vouch for, lest a host
-// with several keys seem to have changed.
+// hostKeyAlgorithms asks first for the types of key that known_hosts has, so that
+// a host with several keys doesn't seem to have changed.
 func hostKeyAlgorithms(known []knownhosts.PublicKey) []string {
 	var listed, others []string
 	for _, algorithm := range []string{
 		ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
 	} {
-		if slices.ContainsFunc(known, func(k knownhosts.PublicKey) bool {
-			return !k.Cert && (k.Type() == algorithm || k.Type() == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-"))
-		}) {
+		keyType := algorithm
+		if strings.HasPrefix(algorithm, "rsa-") {
+			keyType = ssh.KeyAlgoRSA
+		}
+		if slices.ContainsFunc(known, func(k knownhosts.PublicKey) bool { return !k.Cert && k.Type() == keyType }) {
 			listed = append(listed, algorithm)
 		} else {
 			others = append(others, algorithm)
@@ -243,23 +248,25 @@ func hostKeyAlgorithms(known []knownhosts.PublicKey) []string {
 // verify returns nil if known_hosts vouches for the key. As with ssh, a
 // certificate that doesn't hold is judged as the plain key inside it.
 func verify(db *knownhosts.HostKeyDB, t *target, key ssh.PublicKey) *hostKeyError {
-	check := func(name string) error { return db.HostKeyCallback()(name, &net.TCPAddr{IP: net.IPv4zero}, key) }
+	check := func(name string, key ssh.PublicKey) error {
+		return db.HostKeyCallback()(name, &net.TCPAddr{IP: net.IPv4zero}, key)
+	}
 	refused := &hostKeyError{}
 	if certificate, ok := key.(*ssh.Certificate); ok {
 		for _, name := range t.keyAddresses() {
-			if refused.certificate = check(name); refused.certificate == nil {
+			refused.certificate = check(name, key)
+			if refused.certificate == nil {
 				return nil
 			}
 		}
-		key = certificate.SignatureKey
-		refused.revoked = errors.As(check(t.hostPort()), new(*xknownhosts.RevokedError))
+		refused.revoked = errors.As(check(t.hostPort(), certificate.SignatureKey), new(*xknownhosts.RevokedError))
 		key = certificate.Key
 	}
 	refused.shown = &HostKey{
 		Host: t.Given.host, Type: key.Type(), Fingerprint: ssh.FingerprintSHA256(key), File: t.keyFile(), key: key, target: t,
 	}
 	for i, name := range t.keyAddresses() {
-		err := check(name)
+		err := check(name, key)
 		var mismatch *xknownhosts.KeyError
 		switch {
 		case refused.revoked || errors.As(err, new(*xknownhosts.RevokedError)):
@@ -292,7 +299,7 @@ func (e *hostKeyError) explain() *Error {
 		return changedKey(e, e.shown.Fingerprint, e.differsFrom.Filename, t.keyName())
 	case e.certificate != nil:
 		problem := unknownKey(e, e.shown.Fingerprint, t)
-		problem.Cause = fmt.Sprintf("its host certificate is not valid (%s)", printable(strings.TrimPrefix(e.certificate.Error(), "ssh: ")))
+		problem.Cause = fmt.Sprintf("its host certificate is not valid (%s)", text.Line(strings.TrimPrefix(e.certificate.Error(), "ssh: "), maxQuoted))
 		problem.Fix = "Ask its admin to renew the certificate. Or trust the key itself: " + problem.Fix
 		return problem
 	}

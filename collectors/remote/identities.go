@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"slices"
@@ -12,6 +11,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"gpubot/internal/text"
 )
 
 // agentPatience keeps a hung agent from blocking the key files.
@@ -39,7 +40,7 @@ func readIdentity(path string) identity {
 		return identity{signer: signer, public: signer.PublicKey()}
 	}
 	id := identity{public: readPublicKey(path), problem: path + " is not a private key that gpubot can use"}
-	if locked := (*ssh.PassphraseMissingError)(nil); errors.As(err, &locked) {
+	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
 		id = identity{public: locked.PublicKey, encrypted: true, problem: "the key " + path + " has a passphrase"}
 	}
 	if id.public == nil {
@@ -151,7 +152,7 @@ func (k *keyring) annotate(e *Error) {
 		e.Cause += " (" + strings.Join(k.problems, "; ") + ")"
 	}
 	if k.locked != "" {
-		e.Fix = fmt.Sprintf("Unlock the key with `%s`, or set ssh.key to one without a passphrase.", commandLine("ssh-add", k.locked))
+		e.Fix = "Unlock the key with `ssh-add " + text.ShellQuote(k.locked) + "`, or set ssh.key to one without a passphrase."
 	}
 }
 
@@ -167,7 +168,8 @@ func (p *Pool) PublicKeys(ctx context.Context, address string) ([]string, error)
 	defer keys.close()
 	var lines []string
 	for _, signer := range keys.signers {
-		if line := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(bareKey(signer.PublicKey())))); !slices.Contains(lines, line) {
+		line := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(bareKey(signer.PublicKey()))))
+		if !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -16,12 +18,12 @@ const (
 	jumpPause = time.Second
 )
 
-// link is the place of one kept connection. Callers that find it empty share one
+// link holds one kept connection. Callers that find it empty share one
 // attempt to connect, which goes on while any of them waits.
 type link struct {
-	sessions slots
+	sessions *semaphore.Weighted
 	// holdsRefusals is set for a jump host: the many hosts behind it must not
-	// each repeat a login that it has refused, nor each knock while it is down.
+	// each repeat a login that it has refused, nor each retry while it is down.
 	holdsRefusals bool
 
 	mu        sync.Mutex
@@ -118,13 +120,13 @@ func (l *link) begin(dial dialFunc) *attempt {
 	return a
 }
 
-func (l *link) pardon() {
+func (l *link) clearBackoff() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.refusal = nil
 }
 
-// abandon has the link keep no connection from now on.
+// abandon retires the connection, and any that an attempt in progress makes.
 func (l *link) abandon() {
 	l.mu.Lock()
 	c := l.conn

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 // ssh exits with 255 when it fails, so a script that does the same must say so.
@@ -20,9 +22,9 @@ const (
 
 var errSSHFailed = errors.New("ssh failed")
 
-// marking255 wraps a script so that it prints exitMark. A comment on its first
+// withExitMark wraps a script so that it prints exitMark. A comment on its first
 // line stays first, for a forced command to read.
-func marking255(script string) string {
+func withExitMark(script string) string {
 	if first, rest, _ := strings.Cut(script, "\n"); strings.HasPrefix(first, "#") {
 		return first + "\n" + scriptOpening + rest + scriptClosing
 	}
@@ -47,21 +49,21 @@ func (r runner) runOpenSSH(ctx context.Context, script string) (Output, error) {
 	}
 	cmd.Env = append(os.Environ(), "SHELL="+shell)
 
-	// Each ssh logs in to the first hop anew. Output shows that it is past the last.
-	turn := turn{hops: hops}
-	defer turn.end(false)
-	if err := turn.pass(ctx, r.pool.door(hops[:1]), r.pool.logins); err != nil {
+	// Each ssh logs in to the first hop anew. Its first output shows that every login is done.
+	permit := permit{hops: hops}
+	defer permit.release(false)
+	if err := permit.acquire(ctx, r.pool.hostLimiter(hops[:1]), r.pool.logins); err != nil {
 		return Output{}, classify(failure{err: err, doing: connecting})
 	}
 	doing := waitingForSSH
 	cmd.Stdout = writerFunc(func(p []byte) (int, error) {
 		if doing != running {
 			doing = running
-			turn.end(true)
+			permit.release(true)
 		}
 		return len(p), nil
 	})
-	out, err := runProcess(ctx, cmd, marking255(script))
+	out, err := runProcess(ctx, cmd, withExitMark(script))
 	if err == nil && out.ExitCode == sshFailed {
 		if before, after, found := bytes.Cut(out.Stderr, []byte(exitMark)); found {
 			out.Stderr = append(before, after...)
@@ -140,7 +142,7 @@ func sshCommand(ssh []string, hops route, extra ...string) []string {
 	}
 	if len(hops) > 1 {
 		jump := sshCommand(ssh, hops.before(), "-W", t.hostPort())
-		options = append(options, "ProxyCommand="+strings.ReplaceAll(commandLine(jump...), "%", "%%"))
+		options = append(options, "ProxyCommand="+strings.ReplaceAll(text.ShellWords(jump), "%", "%%"))
 	}
 	argv := slices.Concat(ssh, []string{"-T"}, extra)
 	for _, option := range options {

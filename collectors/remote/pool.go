@@ -46,7 +46,7 @@ type Pool struct {
 	trustMu sync.Mutex
 	// patience is how long a kept connection may take to answer at all.
 	patience time.Duration
-	logins   *gate
+	logins   *loginLimiter
 
 	ctx    context.Context // ends at Close
 	cancel context.CancelFunc
@@ -54,8 +54,9 @@ type Pool struct {
 	mu    sync.Mutex
 	hosts map[runner]*link
 	jumps map[string]*jumpHost // by route.id
-	doors map[string]*gate
-	conns map[*conn]struct{}
+	// hostLimiters has one for each sshd or ProxyCommand.
+	hostLimiters map[string]*loginLimiter
+	conns        map[*conn]struct{}
 }
 
 // NewPool checks the files that options name, and connects to nothing. Its
@@ -95,8 +96,8 @@ func NewPool(options Options) (*Pool, error) {
 		}
 	}
 	p := &Pool{
-		resolver: newResolver(options, me), patience: 15 * time.Second, logins: newGate(poolWidth, poolLease),
-		hosts: map[runner]*link{}, jumps: map[string]*jumpHost{}, doors: map[string]*gate{}, conns: map[*conn]struct{}{},
+		resolver: newResolver(options, me), patience: 15 * time.Second, logins: newLoginLimiter(poolLogins, poolLease),
+		hosts: map[runner]*link{}, jumps: map[string]*jumpHost{}, hostLimiters: map[string]*loginLimiter{}, conns: map[*conn]struct{}{},
 	}
 	if options.OpenSSH && p.resolver.ssh == "" {
 		return nil, &Error{Cause: "ssh.transport is openssh, but there is no ssh on PATH", Fix: "Install the OpenSSH client, or set ssh.transport to native."}
@@ -133,16 +134,16 @@ func (p *Pool) Forget(address string) {
 	for _, l := range forgotten {
 		l.abandon()
 	}
-	p.pardonJumps()
+	p.clearBackoff()
 }
 
-// pardonJumps lets jump hosts that refused a login be tried again at once.
-func (p *Pool) pardonJumps() {
+// clearBackoff lets jump hosts that refused a login be tried again at once.
+func (p *Pool) clearBackoff() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, jump := range p.jumps {
 		for _, l := range jump.links {
-			l.pardon()
+			l.clearBackoff()
 		}
 	}
 }
@@ -208,7 +209,7 @@ func (r runner) Run(ctx context.Context, script string) (Output, error) {
 	}
 	out, err := run(ctx, script)
 	if err == nil {
-		err = turnedAway(out)
+		err = shellRefusal(out)
 	}
 	if err != nil {
 		return Output{}, err

@@ -55,7 +55,8 @@ func (c *capture) into(stream *[]byte) io.Writer {
 		if c.written > MaxOutput {
 			return len(p), nil
 		}
-		if c.written += len(p); c.written > MaxOutput {
+		c.written += len(p)
+		if c.written > MaxOutput {
 			c.out = Output{}
 			close(c.full)
 		} else {

@@ -79,11 +79,11 @@ func splice(r io.Reader, w io.Writer, end func()) net.Conn {
 // of what the command wrote to standard error.
 func startProxy(command string) (wire net.Conn, said func() string, err error) {
 	var mu sync.Mutex
-	var text string
+	var saidSoFar string
 	stderr, finish, err := pipeTo(writerFunc(func(p []byte) (int, error) {
 		mu.Lock()
 		defer mu.Unlock()
-		text = tail(text + string(p))
+		saidSoFar = tail(saidSoFar + string(p))
 		return len(p), nil
 	}))
 	if err != nil {
@@ -114,7 +114,7 @@ func startProxy(command string) (wire net.Conn, said func() string, err error) {
 	return wire, func() string {
 		mu.Lock()
 		defer mu.Unlock()
-		return text
+		return saidSoFar
 	}, nil
 }
 

@@ -11,6 +11,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"gpubot/internal/text"
 )
 
 const (
@@ -25,7 +29,7 @@ type resolver struct {
 	options Options
 	me      account
 	ssh     string // the program, if it is installed
-	slots   slots
+	running *semaphore.Weighted
 
 	mu      sync.Mutex
 	config  *sshConfig
@@ -35,14 +39,15 @@ type resolver struct {
 
 func newResolver(options Options, me account) *resolver {
 	ssh, _ := exec.LookPath("ssh")
-	return &resolver{options: options, me: me, ssh: ssh, slots: make(slots, maxResolvers)}
+	return &resolver{options: options, me: me, ssh: ssh, running: semaphore.NewWeighted(maxResolvers)}
 }
 
 // route resolves an address and the jump hosts before it.
 func (r *resolver) route(ctx context.Context, a address) (route, error) {
 	var hops route
 	var jumps []string
-	for a.user = cmp.Or(a.user, r.options.User); len(hops) <= maxJumps; {
+	a.user = cmp.Or(a.user, r.options.User)
+	for len(hops) <= maxJumps {
 		t, err := r.resolve(ctx, a)
 		if err != nil {
 			return nil, err
@@ -55,7 +60,8 @@ func (r *resolver) route(ctx context.Context, a address) (route, error) {
 		if len(jumps) == 0 {
 			return hops, nil
 		}
-		if a, err = parseAddress(jumps[len(jumps)-1]); err != nil {
+		a, err = parseAddress(jumps[len(jumps)-1])
+		if err != nil {
 			return nil, badConfig(fmt.Errorf("ProxyJump: %w", err))
 		}
 		jumps = jumps[:len(jumps)-1]
@@ -129,10 +135,10 @@ func (r *resolver) askSSH(ctx context.Context, a address, config *sshConfig) (se
 	if r.options.Key != "" {
 		args = append(args, "-i", r.options.Key)
 	}
-	if err := r.slots.take(ctx); err != nil {
+	if err := r.running.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer r.slots.give()
+	defer r.running.Release(1)
 	out, err := runProcess(ctx, exec.Command(r.ssh, slices.Concat([]string{"-G", "-T"}, args, a.sshArgs())...), "")
 	if err != nil {
 		return nil, err
@@ -208,8 +214,8 @@ func (r *resolver) close() error {
 }
 
 // configWord quotes one argument of an ssh config line.
-func configWord(text string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
+func configWord(word string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(word) + `"`
 }
 
 func badConfig(err error) *Error {
@@ -217,5 +223,5 @@ func badConfig(err error) *Error {
 	if errors.Is(err, errNeedsSSH) {
 		fix = "Install the OpenSSH client, or point ssh.config at a file without that line."
 	}
-	return &Error{Cause: "the ssh config can't be used: " + printable(err.Error()), Fix: fix, Err: err}
+	return &Error{Cause: "the ssh config can't be used: " + text.Line(err.Error(), maxQuoted), Fix: fix, Err: err}
 }

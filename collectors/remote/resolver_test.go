@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -153,6 +154,7 @@ func TestAddressesAreTakenApartOrRefused(t *testing.T) {
 }
 
 func FuzzAcceptedAddressesAreSafeInAShell(f *testing.F) {
+	plainWord := regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
 	f.Add("me@[fe80::1%eth0]:22")
 	f.Fuzz(func(t *testing.T, text string) {
 		a, err := parseAddress(text)

@@ -49,7 +49,8 @@ func readConfig(named string, me account) (*sshConfig, error) {
 		c.stamps[file] = globStamp(file)
 		directives, err := c.readFile(file, base, me, 0)
 		c.directives = append(c.directives, directive{keyword: "include", included: directives})
-		if err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
+		defaultMissing := named == "" && errors.Is(err, fs.ErrNotExist)
+		if err != nil && !defaultMissing {
 			return c, err
 		}
 	}
@@ -80,7 +81,8 @@ func (c *sshConfig) readFile(file, base string, me account, depth int) ([]direct
 		case "canonicalizehostname":
 			c.needsSSH = c.needsSSH || d.args[0] != "no"
 		case "include":
-			if d.included, err = c.include(d, base, me, depth+1); err != nil {
+			d.included, err = c.include(d, base, me, depth+1)
+			if err != nil {
 				return directives, err
 			}
 		}
@@ -97,7 +99,8 @@ func (c *sshConfig) include(d directive, base string, me account, depth int) ([]
 	var all []directive
 	for _, pattern := range d.args {
 		c.needsSSH = c.needsSSH || strings.ContainsAny(pattern, "%$")
-		if pattern = me.path(pattern); !filepath.IsAbs(pattern) {
+		pattern = me.path(pattern)
+		if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(base, pattern)
 		}
 		c.stamps[pattern] = globStamp(pattern)
@@ -144,7 +147,8 @@ func parseDirective(line string) (directive, error) {
 	d := directive{keyword: strings.ToLower(line[:end])}
 	rest := strings.TrimLeft(line[end:], " \t=")
 	var err error
-	if d.args, err = splitArgs(rest); err == nil && len(d.args) == 0 {
+	d.args, err = splitArgs(rest)
+	if err == nil && len(d.args) == 0 {
 		err = fmt.Errorf("%.40q has no value", line[:end])
 	}
 	if d.keyword == "proxycommand" {
@@ -154,19 +158,27 @@ func parseDirective(line string) (directive, error) {
 }
 
 // splitArgs splits as ssh does: at blanks, with quotes, escapes and a comment.
-func splitArgs(text string) ([]string, error) {
+func splitArgs(line string) ([]string, error) {
 	var args []string
 	for {
-		if text = strings.TrimLeft(text, " \t"); text == "" || text[0] == '#' {
+		line = strings.TrimLeft(line, " \t")
+		if line == "" || line[0] == '#' {
 			return args, nil
 		}
 		var arg []byte
 		var quote byte
-		for ; text != "" && (quote != 0 || text[0] != ' ' && text[0] != '\t'); text = text[1:] {
-			switch c := text[0]; {
-			case c == '\\' && len(text) > 1 && (strings.Contains(`\"'`, text[1:2]) || quote == 0 && text[1] == ' '):
-				text = text[1:]
-				arg = append(arg, text[0])
+		for ; line != ""; line = line[1:] {
+			c, escapable := line[0], `\"'`
+			if quote == 0 {
+				if c == ' ' || c == '\t' {
+					break
+				}
+				escapable += " "
+			}
+			switch {
+			case c == '\\' && len(line) > 1 && strings.Contains(escapable, line[1:2]):
+				line = line[1:]
+				arg = append(arg, line[0])
 			case quote == 0 && (c == '"' || c == '\''):
 				quote = c
 			case quote != 0 && c == quote:

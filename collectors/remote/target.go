@@ -67,7 +67,8 @@ func newTarget(given address, s settings, me account) (*target, error) {
 		AcceptNew:      slices.Contains([]string{"accept-new", "no", "off", "false"}, word("stricthostkeychecking")),
 		HashKnownHosts: yes("hashknownhosts"),
 	}
-	if t.ConnectTimeout, err = time.ParseDuration(word("connecttimeout")); err != nil {
+	t.ConnectTimeout, err = time.ParseDuration(word("connecttimeout"))
+	if err != nil {
 		t.ConnectTimeout, _ = time.ParseDuration(word("connecttimeout") + "s")
 	}
 	tokens := t.tokens(me)
@@ -75,16 +76,16 @@ func newTarget(given address, s settings, me account) (*target, error) {
 	if jumps := optional("proxyjump"); jumps != "" {
 		t.Jumps = strings.Split(strings.ReplaceAll(tokens.Replace(jumps), "ssh://", ""), ",")
 	}
-	path := func(text string) string {
-		return me.path(variable.ReplaceAllStringFunc(tokens.Replace(text), func(v string) string { return os.Getenv(v[2 : len(v)-1]) }))
+	path := func(value string) string {
+		return me.path(variable.ReplaceAllStringFunc(tokens.Replace(value), func(v string) string { return os.Getenv(v[2 : len(v)-1]) }))
 	}
 	paths := func(keyword string, defaults ...string) (all []string) {
 		if s[keyword] != nil {
 			defaults = s[keyword]
 		}
-		for _, text := range defaults {
-			if text != "none" {
-				all = append(all, path(text))
+		for _, value := range defaults {
+			if value != "none" {
+				all = append(all, path(value))
 			}
 		}
 		return all

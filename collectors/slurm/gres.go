@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gpubot/collectors/batch"
+	"gpubot/internal/text"
 )
 
 // gres is one entry for GPUs, or for shares of them, in a list of generic resources.
@@ -28,7 +29,7 @@ var gresEntry = regexp.MustCompile(`^(gpu|shard|mps)(?::(\(null\)|[^:=()]+))??(:
 // readGres returns the entries of a list that concern GPUs, and whether it could read them all.
 func readGres(list string) (entries []gres, ok bool) {
 	ok = true
-	for _, item := range splitGres(list) {
+	for _, item := range text.SplitOutside(list, '(', ')') {
 		item = strings.TrimPrefix(strings.TrimPrefix(item, "gres:"), "gres/")
 		name := item[:strings.IndexAny(item+":", ":=(")]
 		if name != "gpu" && name != "shard" && name != "mps" {
@@ -91,23 +92,6 @@ func readIndices(list string) (indices []int, ok bool) {
 		}
 	}
 	return indices, len(ranges) == strings.Count(list, ",")+1
-}
-
-// splitGres cuts a list at the commas outside brackets.
-func splitGres(list string) []string {
-	var items []string
-	start, inside := 0, false
-	for i := range len(list) {
-		switch list[i] {
-		case '(', ')':
-			inside = list[i] == '('
-		case ',':
-			if !inside {
-				items, start = append(items, list[start:i]), i+1
-			}
-		}
-	}
-	return append(items, list[start:])
 }
 
 // inUse is the most devices that an entry of a node's GresUsed can stand for.

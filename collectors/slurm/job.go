@@ -43,7 +43,9 @@ func addJobs(cluster *fleet.Cluster, answer *batch.Answer, only []string) map[st
 		case "PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT":
 			job.Reason = batch.Text(r.text("Reason"))
 			r.addRequest(job)
-			if _, here := chosen(job.Partitions, only); here && state == "PENDING" && job.GPUs > 0 && !stuck.MatchString(job.Reason) {
+			_, here := chosen(job.Partitions, only)
+			wantsGPUs := state == "PENDING" && job.GPUs > 0
+			if here && wantsGPUs && !stuck.MatchString(job.Reason) {
 				cluster.Pending = append(cluster.Pending, *job)
 			}
 		default:
@@ -74,8 +76,8 @@ func (r *record) job() *fleet.Job {
 }
 
 func (r *record) time(key string) time.Time {
-	text, _, _ := strings.Cut(r.fields[key], "@")
-	return batch.Time(text)
+	value, _, _ := strings.Cut(r.fields[key], "@")
+	return batch.Time(value)
 }
 
 func (r *record) addRun(job *fleet.Job, holdings map[string][]holding) {
@@ -113,7 +115,8 @@ func (r *record) addRequest(job *fleet.Job) {
 			if g.shared {
 				g.count = min(g.count, 1)
 			}
-			if total += g.count * max(int(times), 1); total > job.GPUs {
+			total += g.count * max(int(times), 1)
+			if total > job.GPUs {
 				job.GPUs, job.Type, job.Shared = total, batch.Text(g.kind), g.shared
 			}
 		}

@@ -22,11 +22,11 @@ type node struct {
 var nodeLines = []string{"CPUAlloc", "AvailableFeatures", "ActiveFeatures", "Gres", "GresUsed", "RealMemory", "CoreSpecCount",
 	"MemSpecLimit", "State", "Partitions", "BootTime"}
 
-func readNodes(text string) []*node {
+func readNodes(output string) []*node {
 	var nodes []*node
 	named := map[string]*node{}
 	n := &node{fields: fields{}}
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(output) {
 		switch key := firstKey(line); {
 		case strings.HasPrefix(line, "NodeName="):
 			name := batch.Text(fields{}.read(line)["NodeName"])
@@ -66,7 +66,8 @@ func (n *node) report(cluster *fleet.Cluster, partitions []string, r *rules, hol
 		outage = cmp.Or(reserved, outage)
 	}
 	out.Down = cmp.Or(outage, reserved, out.Down)
-	if out.Pools = n.pools(); out.Pools == nil {
+	out.Pools = n.pools()
+	if out.Pools == nil {
 		return batch.Unreadable(n.name, "doesn't count its GPUs: Gres="+batch.Text(n.fields["Gres"]))
 	}
 	if !n.addUse(out.Pools) && out.Down == "" {
@@ -88,7 +89,8 @@ func (n *node) pools() []fleet.Pool {
 		if g.shared || g.count == 0 {
 			continue
 		}
-		if total += g.count; g.unmetered || total > batch.MaxGPUs {
+		total += g.count
+		if g.unmetered || total > batch.MaxGPUs {
 			return nil
 		}
 		if i := poolOf(pools, g.kind); i >= 0 {
@@ -121,9 +123,13 @@ func (n *node) addUse(pools []fleet.Pool) bool {
 	for i := range pools {
 		pool, accounted := &pools[i], false
 		for _, g := range entries {
-			if of := poolOf(pools, g.kind); of == i || of < 0 && (g.kind == "" || g.inUse() > 0) {
+			named := poolOf(pools, g.kind)
+			couldBeAny := named < 0 && (g.kind == "" || g.inUse() > 0)
+			if named == i || couldBeAny {
 				pool.Used = min(pool.Used+g.inUse(), pool.Total)
-				accounted = accounted || !g.shared && (g.counted || len(g.devices) > 0)
+				if !g.shared {
+					accounted = accounted || g.counted || len(g.devices) > 0
+				}
 			}
 		}
 		ok = ok && accounted
@@ -134,8 +140,8 @@ func (n *node) addUse(pools []fleet.Pool) bool {
 // addRoom notes whether a new job would fit, and reports whether that is known.
 func (n *node) addRoom(out *fleet.Node, s state, r *rules) bool {
 	ok := true
-	number := func(text string) int {
-		value, err := strconv.ParseUint(text, 10, 40)
+	number := func(digits string) int {
+		value, err := strconv.ParseUint(digits, 10, 40)
 		ok = ok && err == nil
 		return int(value)
 	}
@@ -179,7 +185,9 @@ func addHoldings(out *fleet.Node, holdings []holding) {
 		if h.shared && len(h.devices) > 0 {
 			job.GPUs = 0
 			for _, device := range h.devices {
-				if i, taken := last[device]; !taken || i < len(out.Jobs) && outlasts(&job, &out.Jobs[i]) {
+				i, taken := last[device]
+				byEarlierJob := taken && i < len(out.Jobs)
+				if !taken || (byEarlierJob && outlasts(&job, &out.Jobs[i])) {
 					last[device] = len(out.Jobs)
 				}
 			}

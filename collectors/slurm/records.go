@@ -40,7 +40,8 @@ func readRecords(answer *batch.Answer) (records []*record, whole bool) {
 	var doubtful []*record
 	from := 0
 	for i, line := range lines {
-		if !strings.HasPrefix(line, "   SubmitTime=") || stamped && !strings.Contains(line, stamp) {
+		imitation := stamped && !strings.Contains(line, stamp)
+		if !strings.HasPrefix(line, "   SubmitTime=") || imitation {
 			continue
 		}
 		r := &record{fields: fields{}}
@@ -117,10 +118,10 @@ func (r *record) readBody(lines []string) {
 }
 
 // readRoster reads squeue's list into records that have only a head.
-func readRoster(text, stamp string) []*record {
+func readRoster(output, stamp string) []*record {
 	keys := []string{"JobId", "ArrayJobId", "ArrayTaskId", "UserId", "JobState", "SubmitTime", "NodeList", "Reason"}
 	var roster []*record
-	for _, row := range strings.Split(text, stamp+"|")[1:] {
+	for _, row := range strings.Split(output, stamp+"|")[1:] {
 		parts := strings.Split(row, stamp+":")
 		values := strings.SplitN(parts[0], "|", len(keys))
 		if len(parts) != 3 || len(values) != len(keys) {

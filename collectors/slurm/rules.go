@@ -23,7 +23,7 @@ type rules struct {
 type partition struct {
 	// closed says why it runs nobody's ordinary job.
 	closed string
-	// rank is lower for the partition that more people can use, and keep.
+	// rank is lower for the partition that is the better to suggest: open to all, and without preemption.
 	rank int
 }
 
@@ -64,9 +64,9 @@ func readRules(answer *batch.Answer, flags []string) (*rules, error) {
 	return r, nil
 }
 
-func readPartitions(text string) map[string]partition {
+func readPartitions(output string) map[string]partition {
 	partitions := map[string]partition{}
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(output) {
 		if firstKey(line) != "PartitionName" {
 			continue
 		}
@@ -89,7 +89,8 @@ func readPartitions(text string) map[string]partition {
 			!strings.Contains(strings.ToLower(name), "gpu"),
 			f["Default"] != "YES",
 		} {
-			if p.rank *= 2; worse {
+			p.rank *= 2 // Earlier tests weigh more.
+			if worse {
 				p.rank++
 			}
 		}

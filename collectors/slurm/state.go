@@ -34,8 +34,8 @@ var outages = []struct{ state, words string }{
 // state is a node's base state and its flags.
 type state []string
 
-func readState(text string) state {
-	return strings.FieldsFunc(suffixes.Replace(text), func(r rune) bool { return r == '+' })
+func readState(value string) state {
+	return strings.FieldsFunc(suffixes.Replace(value), func(r rune) bool { return r == '+' })
 }
 
 var signature = regexp.MustCompile(`\s*\[[^\[\]]*@[^\[\]]*\]\s*$`)
@@ -53,7 +53,8 @@ func (s state) outage(reason string) string {
 			break
 		}
 	}
-	if reason = batch.Text(signature.ReplaceAllString(reason, "")); reason != "" {
+	reason = batch.Text(signature.ReplaceAllString(reason, ""))
+	if reason != "" {
 		words += " (" + reason + ")"
 	}
 	return words

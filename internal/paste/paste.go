@@ -17,7 +17,9 @@ import (
 // skips a broken card, and counts MIG slices its own way.
 func Devices(h *fleet.Host, gpus []*fleet.GPU) string {
 	byUUID := slices.ContainsFunc(h.GPUs, func(g fleet.GPU) bool {
-		return g.State == fleet.Down || g.State == fleet.Unknown || g.Slice != nil || g.Index == fleet.NoIndex || g.IndexUnreliable
+		mayBeBroken := g.State == fleet.Down || g.State == fleet.Unknown
+		indexInDoubt := g.Index == fleet.NoIndex || g.IndexUnreliable
+		return mayBeBroken || indexInDoubt || g.Slice != nil
 	})
 	var devices []string
 	for _, g := range fleet.InOrder(gpus) {

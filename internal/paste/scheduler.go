@@ -79,7 +79,8 @@ func qrsh(s selector.Selector, h *fleet.Host, gpus []*fleet.GPU, project string)
 func poolOf(n *fleet.Node, g *fleet.GPU) int {
 	place, _ := strconv.Atoi(strings.TrimPrefix(g.Label, "#"))
 	for i, pool := range n.Pools {
-		if place -= pool.Total; place <= 0 {
+		place -= pool.Total
+		if place <= 0 {
 			return i
 		}
 	}
@@ -104,7 +105,8 @@ func names(s selector.Selector, place string) bool {
 // needsNode reports whether a partition and a type say less than s does, so
 // that on another node the job might not get what was asked for.
 func needsNode(s selector.Selector, h *fleet.Host, gpus []*fleet.GPU) bool {
-	byPlace := len(s.Places) > 0 && !names(s, h.Node.Cluster.Name) && !slices.ContainsFunc(h.Node.Partitions, func(p string) bool { return names(s, p) })
+	namesPartition := slices.ContainsFunc(h.Node.Partitions, func(p string) bool { return names(s, p) })
+	byPlace := len(s.Places) > 0 && !names(s, h.Node.Cluster.Name) && !namesPartition
 	byModel := len(s.Models) > 0 && slices.ContainsFunc(gpus, func(g *fleet.GPU) bool {
 		i := poolOf(h.Node, g)
 		return i < 0 || !slices.ContainsFunc(s.Models, func(m string) bool { return fleet.ModelHas(h.Node.Pools[i].Type, m) })
@@ -127,7 +129,10 @@ func withoutFlag(words []string, names ...string) []string {
 	var kept []string
 	for i := 0; i < len(words); i++ {
 		joined := func(name string) bool {
-			return strings.HasPrefix(words[i], name+"=") || len(name) == 2 && strings.HasPrefix(words[i], name)
+			if strings.HasPrefix(name, "--") {
+				name += "="
+			}
+			return strings.HasPrefix(words[i], name)
 		}
 		if slices.Contains(names, words[i]) {
 			i++

@@ -32,7 +32,7 @@ func (h *Host) writeBody(b *bytes.Buffer, section func(string), now time.Time) {
 	h.writeFacts(b, now)
 	if h.fault != NoNvidiaSMI && len(h.uuids) > 0 {
 		section("xml")
-		h.writeXML(&xmlWriter{Buffer: b, trimmed: !h.spec.Untrimmed})
+		h.writeXML(&xmlWriter{Buffer: b, trimmed: true})
 		if h.fault == DriverMismatch {
 			section("status 18")
 		} else {

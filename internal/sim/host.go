@@ -129,7 +129,8 @@ func (h *Host) Start(p Proc) int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for p.PID == 0 {
-		if h.lastPID += 37; h.find(h.lastPID) < 0 {
+		h.lastPID += 37
+		if h.find(h.lastPID) < 0 {
 			p.PID = h.lastPID
 		}
 	}

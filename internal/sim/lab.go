@@ -22,8 +22,6 @@ type HostSpec struct {
 	CPUs, RAMMiB int
 	// FullSize gives XML the bulk of a real one: about 29 KB a card.
 	FullSize bool
-	// Untrimmed sends XML whole, where the probe would trim it on the host.
-	Untrimmed bool
 	// Delay is how long nvidia-smi takes, in real time.
 	Delay time.Duration
 	// Via names another host of the lab as this one's ProxyJump. Rebooting that
@@ -89,7 +87,10 @@ func FirstSite(now func() time.Time) *Lab {
 		{Name: "rarity", Driver: "535.183.01", Toolkits: []string{"11.8", "12.2"}, Cards: Cards(1, CardSpec{"Tesla V100-PCIE-16GB", "Volta", 16384})},
 		{Name: "thunderlane", Driver: "450.51.06", Toolkits: []string{"10.2", "11.0"}, Cards: Cards(3, CardSpec{"Tesla T4", "", 15109})},
 		{Name: "snips", Driver: "470.57.02", Toolkits: []string{"11.4"}, Cards: Cards(1, CardSpec{"Tesla M40", "", 11448})},
-		{Name: "wildfire", Driver: "550.90.07", Toolkits: []string{"12.4"}, Cards: Cards(8, CardSpec{"NVIDIA RTX A6000", "Ampere", 49140}), CPUs: 64, RAMMiB: 512 << 10},
+		{
+			Name: "wildfire", Driver: "550.90.07", Toolkits: []string{"12.4"},
+			Cards: Cards(8, CardSpec{"NVIDIA RTX A6000", "Ampere", 49140}), CPUs: 64, RAMMiB: 512 << 10,
+		},
 		{Name: "fancypants"},
 	} {
 		lab.Add(spec)

@@ -26,7 +26,8 @@ type server struct {
 // writes a new key, a known_hosts file, and an ssh config with an alias for each
 // host, whose path it returns. stop closes every port and connection, and waits.
 func (l *Lab) Serve(dir string) (config string, stop func(), err error) {
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
 		return "", nil, err
 	}
 	hostKey, _, hostErr := newKey()

@@ -21,7 +21,7 @@ const (
 
 type durationUnit struct {
 	size  time.Duration
-	names []string // the first is the one that Format writes
+	names []string // the first is the one that ShortDuration writes
 }
 
 var durationUnits = []durationUnit{
@@ -83,7 +83,7 @@ func ParseDuration(s string) (time.Duration, error) {
 	return time.Duration(nanoseconds.Int64()), nil
 }
 
-// ShortDuration writes d exactly and briefly, as Parse reads it: "1h30m", "7d". A
+// ShortDuration writes d exactly and briefly, as ParseDuration reads it: "1h30m", "7d". A
 // value below zero is written "0s".
 func ShortDuration(d time.Duration) string {
 	if d <= 0 {

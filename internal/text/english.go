@@ -1,5 +1,6 @@
 // Package text reads and writes the small things that people type and read:
-// plurals, durations, sizes, host lists, shell words and spelling slips.
+// plurals, durations, sizes, host lists, addresses, shell words and spelling slips.
+// It also cleans text that comes from outside.
 package text
 
 import (
@@ -21,7 +22,8 @@ func Duration(d time.Duration) string {
 		}
 		return fmt.Sprintf("%d %s %d %s", big, bigUnit, small, smallUnit)
 	}
-	switch d = max(d, 0).Round(time.Second); {
+	d = max(d, 0).Round(time.Second)
+	switch {
 	case d < time.Minute:
 		return fmt.Sprintf("%d s", d/time.Second)
 	case d < time.Hour:

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -12,10 +13,10 @@ import (
 // MaxHosts is the most hosts that one pattern may stand for.
 const MaxHosts = 100_000
 
-// maxHostName bounds one expanded name, and with Max the size of a result.
+// maxHostName bounds one expanded name, and with MaxHosts the size of a result.
 const maxHostName = 512
 
-// ErrTooManyHosts matches the error for a pattern of more than Max hosts.
+// ErrTooManyHosts matches the error for a pattern of more than MaxHosts hosts.
 var ErrTooManyHosts = errors.New("more than 100,000 hosts; check the ranges in brackets")
 
 // A part of a name is literal text followed by the numbers of one bracket group, if any.
@@ -33,16 +34,15 @@ type span struct {
 // duplicates included. A name may have several bracket groups, and the last
 // varies fastest. Numbers are padded with zeros to the width of their range's
 // start. A bracketed IPv6 address is left alone. Blank entries are skipped. A
-// pattern of more than Max hosts is refused before anything is expanded.
+// pattern of more than MaxHosts hosts is refused before anything is expanded.
 func ExpandHosts(pattern string) ([]string, error) {
 	var names [][]part
 	var total int64
 	for _, entry := range SplitHosts(pattern) {
 		parts, err := parseHostPattern(entry)
-		if err == nil {
-			if total += countHosts(parts); total > MaxHosts {
-				err = ErrTooManyHosts
-			}
+		total += countHosts(parts)
+		if err == nil && total > MaxHosts {
+			err = ErrTooManyHosts
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%.80q: %w", entry, err)
@@ -56,8 +56,11 @@ func ExpandHosts(pattern string) ([]string, error) {
 	return hosts, nil
 }
 
-// SplitHosts cuts a list at the commas outside brackets, trims the entries and drops blank ones.
-func SplitHosts(list string) []string {
+// SplitHosts is SplitOutside for a list such as "a[1,3], b".
+func SplitHosts(list string) []string { return SplitOutside(list, '[', ']') }
+
+// SplitOutside cuts a list at the commas outside brackets, trims the entries and drops blank ones.
+func SplitOutside(list string, opening, closing byte) []string {
 	var entries []string
 	start, inside := 0, false
 	for i := 0; i <= len(list); i++ {
@@ -67,8 +70,8 @@ func SplitHosts(list string) []string {
 				entries = append(entries, entry)
 			}
 			start = i + 1
-		case list[i] == '[', list[i] == ']':
-			inside = list[i] == '['
+		case list[i] == opening, list[i] == closing:
+			inside = list[i] == opening
 		}
 	}
 	return entries
@@ -95,7 +98,8 @@ func parseHostPattern(entry string) ([]part, error) {
 				widest = max(widest, s.width, len(strconv.FormatInt(s.last, 10)))
 			}
 		}
-		if length += len(p.text) + widest; length > maxHostName {
+		length += len(p.text) + widest
+		if length > maxHostName {
 			return nil, fmt.Errorf("a name is longer than %d characters", maxHostName)
 		}
 		parts, entry = append(parts, p), rest
@@ -110,10 +114,7 @@ func parseSpan(field string) (span, error) {
 	if m == nil {
 		return span{}, fmt.Errorf("%.40q is not a number or a range; write it like node[01-08,12]", field)
 	}
-	from, to := m[1], m[2]
-	if to == "" {
-		to = from
-	}
+	from, to := m[1], cmp.Or(m[2], m[1])
 	s := span{width: len(from)}
 	s.first, _ = strconv.ParseInt(from, 10, 64) // 18 digits always fit
 	s.last, _ = strconv.ParseInt(to, 10, 64)
@@ -126,7 +127,7 @@ func parseSpan(field string) (span, error) {
 	return s, nil
 }
 
-// countHosts is how many names parts stand for, or Max+1 if that is more.
+// countHosts is how many names parts stand for, or MaxHosts+1 if that is more.
 func countHosts(parts []part) int64 {
 	product := int64(1)
 	for _, p := range parts {

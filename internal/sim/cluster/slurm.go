@@ -141,7 +141,8 @@ func (s *Slurm) schedule() {
 		i := slices.IndexFunc(s.nodes, func(n *node) bool {
 			return n.partition == j.Partition && n.drained == "" && n.gpus-s.used(n) >= j.GPUs
 		})
-		if blocked[j.Partition] = i < 0; i >= 0 {
+		blocked[j.Partition] = i < 0
+		if i >= 0 {
 			j.node, j.started = s.nodes[i], s.at
 		}
 	}

@@ -19,12 +19,12 @@ import (
 	"gpubot/test/testbed/sshd"
 )
 
-func TestHungHostsHoldAGateForOneLeaseAndNeverAgain(t *testing.T) {
+func TestHungHostsHoldALimiterForOneLeaseAndNeverAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := newGate(4, time.Second)
+		g := newLoginLimiter(4, time.Second)
 		enter := func(host string) (waited time.Duration, leave func(bool)) {
 			start := time.Now()
-			leave, err := g.enter(t.Context(), route{{Host: host}})
+			leave, err := g.acquire(t.Context(), route{{Host: host}})
 			must(t, err)
 			return time.Since(start), leave
 		}
@@ -80,7 +80,7 @@ func TestLoginsToOneServerStayWithinItsMaxStartups(t *testing.T) {
 		p := poolFor(t, c, openSSH)
 		hops, err := p.resolver.route(patient(t), address{host: "gpu"})
 		must(t, err)
-		p.door(hops).lease, p.door(hops[:1]).lease = time.Hour, time.Hour
+		p.hostLimiter(hops).lease, p.hostLimiter(hops[:1]).lease = time.Hour, time.Hour
 		runAll(t, p, 16, "gpu%s")
 		if want := map[bool]int{false: 1, true: 16}[openSSH]; bastion.Connections() != want {
 			t.Errorf("the bastion had %d connections, want %d", bastion.Connections(), want)
@@ -193,8 +193,8 @@ func TestAThousandHostsReturnAtOnceInBoundedNumbers(t *testing.T) {
 			sweep(t, 1000, poll)
 			hosts.mu.Lock()
 			defer hosts.mu.Unlock()
-			if hosts.logins != 2000 || hosts.peak > poolWidth {
-				t.Errorf("%d logins, %d at once; want 2000, at most %d at once", hosts.logins, hosts.peak, poolWidth)
+			if hosts.logins != 2000 || hosts.peak > poolLogins {
+				t.Errorf("%d logins, %d at once; want 2000, at most %d at once", hosts.logins, hosts.peak, poolLogins)
 			}
 			if want := 2 * 1000 / maxTunnels; way == "bastion" && bastion.Connections() != want {
 				t.Errorf("the bastion had %d connections, want %d", bastion.Connections(), want)
