@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -65,20 +64,17 @@ type Collector struct {
 
 var (
 	guid      = regexp.MustCompile(`^(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$`)
-	groupName = regexp.MustCompile(`^[\pL\pN_.()-]*[\pL\pN_()-]$`)
 	loginName = regexp.MustCompile(`^\w[\w.+@-]*$`)
-	hostName  = regexp.MustCompile(`^\w[\w.-]*$`)
 	notInHost = regexp.MustCompile(`[^\w.-]+`)
-	currency  = regexp.MustCompile(`^[A-Z]{3}$`)
 )
 
-// New checks the options, and connects to nothing.
+// New takes options that the config has checked, and connects to nothing.
 func New(o Options) (*Collector, error) {
 	o.OwnerTag, o.Currency = cmp.Or(o.OwnerTag, "owner"), strings.ToUpper(cmp.Or(o.Currency, "USD"))
-	if err := o.check(); err != nil {
-		return nil, err
-	}
 	if o.Credential == nil {
+		if o.Endpoint != "" {
+			return nil, errors.New("an Endpoint other than Azure's needs a Credential of its own")
+		}
 		credential, err := azidentity.NewDefaultAzureCredential(nil)
 		if err != nil {
 			return nil, signInProblem(err)
@@ -90,27 +86,6 @@ func New(o Options) (*Collector, error) {
 		return nil, err
 	}
 	return &Collector{options: o, arm: arm, prices: newPriceList(o)}, nil
-}
-
-func (o *Options) check() error {
-	switch {
-	case !guid.MatchString(o.Subscription):
-		return fmt.Errorf(`subscription: %.60q is not a subscription id; "az account show --query id" prints it`, o.Subscription)
-	case o.User != "" && !loginName.MatchString(o.User):
-		return fmt.Errorf(`user: %q isn't safe to give to ssh; use letters, digits, ".", "_" and "-"`, o.User)
-	case o.Prefix != "" && !hostName.MatchString(o.Prefix):
-		return fmt.Errorf(`prefix: %q can't start a host's name; write it like "az-"`, o.Prefix)
-	case !currency.MatchString(o.Currency):
-		return fmt.Errorf("currency: %q is not a currency code; write it like USD or EUR", o.Currency)
-	case o.Endpoint != "" && o.Credential == nil:
-		return errors.New("an Endpoint other than Azure's needs a Credential of its own")
-	}
-	for _, group := range o.ResourceGroups {
-		if len([]rune(group)) > 90 || !groupName.MatchString(group) {
-			return fmt.Errorf(`resource_groups: %q is not the name of a group; "az group list -o table" lists them`, group)
-		}
-	}
-	return nil
 }
 
 // Collect implements collectors.Collector. It reports every VM, with or without

@@ -244,21 +244,6 @@ func TestAFailedPollSaysWhatToFix(t *testing.T) {
 	}
 }
 
-func TestBadOptionsAreRefusedByName(t *testing.T) {
-	for want, change := range map[string]func(*azure.Options){
-		"subscription:":    func(o *azure.Options) { o.Subscription = "My Subscription" },
-		"resource_groups:": func(o *azure.Options) { o.ResourceGroups = []string{"a/b"} },
-		"user:":            func(o *azure.Options) { o.User = "-l" },
-		"prefix:":          func(o *azure.Options) { o.Prefix = "a b" },
-		"currency:":        func(o *azure.Options) { o.Currency = "$" },
-	} {
-		o := options(bed.Start(t))
-		change(&o)
-		_, err := azure.New(o)
-		wantError(t, err, want)
-	}
-}
-
 func FuzzAnyAnswerGivesWholeReportsOrAProblem(f *testing.F) {
 	f.Add(`{"value":[{"id":"/subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/virtualMachines/a","name":"a","tags":{"owner":null},` +
 		`"properties":{"vmId":"aaaaaaaa-0000-4000-8000-000000000001","hardwareProfile":{"vmSize":"Standard_NC6"},"networkProfile":{"networkInterfaces":[{"id":"/x"}]}}}]}`)

@@ -69,21 +69,6 @@ func TestRetryAfterDelaysTheNextPoll(t *testing.T) {
 	}
 }
 
-func TestBadOptionsAreRefusedByName(t *testing.T) {
-	const server = "http://127.0.0.1"
-	for want, o := range map[string]prometheus.Options{
-		"url:":               {URL: "prometheus:9090"},
-		"token and username": {URL: server, Token: "hush", Username: "a"},
-		"filter:":            {URL: server, Filter: `a="b"} or up{c="d"`},
-		"write it like":      {URL: server, Filter: "cluster=hawk"},
-		"host_label:":        {URL: server, HostLabel: "a-b"},
-	} {
-		if _, err := prometheus.New(o); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-}
-
 // FuzzAnyAnswerIsJudgedSafely gives its text as the answer to the first query.
 func FuzzAnyAnswerIsJudgedSafely(f *testing.F) {
 	f.Add(oneCard)

@@ -6,11 +6,7 @@ package prometheus
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
-	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
@@ -40,33 +36,13 @@ type Collector struct {
 	client  *http.Client
 }
 
-const (
-	labelPattern   = `[a-zA-Z_]\w*`
-	matcherPattern = `\s*` + labelPattern + `\s*(?:=|!=|=~|!~)\s*(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')\s*`
-)
-
-var (
-	labelName = regexp.MustCompile(`^` + labelPattern + `$`)
-	matchers  = regexp.MustCompile(`^` + matcherPattern + `(?:,` + matcherPattern + `)*$`)
-)
-
-// New checks the options, and connects to nothing.
-func New(o Options) (*Collector, error) {
+// New takes options that the config has checked, and connects to nothing.
+func New(o Options) *Collector {
 	o.URL, o.MaxAge = strings.TrimRight(o.URL, "/"), cmp.Or(o.MaxAge, 2*time.Minute)
 	o.Filter = strings.TrimRight(strings.TrimLeft(o.Filter, " {"), " ,}")
-	switch u, err := url.Parse(o.URL); {
-	case err != nil, u.Scheme != "http" && u.Scheme != "https", u.Host == "", u.User != nil, strings.ContainsAny(o.URL, "?#"):
-		return nil, errors.New("url: this is not a server's address; write it like http://prometheus:9090")
-	case o.Token != "" && o.Username != "":
-		return nil, errors.New("token and username are both set; keep one way to sign in")
-	case o.Filter != "" && !matchers.MatchString(o.Filter):
-		return nil, fmt.Errorf(`filter: %q is not a list of label matchers; write it like cluster="hawk",rack=~"a.*"`, o.Filter)
-	case o.HostLabel != "" && !labelName.MatchString(o.HostLabel):
-		return nil, fmt.Errorf("host_label: %q is not a label's name; write it like node", o.HostLabel)
-	}
 	// A redirect is most often a sign-in page, and is no place for the secret.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Collector{options: o, client: &http.Client{CheckRedirect: stay}}, nil
+	return &Collector{options: o, client: &http.Client{CheckRedirect: stay}}
 }
 
 // Collect implements collectors.Collector, with four queries whatever the

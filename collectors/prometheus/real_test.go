@@ -24,11 +24,7 @@ type site struct {
 
 func follow(t testing.TB, o prometheus.Options) *site {
 	t.Helper()
-	c, err := prometheus.New(o)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return &site{c, map[string]*fleet.HostState{}, map[string]*fleet.Host{}}
+	return &site{prometheus.New(o), map[string]*fleet.HostState{}, map[string]*fleet.Host{}}
 }
 
 // poll describes every host, on a line of its own.

@@ -98,13 +98,10 @@ func newPlan(cfg *config.Config, pool *remote.Pool, overrides Overrides, platfor
 		p.add(fleet.Azure, numbered("azure", i), collector, spec{every: c.Poll, azure: c})
 	}
 	for i, c := range cfg.Prometheus {
-		collector, err := prometheus.New(prometheus.Options{
+		collector := prometheus.New(prometheus.Options{
 			URL: c.URL, Token: string(c.Token), Username: c.Username, Password: string(c.Password),
 			Filter: c.Filter, HostLabel: c.HostLabel, FullNames: c.FullNames, MaxAge: c.MaxAge,
 		})
-		if err != nil {
-			return nil, fmt.Errorf("prometheus: %w", err)
-		}
 		p.add(fleet.Prometheus, numbered("prometheus", i), collector, spec{every: cmp.Or(c.Poll, cfg.Poll), prometheus: c})
 	}
 	return p, nil

@@ -33,7 +33,7 @@ func (c Azure) overlaps(other Azure) bool {
 		(len(c.ResourceGroups) == 0 || len(other.ResourceGroups) == 0 || slices.ContainsFunc(c.ResourceGroups, shared))
 }
 
-const labelMatcher = `\s*[a-zA-Z_]\w*\s*(=|!=|=~|!~)\s*("([^"\\]|\\.)*"|'([^'\\]|\\.)*')\s*`
+const labelMatcher = `\s*[a-zA-Z_]\w*\s*(=|!=|=~|!~)\s*("([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*')\s*`
 
 var (
 	labelName     = regexp.MustCompile(`^[a-zA-Z_]\w*$`)

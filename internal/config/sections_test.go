@@ -51,6 +51,7 @@ func TestABadSourceNamesItsLineAndCause(t *testing.T) {
 		{"azure:\n  - subscription: " + id + "\n    user: a b", "3", "isn't safe"},
 		{"azure:\n  - subscription: " + id + "\n    sizes:\n      NC6: {gpu: 1}", "4", `did you mean "gpus"`},
 		{"prometheus:\n  - url: http://p\n    filter: cluster=hawk", "3", "label matchers"},
+		{"prometheus:\n  - url: http://p\n    filter: a=\"b\"} or up{c=\"d\"", "3", "label matchers"},
 		{"prometheus:\n  - url: http://p\n    host_label: a-b", "3", "label's name"},
 		{"prometheus:\n  - url: http://p\n    token: t\n    username: u", "3", "one way to sign in"},
 		{"prometheus:\n  - url: http://p\n    password: p", "2", "needs username"},

@@ -17,6 +17,7 @@ import (
 	"gpubot/collectors/probe"
 	"gpubot/internal/sim"
 	"gpubot/test/testbed"
+	"gpubot/test/testbed/simlab"
 )
 
 // sweep polls all the hosts at once, and counts the cards that were read and the empty ones.
@@ -43,7 +44,7 @@ func (s served) sweep(hosts []*sim.Host) (cards, empty int64) {
 }
 
 func TestACampusReturnsAtOnceAfterItsBastionRestarts(t *testing.T) {
-	lab := sim.Campus(time.Now, 20, "gate")
+	lab := simlab.Campus(time.Now, 20, "gate")
 	s, gate := serve(t, lab), lab.Host("gate")
 	if cards, empty := s.sweep(lab.Hosts()); cards != 160 || empty != 2 {
 		t.Fatalf("read %d cards, %d of them empty", cards, empty)
@@ -64,7 +65,7 @@ func TestACampusReturnsAtOnceAfterItsBastionRestarts(t *testing.T) {
 
 func TestABastionReachesOnlyItsOwnLab(t *testing.T) {
 	ssh := testbed.Program(t, "ssh")
-	s := serve(t, sim.Campus(time.Now, 1, "gate"))
+	s := serve(t, simlab.Campus(time.Now, 1, "gate"))
 	outside, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -88,7 +89,7 @@ func TestABastionReachesOnlyItsOwnLab(t *testing.T) {
 // BenchmarkCampus sweeps 1,000 hosts over kept connections. It reports the cores
 // that the lab, the transport and the parser need together at a poll each 15 s.
 func BenchmarkCampus(b *testing.B) {
-	lab := sim.Campus(time.Now, 1000, "")
+	lab := simlab.Campus(time.Now, 1000, "")
 	s := serve(b, lab)
 	sweep := func() {
 		if cards, _ := s.sweep(lab.Hosts()); cards != 8000 {

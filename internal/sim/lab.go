@@ -20,8 +20,8 @@ type HostSpec struct {
 	Cards []CardSpec
 	// CPUs and RAMMiB default to 32 and 256 GiB.
 	CPUs, RAMMiB int
-	// FullSize gives XML the bulk of a real one: about 29 KB a card.
-	FullSize bool
+	// Filler is more XML for each card, which the probe's trimming would drop.
+	Filler string
 	// Delay is how long nvidia-smi takes, in real time.
 	Delay time.Duration
 	// Via names another host of the lab as this one's ProxyJump. Rebooting that

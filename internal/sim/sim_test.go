@@ -20,6 +20,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/sim"
 	"gpubot/test/testbed"
+	"gpubot/test/testbed/simlab"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -138,7 +139,7 @@ func TestEachFaultLooksLikeTheRealThingAndEnds(t *testing.T) {
 
 func TestFullSizeXMLReadsTheSameThroughTheRealProbe(t *testing.T) {
 	lab := sim.NewLab(time.Now)
-	host := lab.Add(sim.HostSpec{Name: "big", FullSize: true, Cards: sim.Cards(8, sim.CardSpec{Model: "NVIDIA H100", TotalMiB: 81559})})
+	host := lab.Add(sim.HostSpec{Name: "big", Filler: simlab.Filler, Cards: sim.Cards(8, sim.CardSpec{Model: "NVIDIA H100", TotalMiB: 81559})})
 	host.Start(sim.Proc{PID: 9999999, Command: "python", GPUs: []int{3}, MemoryMiB: 500})
 	if size := len(host.XML()); size < 220e3 || size > 240e3 {
 		t.Errorf("the XML has %d bytes", size)

@@ -115,8 +115,8 @@ func (h *Host) writeCard(w *xmlWriter, index int) {
 		reading("encoder_util", "0 %")
 		reading("decoder_util", "0 %")
 	})
-	if h.spec.FullSize && !w.trimmed {
-		w.WriteString(bulk)
+	if !w.trimmed {
+		w.WriteString(h.spec.Filler)
 	}
 	w.nest("processes", func() {
 		for _, p := range procs {
@@ -132,23 +132,3 @@ func (h *Host) writeCard(w *xmlWriter, index int) {
 		}
 	})
 }
-
-// bulk stands for the readings that gpubot doesn't use, in about their real number and size.
-var bulk = func() string {
-	w := &xmlWriter{Buffer: new(bytes.Buffer), depth: 2}
-	for _, group := range []string{"pci", "clocks_event_reasons", "ecc_errors", "temperature", "power_readings", "clocks"} {
-		w.nest(group, func() {
-			for i := range 25 {
-				w.leaf(fmt.Sprintf("reading_%d", i), "Not Active")
-			}
-		})
-	}
-	w.nest("supported_clocks", func() {
-		w.nest("supported_mem_clock", func() {
-			for i := range 325 {
-				w.leaf("supported_graphics_clock", strconv.Itoa(2600-7*i)+" MHz")
-			}
-		})
-	})
-	return w.String()
-}()

@@ -11,6 +11,7 @@ import (
 	"gpubot/internal/config"
 	"gpubot/internal/sim"
 	"gpubot/test/testbed/chat"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/site"
 )
 
@@ -28,7 +29,7 @@ type turn struct {
 }
 
 func newCampus(b *testing.B, hosts int, name string, lines ...string) *campus {
-	c := &campus{Site: site.New(b, sim.Campus(time.Now, hosts, ""), chat.SlackSocket)}
+	c := &campus{Site: site.New(b, simlab.Campus(time.Now, hosts, ""), chat.SlackSocket)}
 	for _, h := range c.Lab.Hosts() {
 		h.SetDelay(probeTime)
 	}

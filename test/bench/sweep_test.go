@@ -19,6 +19,7 @@ import (
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/binary"
 	"gpubot/test/testbed/chat"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/site"
 	"gpubot/test/testbed/sshd"
 )
@@ -42,7 +43,7 @@ type realLab struct {
 const lastRow = "end of table"
 
 func newRealLab(b *testing.B, hosts int) *realLab {
-	dir, model := sshd.Dir(b), sim.Campus(time.Now, 1, "").Hosts()[0]
+	dir, model := sshd.Dir(b), simlab.Campus(time.Now, 1, "").Hosts()[0]
 	l := &realLab{servers: map[string]*sshd.Server{}, model: model, xml: filepath.Join(dir, "xml"), calls: filepath.Join(dir, "calls")}
 	for i, p := range model.Procs() {
 		if model.Kill(p.PID); i < 7 {

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"gpubot/internal/sim"
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/binary"
 	"gpubot/test/testbed/chat"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/site"
 )
 
@@ -38,7 +38,7 @@ const (
 func newSite(t *testing.T, mode chat.Mode, hosts int, bastion string) *site.Site {
 	t.Helper()
 	t.Parallel()
-	s := site.New(t, sim.Campus(time.Now, hosts, bastion), mode)
+	s := site.New(t, simlab.Campus(time.Now, hosts, bastion), mode)
 	for n := 79; n < hosts*8; n += 80 {
 		s.GPU(n).Occupy("user000")
 	}
