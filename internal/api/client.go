@@ -20,12 +20,8 @@ import (
 var (
 	// ErrUnreachable is worth a retry: the bot is down, restarting or can't store anything.
 	ErrUnreachable = errors.New("the bot can't be reached")
-	// ErrToken means that the token is missing, wrong, or not allowed to do this.
-	ErrToken = errors.New("the token was refused")
-	// ErrNotGpubot means that the URL is malformed, or that something else answers there.
-	ErrNotGpubot = errors.New("not a gpubot")
-	// ErrRefused means that the bot understood the request, and won't do it.
-	ErrRefused = errors.New("the bot refused")
+	// ErrRefused isn't worth a retry: the address, the token or the request is wrong.
+	ErrRefused = errors.New("the request was refused")
 	// ErrEnded means that a run has no place in line any more.
 	ErrEnded = errors.New("the run has ended")
 )
@@ -72,9 +68,9 @@ func NewClient(server, token string) *Client {
 	base, err := url.Parse(server)
 	switch {
 	case err != nil || !isWebAddress(base):
-		c.broken = failf(ErrNotGpubot, "--server needs the bot's web address, such as https://gpubot.example.org")
+		c.broken = failf(ErrRefused, "--server needs the bot's web address, such as https://gpubot.example.org")
 	case strings.ContainsFunc(c.token, unicode.IsControl):
-		c.broken = failf(ErrToken, "GPUBOT_TOKEN has a line break or a control character in it. Set it to the token alone")
+		c.broken = failf(ErrRefused, "GPUBOT_TOKEN has a line break or a control character in it. Set it to the token alone")
 	default:
 		c.base = &url.URL{Scheme: base.Scheme, Host: base.Host, Path: strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/api/v1/status")}
 	}
@@ -130,7 +126,7 @@ func (c *Client) call(ctx context.Context, method, path string, body, answer any
 		return c.refusal(response, data)
 	}
 	if err := json.Unmarshal(data, answer); err != nil {
-		return failf(ErrNotGpubot, "the answer of %s can't be read (%v). Use the same version of gpubot as the bot", c.base, err)
+		return failf(ErrRefused, "the answer of %s can't be read (%v). Use the same version of gpubot as the bot", c.base, err)
 	}
 	return nil
 }
@@ -153,9 +149,9 @@ func (c *Client) notFromBot(response *http.Response) error {
 	}
 	if to, err := response.Location(); err == nil {
 		to.RawQuery, to.User = "", nil
-		return failf(ErrNotGpubot, "%s redirects to %s. Give --server the bot's final address", c.base, to.Redacted())
+		return failf(ErrRefused, "%s redirects to %s. Give --server the bot's final address", c.base, to.Redacted())
 	}
-	return failf(ErrNotGpubot, "%s is not a gpubot: it answers %s, without gpubot's API. Give --server the address of the bot's page", c.base, response.Status)
+	return failf(ErrRefused, "%s is not a gpubot: it answers %s, without gpubot's API. Give --server the address of the bot's page", c.base, response.Status)
 }
 
 func (c *Client) refusal(response *http.Response, data []byte) error {
@@ -166,9 +162,7 @@ func (c *Client) refusal(response *http.Response, data []byte) error {
 	kind := ErrRefused
 	switch code := response.StatusCode; {
 	case code == http.StatusUnauthorized && c.token == "":
-		return failf(ErrToken, "the bot at %s needs a token. Get yours with `/gpus token` in chat, and put it in GPUBOT_TOKEN", c.base)
-	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		kind = ErrToken
+		return failf(ErrRefused, "the bot at %s needs a token. Get yours with `/gpus token` in chat, and put it in GPUBOT_TOKEN", c.base)
 	case code == http.StatusGone:
 		kind = ErrEnded
 	case code >= http.StatusInternalServerError:

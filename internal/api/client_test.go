@@ -56,14 +56,14 @@ func TestClientNamesTheCauseAndTheFix(t *testing.T) {
 		kind          error
 		text          string
 	}{
-		{s.URL, "", api.ErrToken, "needs a token. Get yours with `/gpus token`"},
-		{s.URL, "secret", api.ErrToken, "doesn't know that token"},
-		{s.URL, "secret\nmore", api.ErrToken, "line break"},
-		{s.URL + "/hosts/rarity", "secret", api.ErrNotGpubot, "is not a gpubot"},
-		{"ftp://", "secret", api.ErrNotGpubot, "web address"},
-		{other.URL, "secret", api.ErrNotGpubot, "is not a gpubot"},
-		{moved.URL, "secret", api.ErrNotGpubot, "redirects to " + s.URL + "/login."},
-		{newer.URL, "secret", api.ErrNotGpubot, "same version"},
+		{s.URL, "", api.ErrRefused, "needs a token. Get yours with `/gpus token`"},
+		{s.URL, "secret", api.ErrRefused, "doesn't know that token"},
+		{s.URL, "secret\nmore", api.ErrRefused, "line break"},
+		{s.URL + "/hosts/rarity", "secret", api.ErrRefused, "is not a gpubot"},
+		{"ftp://", "secret", api.ErrRefused, "web address"},
+		{other.URL, "secret", api.ErrRefused, "is not a gpubot"},
+		{moved.URL, "secret", api.ErrRefused, "redirects to " + s.URL + "/login."},
+		{newer.URL, "secret", api.ErrRefused, "same version"},
 		{proxy.URL, "secret", api.ErrUnreachable, "502"},
 		{strings.Replace(dying.URL, "//", "//me:secret@", 1), "secret", api.ErrUnreachable, "`gpubot serve` is running"},
 	} {

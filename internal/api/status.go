@@ -168,12 +168,8 @@ func instant(t time.Time) *time.Time {
 
 func seconds(d time.Duration) int64 { return int64(d.Round(time.Second) / time.Second) }
 
-func list[T any](items []T) []T {
-	if items == nil {
-		return []T{}
-	}
-	return items
-}
+// list is never nil, which would be null in JSON.
+func list[T any](items []T) []T { return append([]T{}, items...) }
 
 // each converts a list. The result is never nil.
 func each[A, B any](items []A, convert func(*A) B) []B {

@@ -165,7 +165,7 @@ func answered(hosts []*fleet.Host, s selector.Selector) bool {
 func troubles(q view.Query, s terminal.Style) string {
 	var b strings.Builder
 	for _, t := range q.Troubles() {
-		fmt.Fprintf(&b, "%s %s.\n", s.Paint(message.Clean(t.Names(20))+":", pretty.FgRed), message.Clean(t.Cause))
+		fmt.Fprintf(&b, "%s %s.\n", s.Paint(message.Clean(view.HostNames(20, t))+":", pretty.FgRed), message.Clean(t.Cause))
 		if t.Fix != "" {
 			fmt.Fprintf(&b, "  %s\n", message.Clean(t.Fix))
 		}

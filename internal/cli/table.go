@@ -45,32 +45,20 @@ const (
 	columns
 )
 
-type tableRow struct {
-	cells   [columns]string
-	details []string
-}
-
 // screenWidth counts the columns that a text takes: none for a colour, two for some characters.
 var screenWidth = pretty.StringWidthWithoutEscSequences
 
 // statusTable lists GPUs within a width. As that narrows it gives up the figures,
 // then the model, then the bar; it always says who has a GPU.
 func statusTable(q view.Query, s terminal.Style, width int) string {
-	listed := q.Listed()
-	var rows []tableRow
-	for _, m := range listed {
-		for _, g := range m.GPUs {
-			row := q.Row(g)
-			rows = append(rows, tableRow{cells(row, s), row.Details})
-		}
-	}
+	listing := q.Listing()
 	var widths [columns]int
 	var longest int
-	for _, row := range rows {
-		for col, cell := range row.cells {
+	for _, row := range listing.Rows {
+		for col, cell := range cells(row, s) {
 			widths[col] = max(widths[col], screenWidth(cell))
 		}
-		for _, detail := range row.details {
+		for _, detail := range row.Details {
 			longest = max(longest, screenWidth(detail))
 		}
 	}
@@ -88,11 +76,11 @@ func statusTable(q view.Query, s terminal.Style, width int) string {
 	}
 
 	var b strings.Builder
-	b.WriteString(wrap(q.Summary(listed).String(), width) + "\n")
+	b.WriteString(wrap(listing.Summary.String(), width) + "\n")
 	indent := strings.Repeat(" ", used())
-	for _, row := range rows {
+	for _, row := range listing.Rows {
 		var lead string
-		for col, cell := range row.cells {
+		for col, cell := range cells(row, s) {
 			if widths[col] == 0 {
 				continue
 			}
@@ -102,7 +90,7 @@ func statusTable(q view.Query, s terminal.Style, width int) string {
 			}
 			lead += align.Apply(cell, widths[col]) + "  "
 		}
-		for _, detail := range row.details {
+		for _, detail := range row.Details {
 			wrapped := wrapDetail(message.Clean(detail), max(width-len(indent), leastDetail/2))
 			for line := range strings.SplitSeq(wrapped, "\n") {
 				b.WriteString(snip(strings.TrimRight(lead+line, " "), width) + "\n")
@@ -110,10 +98,8 @@ func statusTable(q view.Query, s terminal.Style, width int) string {
 			}
 		}
 	}
-	if len(listed) == 1 {
-		for _, fact := range view.FactsOf(listed[0].Host).Sentences {
-			b.WriteString(wrap(message.Clean(fact), width) + "\n")
-		}
+	for _, fact := range listing.Facts {
+		b.WriteString(wrap(message.Clean(fact), width) + "\n")
 	}
 	return b.String()
 }

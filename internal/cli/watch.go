@@ -29,9 +29,10 @@ func (c *cli) watch(ctx context.Context, words []string, t *timing) error {
 	defer source.Close()
 	var out display = &stream{cli: c, start: time.Now(), news: waiting.News{To: c.errOut}}
 	if width, _ := size(c.out); width > 0 && !c.json && os.Getenv("TERM") != "dumb" {
-		out = c.openScreen()
+		out = &screen{cli: c}
+		fmt.Fprint(c.out, enterScreen)
+		defer fmt.Fprint(c.out, leaveScreen)
 	}
-	defer out.close()
 	asked := question{text: typed}
 	for reached := false; ; reached = true {
 		hosts, err := source.next(ctx)
@@ -57,7 +58,6 @@ type display interface {
 	show(q view.Query) error
 	// lost says that the bot doesn't answer, so what was shown may no longer hold.
 	lost(why error) error
-	close()
 }
 
 // stream writes the whole status again whenever it has changed.
@@ -91,8 +91,6 @@ func (s *stream) lost(why error) error {
 	return nil
 }
 
-func (*stream) close() {}
-
 // screen redraws a terminal in place.
 type screen struct {
 	*cli
@@ -106,13 +104,6 @@ const (
 	clearLine   = "\x1b[2K"
 	clearBelow  = "\x1b[J"
 )
-
-func (c *cli) openScreen() *screen {
-	fmt.Fprint(c.out, enterScreen)
-	return &screen{cli: c}
-}
-
-func (s *screen) close() { fmt.Fprint(s.out, leaveScreen) }
 
 func (s *screen) show(q view.Query) error {
 	width, height := size(s.out)

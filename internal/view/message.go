@@ -116,8 +116,8 @@ func (q Query) whyNothing(fitting []selector.Match) message.Text {
 	return message.Textf("There's no such GPU.")
 }
 
-// Summary is the first line of a status.
-func (q Query) Summary(listed []selector.Match) message.Text {
+// summary is the first line of a status.
+func (q Query) summary(listed []selector.Match) message.Text {
 	tally := TallyOf(listed...)
 	if tally.Total() == 0 {
 		return q.withSelector(message.Textf("I see no GPU there."))
@@ -139,22 +139,18 @@ func (q Query) Status() message.Message {
 		m.Sayf("`/gpus status HOST` shows who runs what.")
 		return m
 	}
+	listing := q.Listing()
 	var table [][]string
-	for _, match := range listed {
-		for _, g := range match.GPUs {
-			row := q.Row(g)
-			table = append(table, []string{row.ID, row.Model, string(row.State), row.Details[0]})
-			for _, detail := range row.Details[1:] {
-				table = append(table, []string{"", "", "", detail})
-			}
+	for _, row := range listing.Rows {
+		table = append(table, []string{row.ID, row.Model, string(row.State), row.Details[0]})
+		for _, detail := range row.Details[1:] {
+			table = append(table, []string{"", "", "", detail})
 		}
 	}
-	m := message.Of(q.Summary(listed))
+	m := message.Of(listing.Summary)
 	m.Table(table)
-	if len(listed) == 1 {
-		for _, sentence := range FactsOf(listed[0].Host).Sentences {
-			m.Sayf("%s", sentence)
-		}
+	for _, fact := range listing.Facts {
+		m.Sayf("%s", fact)
 	}
 	return m
 }
@@ -162,7 +158,7 @@ func (q Query) Status() message.Message {
 // Glance is the lab by host. If there are too many, those with something free come first.
 func (q Query) Glance() message.Message {
 	listed := q.Listed()
-	m := message.Of(q.Summary(listed))
+	m := message.Of(q.summary(listed))
 	listed = slices.DeleteFunc(listed, func(m selector.Match) bool { return len(m.GPUs) == 0 })
 	if q.Rows > 0 && len(listed) > q.Rows {
 		hasFree := func(m selector.Match) int {
@@ -195,11 +191,11 @@ func (q Query) Warn(m *message.Message) {
 		first := t.Hosts[0]
 		switch {
 		case first.Pending:
-			m.Sayf("I haven't heard from %s yet.", t.Names(most))
+			m.Sayf("I haven't heard from %s yet.", HostNames(most, t))
 		case len(t.Hosts) == 1 && !first.At.IsZero():
 			m.Sayf("I haven't seen %s for %s: %s.", first.Name, text.Duration(q.Now.Sub(first.At)), t.Cause)
 		default:
-			m.Sayf("I can't see %s: %s.", t.Names(most), t.Cause)
+			m.Sayf("I can't see %s: %s.", HostNames(most, t), t.Cause)
 		}
 		askedAbout := len(q.Selector.Places) == 1 && q.Selector.Places[0].Name == first.Name
 		if askedAbout && t.Fix != "" {

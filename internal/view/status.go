@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/message"
 	"gpubot/internal/selector"
 	"gpubot/internal/text"
 )
@@ -48,6 +49,29 @@ func (t Tally) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// Listing is every GPU that the selector means, whatever its state.
+type Listing struct {
+	Summary message.Text
+	Rows    []Row
+	// Facts are sentences about the host, if there is only one.
+	Facts []string
+}
+
+// Listing describes the GPUs of the Listed hosts.
+func (q Query) Listing() Listing {
+	listed := q.Listed()
+	listing := Listing{Summary: q.summary(listed)}
+	for _, m := range listed {
+		for _, g := range m.GPUs {
+			listing.Rows = append(listing.Rows, q.Row(g))
+		}
+	}
+	if len(listed) == 1 {
+		listing.Facts = FactsOf(listed[0].Host).Sentences
+	}
+	return listing
+}
+
 // Row describes one GPU. A text is empty if its value isn't known.
 type Row struct {
 	ID, Label, Model string
@@ -71,7 +95,7 @@ type Process struct{ PID, Owner, Name, Memory, Age string }
 func (q Query) Row(g *fleet.GPU) Row {
 	r := Row{
 		ID: g.ID(), Label: g.Label, Model: g.Title(), State: g.State, Reason: g.Reason,
-		Details: q.Details(g), UsedMiB: g.UsedMiB, TotalMiB: g.TotalMiB, Load: percent(g.Util),
+		Details: q.Details(g), UsedMiB: g.UsedMiB, TotalMiB: g.TotalMiB, Load: figure("%d%%", g.Util),
 	}
 	r.Who, r.What = whoAndWhat(g)
 	if hasUnstatedHold(g) {
@@ -181,7 +205,8 @@ func FactsOf(h *fleet.Host) (f Facts) {
 		toolkits = append(toolkits, m.Toolkits...)
 		f.say(f.add("Driver", "driver %s", m.Driver), f.add("CUDA up to", "for CUDA up to %s", m.CUDA))
 		if fresh {
-			f.say(f.add("CPU load", "load %s", cpuLoad(m)), f.add("Free RAM", "%s of RAM free", size(m.FreeRAMMiB)))
+			load := fill("%s"+figure(" on %d CPUs", m.CPUs), figure("%.1f", m.Load))
+			f.say(f.add("CPU load", "load %s", load), f.add("Free RAM", "%s of RAM free", size(m.FreeRAMMiB)))
 			f.Warnings = m.Warnings
 		}
 	}
@@ -193,7 +218,7 @@ func FactsOf(h *fleet.Host) (f Facts) {
 	if n := h.Node; n != nil {
 		f.say("a node of "+n.Cluster.Name, fill("in %s", text.List(n.Partitions, "and", 4)), fill("with %s of RAM unallocated", size(n.FreeRAMMiB)))
 		for _, c := range h.Cards {
-			f.say(fmt.Sprintf("card %s (%s): %s", c.Label, c.Title(), c.Reason), fill("%s load", percent(c.Util)))
+			f.say(fmt.Sprintf("card %s (%s): %s", c.Label, c.Title(), c.Reason), figure("%d%% load", c.Util))
 		}
 		if jobs, _ := n.Cluster.Demand(); fresh {
 			f.add("GPU jobs waiting on "+n.Cluster.Name, "%s", strconv.Itoa(jobs))
@@ -225,16 +250,6 @@ func (f *Facts) say(parts ...string) {
 	}
 }
 
-func cpuLoad(m *fleet.Machine) string {
-	switch {
-	case !m.Load.Known:
-		return ""
-	case !m.CPUs.Known:
-		return fmt.Sprintf("%.1f", m.Load.Value)
-	}
-	return fmt.Sprintf("%.1f on %d CPUs", m.Load.Value, m.CPUs.Value)
-}
-
 func size(mib fleet.Maybe[int]) string {
 	if !mib.Known {
 		return ""
@@ -242,11 +257,12 @@ func size(mib fleet.Maybe[int]) string {
 	return text.Size(mib.Value)
 }
 
-func percent(n fleet.Maybe[int]) string {
-	if !n.Known {
+// figure puts a measurement in a format, or returns "" if it isn't known.
+func figure[T int | float64](format string, m fleet.Maybe[T]) string {
+	if !m.Known {
 		return ""
 	}
-	return strconv.Itoa(n.Value) + "%"
+	return fmt.Sprintf(format, m.Value)
 }
 
 // fill puts a value in a format, or returns "" if the value is empty.

@@ -64,10 +64,7 @@ func (q Query) Troubles() []Trouble {
 	return troubles
 }
 
-// Names lists the hosts, counting those past a limit.
-func (t Trouble) Names(limit int) string { return HostNames(limit, t) }
-
-// HostNames lists the hosts of several troubles, counting those past a limit.
+// HostNames lists the hosts of some troubles, counting those past a limit.
 func HostNames(limit int, troubles ...Trouble) string {
 	var names []string
 	for _, t := range troubles {

@@ -17,17 +17,17 @@ import (
 	"gpubot/internal/view"
 )
 
-// hostsFor returns the hosts as a visitor may see them.
-func (s *Server) hostsFor(v visitor) []*fleet.Host {
+// queryFor is about every host, as a visitor may see it.
+func (s *Server) queryFor(v visitor) view.Query {
 	q := view.Query{Hosts: s.Engine.Hosts()}
-	if !v.trusted() {
-		q = q.InPublic()
+	if v.trusted() {
+		return q
 	}
-	return q.Hosts
+	return q.InPublic()
 }
 
 func (s *Server) status(w http.ResponseWriter, r *http.Request, v visitor) {
-	hosts := s.hostsFor(v)
+	hosts := s.queryFor(v).Hosts
 	wanted, err := selector.Parse(r.URL.Query().Get("q"), hosts)
 	if err != nil {
 		fail(w, r, http.StatusBadRequest, err.Error())

@@ -2,9 +2,9 @@ package web
 
 import (
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/selector"
@@ -13,15 +13,13 @@ import (
 
 // card is one host on the lab's page.
 type card struct {
+	*fleet.Host
 	// Hardware is its GPUs' models.
-	Name, Link, Hardware string
-	// Places are its tags, cluster and partitions.
-	Places   []string
-	Free     int
-	Problem  *fleet.Problem
-	Answered *stamp
-	Rows     []row
-	Paste    []string
+	Link, Hardware string
+	Free           int
+	Answered       time.Time
+	Rows           []row
+	Paste          []string
 }
 
 // row is one GPU, with its history.
@@ -34,11 +32,8 @@ type row struct {
 func (s *Server) card(q view.Query, m selector.Match) card {
 	h := m.Host.InPublic()
 	c := card{
-		Name: h.Name, Link: hostLink(h), Places: h.Tags, Free: view.TallyOf(m)[fleet.Free],
-		Problem: h.Problem, Answered: stampOf(h.At, q.Now), Paste: q.PickOn(h).Paste,
-	}
-	if h.Node != nil {
-		c.Places = slices.Concat(h.Tags, []string{h.Node.Cluster.Name}, h.Node.Partitions)
+		Host: h, Link: hostLink(h), Free: view.TallyOf(m)[fleet.Free],
+		Answered: h.At.In(q.Now.Location()), Paste: q.PickOn(h).Paste,
 	}
 	if len(m.GPUs) > 0 {
 		c.Hardware = fleet.Titles(m.GPUs)

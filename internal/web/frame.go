@@ -21,16 +21,12 @@ type frame struct {
 	Title string
 	// Now is in the lab's time zone.
 	Now   time.Time
-	parts []part
+	order []place
+	// parts is HTML by key. It holds no age, so it changes only when the lab does.
+	parts map[string]string
 	// missing is set when the page is of a host that isn't known.
 	missing bool
 	err     error
-}
-
-// part is one element. Its HTML holds no age, so it changes only when the lab does.
-type part struct {
-	place
-	html string
 }
 
 // place puts a part in the element whose id is Slot.
@@ -41,7 +37,7 @@ type place struct {
 
 // draw makes a frame whose scheduler lines charge the account of the logins.
 func (s *Server) draw(ctx context.Context, spec pageSpec, logins []string) *frame {
-	f := &frame{}
+	f := &frame{parts: map[string]string{}}
 	var line waitingLine
 	s.Engine.View(func(tx *rules.Tx) {
 		f.Now = tx.Now.In(tx.People.Zone(nil))
@@ -76,32 +72,19 @@ func (s *Server) chargedLogins(v visitor, spec pageSpec) (charged []string) {
 func (f *frame) add(slot, key, name string, data any) {
 	var html strings.Builder
 	f.err = errors.Join(f.err, templates.ExecuteTemplate(&html, name, data))
-	f.parts = append(f.parts, part{place{slot, key}, html.String()})
+	f.order = append(f.order, place{slot, key})
+	f.parts[key] = html.String()
 }
 
 // Slot returns the parts in one slot.
 func (f *frame) Slot(slot string) template.HTML {
 	var html strings.Builder
-	for _, p := range f.parts {
+	for _, p := range f.order {
 		if p.Slot == slot {
-			html.WriteString(`<div class="part" data-key="` + template.HTMLEscapeString(p.Key) + `">` + p.html + `</div>`)
+			html.WriteString(`<div class="part" data-key="` + template.HTMLEscapeString(p.Key) + `">` + f.parts[p.Key] + `</div>`)
 		}
 	}
 	return template.HTML(html.String()) // each part came from a template
-}
-
-// stamp is an instant that the script shows as an age.
-type stamp struct {
-	Millis int64
-	Clock  string
-}
-
-// stampOf is nil for the zero time. Its Clock is in the zone of now.
-func stampOf(at, now time.Time) *stamp {
-	if at.IsZero() {
-		return nil
-	}
-	return &stamp{at.UnixMilli(), at.In(now.Location()).Format("2 Jan 15:04:05")}
 }
 
 // waitingLine is the front of the line, and how many more there are.

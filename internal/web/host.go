@@ -14,7 +14,6 @@ import (
 // hostHeading heads a host's own page.
 type hostHeading struct {
 	card
-	Notes string
 	Facts view.Facts
 	// NoWeek is set when the history can't be read.
 	NoWeek bool
@@ -41,7 +40,7 @@ func (s *Server) drawHost(ctx context.Context, f *frame, q view.Query, name stri
 	q.Hosts = []*fleet.Host{h}
 	listed := q.Listed()
 	week, err := s.History.Week(ctx, name, f.Now)
-	f.add("summary", "host", "host", hostHeading{card: s.card(q, listed[0]), Notes: h.Notes, Facts: view.FactsOf(h), NoWeek: err != nil})
+	f.add("summary", "host", "host", hostHeading{card: s.card(q, listed[0]), Facts: view.FactsOf(h), NoWeek: err != nil})
 	f.drawAge(listed)
 	if len(h.GPUs) > 0 {
 		q.Selector.Places = []selector.Place{{Name: name}}

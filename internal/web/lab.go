@@ -127,7 +127,7 @@ func (f *frame) drawAge(matches []selector.Match) {
 			oldest = m.Host.At
 		}
 	}
-	f.add("age", "age", "age", stampOf(oldest, f.Now))
+	f.add("age", "age", "age", oldest.In(f.Now.Location()))
 }
 
 // notify is the command that joins the line, and what else could do.

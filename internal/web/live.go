@@ -31,17 +31,12 @@ type update struct {
 
 func (f *frame) since(before *frame) update {
 	u := update{Build: build, Now: f.Now.UnixMilli(), Title: f.Title, Parts: map[string]string{}}
-	had := make(map[place]string, len(before.parts))
-	for _, p := range before.parts {
-		had[p.place] = p.html
+	if !slices.Equal(f.order, before.order) {
+		u.Order = f.order
 	}
-	reordered := !slices.EqualFunc(f.parts, before.parts, func(a, b part) bool { return a.place == b.place })
-	for _, p := range f.parts {
-		if html, ok := had[p.place]; !ok || html != p.html {
-			u.Parts[p.Key] = p.html
-		}
-		if reordered {
-			u.Order = append(u.Order, p.place)
+	for key, html := range f.parts {
+		if old, ok := before.parts[key]; !ok || old != html {
+			u.Parts[key] = html
 		}
 	}
 	return u

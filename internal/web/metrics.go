@@ -3,13 +3,14 @@ package web
 import (
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"gpubot/internal/engine"
 	"gpubot/internal/fleet"
 	"gpubot/internal/rules"
 	"gpubot/internal/view"
@@ -49,80 +50,50 @@ func oneIf(b bool) float64 {
 	return 0
 }
 
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc("gpubot_"+name, help, labels, nil)
-}
-
-var (
-	gpusMetric     = describe("gpus", "GPUs and MIG slices in each state.", "host", "state")
-	brokenMetric   = describe("gpus_broken", "Cards that have failed, as against being drained or switched off.", "host")
-	upMetric       = describe("host_up", "Whether the host's last poll is good and fresh. Absent until its first poll.", "host")
-	answeredMetric = describe("host_last_answer_timestamp_seconds", "When the host last answered. Absent if it never has.", "host")
-	outboxMetric   = describe("outbox_messages", "Messages still to be sent, those held for quiet hours included.")
-	oldestMetric   = describe("outbox_oldest_seconds", "How long the oldest message has been failing to go out.")
-	requestsMetric = describe("line_requests", "Places in the waiting line.")
-	longestMetric  = describe("line_oldest_seconds", "How long the oldest place in line has waited.")
-	offersMetric   = describe("line_offers", "Offers that are open.")
-	claimsMetric   = describe("line_claims", "Claims that stand.")
-	storeMetric    = describe("store_up", "Whether the last write to the state file worked.")
-)
-
-// labMetrics are the lab at one scrape.
-type labMetrics struct {
-	hosts       []*fleet.Host
-	health      engine.Health
-	longestWait time.Duration
-}
-
-// Describe implements prometheus.Collector. It needn't describe anything, since each scrape has a registry of its own.
-func (labMetrics) Describe(chan<- *prometheus.Desc) {}
-
-// Collect implements prometheus.Collector.
-func (m labMetrics) Collect(out chan<- prometheus.Metric) {
-	gauge := func(d *prometheus.Desc, value float64, labels ...string) {
-		metric, err := prometheus.NewConstMetric(d, prometheus.GaugeValue, value, labels...)
-		if err != nil {
-			metric = prometheus.NewInvalidMetric(d, err)
-		}
-		out <- metric
+// metrics measures the lab into a new registry, so a host that has gone leaves no series behind.
+func (s *Server) metrics(w http.ResponseWriter, r *http.Request, v visitor) {
+	lab := prometheus.NewRegistry()
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return promauto.With(lab).NewGaugeVec(prometheus.GaugeOpts{Name: "gpubot_" + name, Help: help}, labels)
 	}
-	for _, h := range m.hosts {
-		counts, broken := map[fleet.State]float64{}, 0.0
-		for i := range h.GPUs {
-			counts[h.GPUs[i].State]++
-		}
+	gpus := gauge("gpus", "GPUs and MIG slices in each state.", "host", "state")
+	broken := gauge("gpus_broken", "Cards that have failed, as against being drained or switched off.", "host")
+	up := gauge("host_up", "Whether the host's last poll is good and fresh. Absent until its first poll.", "host")
+	answered := gauge("host_last_answer_timestamp_seconds", "When the host last answered. Absent if it never has.", "host")
+	for _, m := range s.queryFor(v).Listed() {
+		h, tally := m.Host, view.TallyOf(m)
+		name := strings.ToValidUTF8(h.Name, "\uFFFD") // any other label would panic
 		for _, state := range view.States {
-			gauge(gpusMetric, counts[state], h.Name, string(state))
+			gpus.WithLabelValues(name, string(state)).Set(float64(tally[state]))
 		}
+		failed := broken.WithLabelValues(name)
 		for _, card := range h.Physical() {
-			broken += oneIf(card.Broken())
+			failed.Add(oneIf(card.Broken()))
 		}
-		gauge(brokenMetric, broken, h.Name)
 		if !h.Pending {
-			gauge(upMetric, oneIf(h.Problem == nil), h.Name)
+			up.WithLabelValues(name).Set(oneIf(h.Problem == nil))
 		}
 		if !h.At.IsZero() {
-			gauge(answeredMetric, float64(h.At.Unix()), h.Name)
+			answered.WithLabelValues(name).Set(float64(h.At.Unix()))
 		}
 	}
-	gauge(outboxMetric, float64(m.health.Outbox))
-	gauge(oldestMetric, m.health.Oldest.Seconds())
-	gauge(requestsMetric, float64(m.health.Requests))
-	gauge(longestMetric, m.longestWait.Seconds())
-	gauge(offersMetric, float64(m.health.Offers))
-	gauge(claimsMetric, float64(m.health.Claims))
-	gauge(storeMetric, oneIf(m.health.Fault == nil))
-}
 
-func (s *Server) metrics(w http.ResponseWriter, r *http.Request, v visitor) {
-	m := labMetrics{hosts: s.hostsFor(v), health: s.Engine.Health()}
+	var longestWait time.Duration
 	s.Engine.View(func(tx *rules.Tx) {
 		for _, request := range s.Engine.Line.Requests() {
-			m.longestWait = max(m.longestWait, tx.Now.Sub(request.Made))
+			longestWait = max(longestWait, tx.Now.Sub(request.Made))
 		}
 	})
-	lab := prometheus.NewRegistry()
-	lab.MustRegister(m)
+	health := s.Engine.Health()
+	set := func(name, help string, value float64) { gauge(name, help).WithLabelValues().Set(value) }
+	set("outbox_messages", "Messages still to be sent, those held for quiet hours included.", float64(health.Outbox))
+	set("outbox_oldest_seconds", "How long the oldest message has been failing to go out.", health.Oldest.Seconds())
+	set("line_requests", "Places in the waiting line.", float64(health.Requests))
+	set("line_oldest_seconds", "How long the oldest place in line has waited.", longestWait.Seconds())
+	set("line_offers", "Offers that are open.", float64(health.Offers))
+	set("line_claims", "Claims that stand.", float64(health.Claims))
+	set("store_up", "Whether the last write to the state file worked.", oneIf(health.Fault == nil))
+
 	promhttp.HandlerFor(prometheus.Gatherers{lab, s.polls.registry}, promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}).ServeHTTP(w, r)

@@ -110,7 +110,7 @@ func (s *Server) sendPage(w http.ResponseWriter, r *http.Request, code int, name
 
 func (s *Server) broken(w http.ResponseWriter, err error) {
 	s.Log.Error("a page can't be drawn", "error", err)
-	plain(w, http.StatusInternalServerError, "gpubot has a bug, and can't draw this page. Its log says why.")
+	http.Error(w, "gpubot has a bug, and can't draw this page. Its log says why.", http.StatusInternalServerError)
 }
 
 func (s *Server) page(w http.ResponseWriter, r *http.Request, v visitor) {

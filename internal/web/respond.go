@@ -40,12 +40,6 @@ func send(w http.ResponseWriter, r *http.Request, code int, contentType string, 
 	_, _ = to.Write(body) // the client has gone
 }
 
-func plain(w http.ResponseWriter, code int, text string) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.WriteHeader(code)
-	_, _ = io.WriteString(w, text+"\n")
-}
-
 func sendJSON[T api.Status | api.RunState | api.Failure](w http.ResponseWriter, r *http.Request, code int, answer T) {
 	body, err := json.Marshal(answer)
 	if err != nil {

@@ -25,8 +25,8 @@ func (s *Server) fromOwnPage(next http.HandlerFunc) http.HandlerFunc {
 			own = err == nil && strings.EqualFold(r.Header.Get("Origin"), base.Scheme+"://"+base.Host)
 		})
 		if !own && protection.Check(r) != nil {
-			plain(w, http.StatusForbidden, "That form came from another site, so gpubot has done nothing. "+
-				"If it was gpubot's own page, ask an admin to set public_url to the page's address.")
+			http.Error(w, "That form came from another site, so gpubot has done nothing. "+
+				"If it was gpubot's own page, ask an admin to set public_url to the page's address.", http.StatusForbidden)
 			return
 		}
 		next(w, r)
@@ -91,7 +91,7 @@ func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
 }
 
 func cantStore(w http.ResponseWriter) {
-	plain(w, http.StatusServiceUnavailable, "gpubot can't store anything just now, so nothing has changed. Try again shortly.")
+	http.Error(w, "gpubot can't store anything just now, so nothing has changed. Try again shortly.", http.StatusServiceUnavailable)
 }
 
 // goHome redirects to the lab's page. http.Redirect would make the address absolute.

@@ -3,6 +3,7 @@
 package web
 
 import (
+	"fmt"
 	"log/slog"
 	"net/http"
 
@@ -46,14 +47,14 @@ func (s *Server) Mount(mux *http.ServeMux) {
 	handle("/api/", noRoute)
 	handle("GET /metrics", s.forScripts(s.metrics))
 
-	handle("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { plain(w, http.StatusOK, "ok") })
+	handle("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	handle("GET /readyz", s.ready)
 }
 
 func (s *Server) ready(w http.ResponseWriter, _ *http.Request) {
 	if s.Engine.Ready() {
-		plain(w, http.StatusOK, "ready")
+		fmt.Fprintln(w, "ready")
 	} else {
-		plain(w, http.StatusServiceUnavailable, "some hosts haven't been tried yet")
+		http.Error(w, "some hosts haven't been tried yet", http.StatusServiceUnavailable)
 	}
 }

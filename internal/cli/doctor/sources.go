@@ -75,7 +75,7 @@ func (s *source) check(ctx context.Context) ([]*fleet.Host, []Finding) {
 	answered := slices.DeleteFunc(slices.Clone(hosts), func(h *fleet.Host) bool { return h.Problem != nil })
 	findings := slices.Concat(s.inventory(answered), ailments(answered))
 	for _, t := range (view.Query{Hosts: hosts}).Troubles() {
-		subject := t.Names(mostNamed)
+		subject := view.HostNames(mostNamed, t)
 		if len(hosts) == 1 && len(hosts[0].GPUs) == 0 {
 			subject = cmp.Or(s.name, subject) // the source itself has failed
 		}
