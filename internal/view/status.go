@@ -205,7 +205,7 @@ func FactsOf(h *fleet.Host) (f Facts) {
 		toolkits = append(toolkits, m.Toolkits...)
 		f.say(f.add("Driver", "driver %s", m.Driver), f.add("CUDA up to", "for CUDA up to %s", m.CUDA))
 		if fresh {
-			load := fill("%s"+figure(" on %d CPUs", m.CPUs), figure("%.1f", m.Load))
+			load := figure("%.1f"+figure(" on %d CPUs", m.CPUs), m.Load)
 			f.say(f.add("CPU load", "load %s", load), f.add("Free RAM", "%s of RAM free", size(m.FreeRAMMiB)))
 			f.Warnings = m.Warnings
 		}

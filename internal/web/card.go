@@ -32,11 +32,8 @@ type row struct {
 func (s *Server) card(q view.Query, m selector.Match) card {
 	h := m.Host.InPublic()
 	c := card{
-		Host: h, Link: hostLink(h), Free: view.TallyOf(m)[fleet.Free],
+		Host: h, Link: hostLink(h), Hardware: fleet.Titles(m.GPUs), Free: view.TallyOf(m)[fleet.Free],
 		Answered: h.At.In(q.Now.Location()), Paste: q.PickOn(h).Paste,
-	}
-	if len(m.GPUs) > 0 {
-		c.Hardware = fleet.Titles(m.GPUs)
 	}
 	for _, g := range m.GPUs {
 		day := s.History.Sparkline(h.Name, g.Key, q.Now)
