@@ -10,10 +10,10 @@ import (
 )
 
 // StatusFor describes the GPUs that a selector means, whatever their state.
-func StatusFor(hosts []*fleet.Host, s selector.Selector) Status { return FreeOf(s.List(hosts)) }
+func StatusFor(hosts []*fleet.Host, s selector.Selector) Status { return StatusOf(s.List(hosts)) }
 
-// FreeOf describes only the matching GPUs and their hosts, in the order given.
-func FreeOf(matches []selector.Match) Status {
+// StatusOf describes only the matching GPUs and their hosts, in the order given.
+func StatusOf(matches []selector.Match) Status {
 	status := Status{Hosts: make([]Host, 0, len(matches)), Clusters: []Cluster{}}
 	// A node that has gone silent keeps the cluster of an older poll, so the newest is taken.
 	index, newest := map[fleet.Source]int{}, map[fleet.Source]time.Time{}

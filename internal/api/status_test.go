@@ -155,7 +155,7 @@ func TestServerGivesTheSameAnswersAsLocal(t *testing.T) {
 		l := view.Query{Hosts: hosts, Selector: typed, Now: s.Now(), Logins: []string{"alice"}, Clock: func(at time.Time) string { return at.UTC().String() }}
 		free, matches := l.Free()
 		l.Warn(&free)
-		return []string{free.Plain(), l.Status().Plain(), l.Glance().Plain(), encode(t, api.FreeOf(matches)), encode(t, api.StatusFor(hosts, typed))}
+		return []string{free.Plain(), l.Status().Plain(), l.Glance().Plain(), encode(t, api.StatusOf(matches)), encode(t, api.StatusFor(hosts, typed))}
 	}
 	places := []string{"", "speech", "hawk", "gpu", "jhpce", "cuda", "thunderlane:1", "sliced:0.1", "hawk*", "rartiy"}
 	for _, h := range s.Hosts {

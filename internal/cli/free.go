@@ -25,7 +25,7 @@ func (c *cli) free() *cobra.Command {
 				return err
 			}
 			m, matches := q.Free()
-			err = answer(c, q, api.FreeOf(matches), style(c.out).Render(m, ""))
+			err = answer(c, q, api.StatusOf(matches), style(c.out).Render(m, ""))
 			if err == nil && len(matches) == 0 {
 				return exit.Error{Code: exit.No}
 			}

@@ -109,7 +109,7 @@ func (w *waiter) consider(hosts []*fleet.Host, early bool) (done bool, err error
 		settled := w.settled(l)
 		if !early && len(s.Find(settled.Hosts, s.Usable)) > 0 {
 			m, matches := settled.Free()
-			return true, answer(w.cli, settled, api.FreeOf(matches), style(w.out).Render(m, ""))
+			return true, answer(w.cli, settled, api.StatusOf(matches), style(w.out).Render(m, ""))
 		}
 		if hopeless(l) {
 			m, _ := l.Free()
@@ -163,7 +163,7 @@ func (w *waiter) timedOut() error {
 // giveUp leaves a script the same JSON as `free` would.
 func (w *waiter) giveUp(why error) error {
 	if w.json {
-		if err := writeJSON(w.out, api.FreeOf(nil)); err != nil {
+		if err := writeJSON(w.out, api.StatusOf(nil)); err != nil {
 			return err
 		}
 	}
