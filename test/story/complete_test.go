@@ -21,17 +21,15 @@ var (
 	// speakers are the folders, with all below them, whose words reach people in chat.
 	speakers = []string{"bot", "internal/rules", "internal/view", "internal/history", "internal/selector"}
 	// goldens are the files that show those words in place.
-	goldens = []string{"test/story/testdata/*.txt", "test/story/testdata/*.golden", "internal/rules/*/testdata/*", "bot/platform/conformance/testdata/*"}
+	goldens = []string{"test/story/testdata/*.txt", "test/story/testdata/*.golden", "internal/rules/*/testdata/*", "bot/*/testdata/*"}
 )
 
-// unseen has the start of each literal that reads as a sentence, and that no story can show.
+// unseen has the start of each literal that reads as a sentence, and that nobody can get in chat.
 var unseen = []string{
 	// It is only logged.
 	"can't draw the usage chart",
 	// Labels on the web page.
 	"Free RAM", "Price per hour",
-	// It takes 2,000 commands that are stuck at once.
-	"I have too much to answer just now",
 	// It retires an offer to `gpubot run`, which has no buttons.
 	"That offer has been taken.",
 }
@@ -116,19 +114,21 @@ var (
 	// builder is the name of a function such as message.Textf, whose format counts even if it is a mere fragment.
 	builder = regexp.MustCompile(`\.(New|Say|Text|Add|Refuse|Ask|Done|Fail)f$`)
 	logger  = regexp.MustCompile(`(?i)^panic$|log\.(Debug|Info|Warn|Error)$|^regexp\.MustCompile$`)
-	// A connector also talks to whoever runs the bot, and reaches others only through a builder.
-	connector = regexp.MustCompile(`/bot/(platform|slack|mattermost|terminal)/`)
+	// An adapter's own prose is for whoever sets it up. It reaches others only through a builder.
+	adapter = regexp.MustCompile(`/bot/(slack|mattermost|terminal)/`)
 )
 
 func sentencesIn(files *token.FileSet, file *ast.File) (found []sentence) {
-	inConnector := connector.MatchString(filepath.ToSlash(files.Position(file.Pos()).Filename))
+	path := filepath.ToSlash(files.Position(file.Pos()).Filename)
+	inAdapter := adapter.MatchString(path)
+	// Everywhere else, an error is the answer to what someone typed.
+	errorsAreLogged := inAdapter || strings.Contains(path, "/bot/platform/")
 	formats := map[ast.Node]bool{}
 	ast.Inspect(file, func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.CallExpr:
 			name := types.ExprString(node.Fun)
-			// Elsewhere, an error is the answer to what someone typed.
-			isAnswer := !inConnector && (name == "errors.New" || name == "fmt.Errorf")
+			isAnswer := !errorsAreLogged && (name == "errors.New" || name == "fmt.Errorf")
 			if logger.MatchString(name) {
 				return false
 			}
@@ -139,7 +139,7 @@ func sentencesIn(files *token.FileSet, file *ast.File) (found []sentence) {
 			formats[node.X], formats[node.Y] = formats[node], formats[node]
 		case *ast.BasicLit:
 			text, _ := strconv.Unquote(node.Value) // a number gives none
-			isProse := !inConnector && prose.MatchString(text) && !timeLayout.MatchString(text)
+			isProse := !inAdapter && prose.MatchString(text) && !timeLayout.MatchString(text)
 			if formats[node] || isProse {
 				found = append(found, sentence{text, files.Position(node.Pos())})
 			}
