@@ -1,4 +1,5 @@
-// Package bot turns a command or a button press into a reply, for any platform.
+// Package bot carries out commands, for any front end. Words or a pressed button
+// become an intent.Command, and running that gives an outcome and a message.
 package bot
 
 import (
@@ -7,13 +8,16 @@ import (
 	"log/slog"
 	"time"
 
+	"gpubot/bot/intent"
 	"gpubot/bot/platform"
 	"gpubot/internal/engine"
 	"gpubot/internal/history"
 	"gpubot/internal/message"
-	"gpubot/internal/people"
 	"gpubot/internal/rules"
 )
+
+// maxCommand is the longest command, in bytes.
+const maxCommand = 4000
 
 // Options are what a bot works with.
 type Options struct {
@@ -50,117 +54,26 @@ func (b *Bot) ValidToken(token string) bool {
 	return ok
 }
 
-// call is one command being answered.
-type call struct {
-	*Bot
-	ctx     context.Context
-	request platform.Request
-	args    words
-	// press is set when a button stands for the command.
-	press *message.Press
-	// here is set when the command ended in "here".
-	here bool
-	// mention is the account that the command names, if it was looked up and found.
-	mention *people.Account
-
-	// tx and person are set during the turn.
-	tx     *rules.Tx
-	person *people.Person
-	// public is what the channel sees too.
-	public *message.Message
-	// then, if a command sets it, finishes the reply outside the engine's lock.
-	then func() message.Message
-}
-
 // Handle implements platform.Handler.
 func (b *Bot) Handle(ctx context.Context, r platform.Request) platform.Reply {
+	result := b.Run(ctx, r)
+	private := b.Engine.Signer().Seal(result.Message, r.From.Address, rand.Text()[:12], b.Engine.Now())
+	return platform.Reply{Private: private, Public: result.Public}
+}
+
+// Result is what came of a request.
+type Result struct {
+	rules.Reply
+	// Public, if set, is what the channel is to see as well.
+	Public *message.Message
+}
+
+// Run is the one way in: it reads a request, and carries it out as its sender.
+func (b *Bot) Run(ctx context.Context, r platform.Request) Result {
 	c := &call{Bot: b, ctx: ctx, request: r}
-	private := c.answer()
-	if c.public != nil {
-		c.public.Buttons = nil
+	typed, refusal := c.admit()
+	if refusal != nil {
+		return Result{Reply: rules.Refused.With(*refusal)}
 	}
-	return platform.Reply{Private: b.Engine.Signer().Seal(private, r.From.Address, rand.Text()[:12], b.Engine.Now()), Public: c.public}
-}
-
-func (c *call) answer() message.Message {
-	from, text := c.request.From, c.request.Text
-	if from.Address.Platform != message.Terminal && !c.flood.allow(from.Address, time.Now()) {
-		return message.Newf("That's more commands than I can take from one person. Please wait a few seconds.")
-	}
-	if c.request.Token != "" {
-		press, ok := c.Engine.Signer().Open(c.request.Token)
-		switch {
-		case !ok:
-			return message.Newf("I don't recognise that button. `/gpus help` shows what you can type instead.")
-		case press.To != from.Address.String():
-			return message.Newf("That button was meant for someone else, so I've done nothing.")
-		case c.Engine.Now().After(press.Expires):
-			return message.Newf("That button is too old, so I've done nothing. `/gpus mine` shows how things stand.")
-		}
-		c.press, text = &press, press.Command
-	}
-	if len(text) > maxCommand {
-		return message.Newf("That's %d characters, and a command may have %d. Please shorten it.", len(text), maxCommand)
-	}
-	var refused bool
-	c.Engine.UpdateDeferred(func(tx *rules.Tx) {
-		if refused = from.Guest && !tx.Config.People.AllowGuests; !refused {
-			tx.People.Upsert(from)
-		}
-	})
-	if refused {
-		return message.Newf("Sorry, I only answer full members of this workspace. An admin can change that with `people.allow_guests`.")
-	}
-	return c.run(c.find(split(text)))
-}
-
-// run carries a command out in one turn.
-func (c *call) run(cmd command) (reply message.Message) {
-	if cmd.prepare != nil {
-		cmd.prepare(c)
-	}
-	reply = message.Newf("Something went wrong on my side, and I've done nothing. The log has the details.")
-	turn := func(tx *rules.Tx) {
-		if c.tx, c.person = tx, tx.People.At(c.request.From.Address); c.person == nil {
-			c.person = tx.People.Upsert(c.request.From)
-		}
-		if stale := c.stale(); stale != nil {
-			reply = *stale
-			return
-		}
-		reply = cmd.run(c)
-		// A press that changed nothing may be tried again.
-		if c.press != nil && c.Engine.Changed() {
-			c.Engine.Use("button "+c.press.Nonce, c.press.Expires)
-		}
-	}
-	if cmd.reads {
-		c.Engine.UpdateDeferred(turn)
-	} else if err := c.Engine.Update(turn); err != nil && c.Engine.Health().Fault != nil {
-		c.public = nil
-		return message.Newf("I can't save anything at the moment, so I haven't done that. `/gpus free` still works. Please tell whoever runs me; my log has the cause.")
-	} else if err != nil {
-		c.public = nil
-		return reply
-	}
-	if c.then != nil {
-		return c.then()
-	}
-	return reply
-}
-
-// stale says why a pressed button does nothing any more, or returns nil.
-func (c *call) stale() *message.Message {
-	if c.press == nil {
-		return nil
-	}
-	var m message.Message
-	if why := c.Engine.Closed(c.press.Ref); c.Engine.Used("button " + c.press.Nonce) {
-		m.Sayf("You've already pressed that, so I've done nothing more.")
-	} else if why != "" {
-		m.Sayf("That button is out of date, so I've done nothing. %s", why)
-	} else {
-		return nil
-	}
-	return &m
+	return c.run(intent.Parse(typed, c.context))
 }

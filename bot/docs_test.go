@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"gpubot/bot/intent"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -18,13 +20,10 @@ func TestTheReferenceHasEveryCommandAndNoOther(t *testing.T) {
 	for _, row := range regexp.MustCompile("(?m)^\\| `((?:admin )?[a-z]+)").FindAllStringSubmatch(string(page), -1) {
 		documented = append(documented, row[1])
 	}
-	for _, name := range commandNames() {
-		if name != "admin" {
-			want = append(want, name)
+	for _, h := range handlers() {
+		if h.verb != intent.Admin && h.verb != intent.Glance {
+			want = append(want, string(h.verb))
 		}
-	}
-	for _, o := range orders() {
-		want = append(want, "admin "+o.name)
 	}
 	slices.Sort(documented)
 	slices.Sort(want)

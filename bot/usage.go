@@ -2,34 +2,35 @@ package bot
 
 import (
 	"context"
+	"time"
 
+	"gpubot/bot/intent"
 	"gpubot/bot/platform"
 	"gpubot/internal/history"
-	"gpubot/internal/message"
+	"gpubot/internal/rules"
 )
 
-func (c *call) usage() message.Message {
-	period, err := history.ParsePeriod(c.args.String(), c.tx.Now.In(c.tx.People.Zone(nil)))
+// usage reads the history outside any transaction, since that may take a while.
+func (c *call) usage(cmd intent.Command) rules.Reply {
+	var labNow time.Time
+	c.Engine.View(func(tx *rules.Tx) { labNow = tx.Now.In(tx.People.Zone(nil)) })
+	period, err := history.ParsePeriod(cmd.Name, labNow)
 	if err != nil {
-		return refuse(err)
+		return intent.Explain(err)
 	}
-	id, logins, admin := c.person.ID, c.tx.People.Logins(c.person), c.isAdmin()
-	c.then = func() message.Message {
-		report, err := c.History.Report(c.ctx, period)
-		if err != nil {
-			c.Log.Error("usage can't be read", "error", err)
-			return message.Newf("I can't read my history at the moment. My log has the cause.")
-		}
-		if !admin {
-			report = report.For(logins)
-		}
-		m := report.WithWaitsOf(id).Message()
-		if report.Total.Available > 0 && c.sendChart(report) {
-			m.Sayf("I'm sending you a chart.")
-		}
-		return m
+	report, err := c.History.Report(c.ctx, period)
+	if err != nil {
+		c.Log.Error("usage can't be read", "error", err)
+		return rules.Failed.Sayf("I can't read my history at the moment. My log has the cause.")
 	}
-	return message.Message{}
+	if !c.isAdmin {
+		report = report.For(c.context.Logins)
+	}
+	reply := rules.Done.With(report.WithWaitsOf(c.person.ID).Message())
+	if report.Total.Available > 0 && c.sendChart(report) {
+		reply.Sayf("I'm sending you a chart.")
+	}
+	return reply
 }
 
 // sendChart draws and uploads in the background, and reports whether it is doing so.

@@ -83,7 +83,7 @@ func (g *GPU) gpu(host string) fleet.GPU {
 		out.Slice = &fleet.Slice{Index: value(g.MIG.Index), Parent: value(g.MIG.Parent)}
 	}
 	if g.Hold != nil {
-		out.Hold = &fleet.Hold{GPU: out.Key, Reason: *g.Hold}
+		out.Hold = &fleet.Hold{GPUs: []string{out.Key}, Reason: *g.Hold}
 	}
 	if g.Job != nil {
 		out.Job = new(g.Job.job())

@@ -150,7 +150,7 @@ func (e *Engine) show(h *host) {
 	e.background(func(tx *rules.Tx) {
 		e.mark(tx, h)
 		seen := tx.Host(h.state.Name)
-		for _, r := range e.observers {
+		for _, r := range e.all {
 			r.Observe(tx, seen)
 		}
 		for i := range seen.GPUs {

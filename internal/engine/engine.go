@@ -159,7 +159,8 @@ func (e *Engine) updateDeferred(act func(tx *rules.Tx)) {
 
 func (e *Engine) commit() error { return e.set.Commit(e.save) }
 
-var errBug = errors.New("gpubot has a bug")
+// ErrBug is the error of a transaction that panicked. Any other is the store's.
+var ErrBug = errors.New("gpubot has a bug")
 
 // background runs a turn that nobody waits for. If it can't be stored, the next
 // report or tick will come to the same decisions.
@@ -179,7 +180,7 @@ func (e *Engine) transact(act func(tx *rules.Tx), finish func() error) (err erro
 					e.panicked = w.turn.Now
 					e.options.Log.Error("a rule failed, and its turn was undone", "panic", p, "stack", string(debug.Stack()))
 				}
-				err = fmt.Errorf("%w: %v", errBug, p)
+				err = fmt.Errorf("%w: %v", ErrBug, p)
 			}
 		}()
 		act(w.turn)
@@ -232,7 +233,7 @@ func (e *Engine) tickRules() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.keepSeen()
-	for _, r := range e.tickers {
+	for _, r := range e.all {
 		e.background(r.Tick)
 	}
 	e.expire()
@@ -269,7 +270,7 @@ func (e *Engine) Flush() error {
 
 // Forget erases a person, inside a turn.
 func (e *Engine) Forget(tx *rules.Tx, p *people.Person) {
-	for _, r := range e.forgetters {
+	for _, r := range e.all {
 		r.Forget(tx, p)
 	}
 	e.outbox.items.DeleteFunc(func(item *message.Item) bool { return item.Person == p.ID })

@@ -41,6 +41,13 @@ func (w *env) Hosts() []*fleet.Host {
 	return w.hosts
 }
 
+func (w *env) Holds(host string) (holds fleet.Holds) {
+	for _, r := range w.e.all {
+		holds = append(holds, r.Holds(w.turn, host)...)
+	}
+	return holds
+}
+
 func (w *env) Activity(name string) *fleet.Activity {
 	if h := w.e.fleet.hosts[name]; h != nil {
 		return &h.state.Activity
@@ -56,6 +63,9 @@ func (w *env) NextID() int64 {
 }
 
 func (w *env) Post(item message.Item) {
+	if _, known := w.e.guards[item.Condition.Kind]; !known && item.Condition.Kind != "" {
+		panic("no rule guards the condition " + item.Condition.Kind)
+	}
 	item.ID, item.Created = w.NextID(), w.turn.Now
 	if item.Expires.IsZero() {
 		item.Expires = item.Created.Add(rules.DefaultLife)

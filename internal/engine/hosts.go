@@ -178,7 +178,7 @@ func (e *Engine) judge(h *host, now time.Time) {
 
 func (e *Engine) mark(tx *rules.Tx, h *host) {
 	var marks fleet.Marks
-	for _, r := range e.markers {
+	for _, r := range e.all {
 		r.Mark(tx, h.judged.AsOf(tx.Now), &marks)
 	}
 	h.marked.Store(h.judged.With(marks))

@@ -97,15 +97,26 @@ func (e *Engine) consider(tx *rules.Tx, item *message.Item, ready func(int64, me
 	if !ready(item.ID, env.To) || held(tx, item) {
 		return env, rules.Wait
 	}
-	if voucher := e.vouchers[item.Condition.Kind]; voucher != nil {
-		if verdict := voucher.Check(tx, item.Condition); verdict != rules.Send {
-			return env, verdict
-		}
+	if decision := e.stillTrue(tx, item.Condition); decision != rules.Send {
+		return env, decision
 	}
 	// The key must differ from that of a bot with another state file.
 	env.Key = fmt.Sprintf("%.4x-%d", sha256.Sum256(e.signer.Key), item.ID)
 	env.Message = e.signer.Seal(item.Message, env.To, strconv.FormatInt(item.ID, 10), item.Created)
 	return env, rules.Send
+}
+
+// stillTrue asks a condition's guard. A kind that no rule guards was stored by another
+// version of gpubot. Its message waits until it expires, since nobody can check it.
+func (e *Engine) stillTrue(tx *rules.Tx, c message.Condition) rules.SendDecision {
+	if c.Kind == "" {
+		return rules.Send
+	}
+	guard, known := e.guards[c.Kind]
+	if !known {
+		return rules.Wait
+	}
+	return guard.StillTrue(tx, c.ID)
 }
 
 // Sending reports whether a message to a platform is on its way, and not held for quiet hours.
@@ -155,7 +166,7 @@ func (e *Engine) Done(id int64, ref message.Ref, err error) {
 // discardIfBug removes an item whose rule has panicked over it. It would
 // otherwise block the outbox, or be sent again and again.
 func (e *Engine) discardIfBug(err error, id int64) {
-	if errors.Is(err, errBug) {
+	if errors.Is(err, ErrBug) {
 		e.outbox.items.Delete(id)
 		e.set.Keep()
 	}
@@ -167,8 +178,8 @@ func (e *Engine) settle(tx *rules.Tx, item *message.Item, outcome message.Delive
 		delete(e.outbox.tried, item.ID)
 		e.options.Log.Debug("message settled", "to", item.To, "reason", item.Reason, "outcome", outcome)
 	})
-	if voucher := e.vouchers[item.Condition.Kind]; voucher != nil {
-		voucher.Settled(tx, item.Condition, outcome)
+	if tell := e.guards[item.Condition.Kind].OnDelivery; tell != nil {
+		tell(tx, item.Condition.ID, outcome)
 	}
 }
 

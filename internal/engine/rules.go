@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"maps"
+
+	"gpubot/internal/people"
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/admin"
@@ -16,7 +19,7 @@ import (
 	"gpubot/internal/rules/watch"
 )
 
-// Rules are all the rules. To add one, give it a field and a place in newRules.
+// Rules are all the rules. Those that a command or a front end calls have a field.
 type Rules struct {
 	Line    *line.Line
 	Answers *answer.Answers
@@ -28,45 +31,31 @@ type Rules struct {
 	Auth    *auth.Auth
 	Runs    *run.Runs
 
-	// Cancellers are the rules that do things until they are told to stop.
-	Cancellers []rules.Canceller
-	observers  []rules.Observer
-	tickers    []rules.Ticker
-	markers    []rules.Marker
-	forgetters []rules.Forgetter
-	vouchers   map[string]rules.Voucher
+	all    []rules.Rule
+	guards rules.Guards
 }
 
 func newRules(set *record.Set) Rules {
-	r := Rules{Line: line.New(set), Admin: admin.New(set), Watches: watch.New(set), IAM: iam.New(set)}
+	r := Rules{Line: line.New(set), Admin: admin.New(set), Watches: watch.New(set), IAM: iam.New(set), Auth: auth.New(set)}
 	r.Answers = answer.New(set, r.Line)
 	r.Asks = ask.New(set, r.Line, r.Answers)
 	r.VMCost = vmcost.New(set, r.Admin)
-	r.Auth, r.Runs = auth.New(set), run.New(set, r.Line)
-	// The line comes before asks, which look at whom it has just made an offer to.
-	r.register(r.IAM, r.Admin, r.Line, r.Answers, r.Asks, r.Watches, r.VMCost, r.Auth, r.Runs,
-		nudge.New(set, r.Line, r.Answers, r.Admin, r.Asks.Asked), alert.New(set))
+	r.Runs = run.New(set, r.Line)
+	nudges := nudge.New(set, r.Line, r.Answers, r.Admin, r.Asks.Asked)
+
+	// They run in this order. Asks come after the line, since they look at whom it has just made an offer to.
+	r.all = []rules.Rule{r.IAM, r.Admin, r.Line, r.Answers, r.Asks, r.Watches, r.VMCost, r.Auth, r.Runs, nudges, alert.New(set)}
+	r.guards = rules.Guards{}
+	for _, rule := range r.all {
+		maps.Copy(r.guards, rule.Guards())
+	}
 	return r
 }
 
-// register files each rule under the interfaces that it implements, in order.
-func (r *Rules) register(all ...any) {
-	r.Cancellers, r.observers, r.tickers = only[rules.Canceller](all), only[rules.Observer](all), only[rules.Ticker](all)
-	r.markers, r.forgetters = only[rules.Marker](all), only[rules.Forgetter](all)
-	r.vouchers = map[string]rules.Voucher{}
-	for _, v := range only[rules.Voucher](all) {
-		for _, kind := range v.Kinds() {
-			r.vouchers[kind] = v
-		}
-	}
-}
-
-func only[T any](rules []any) []T {
-	var found []T
-	for _, r := range rules {
-		if t, ok := r.(T); ok {
-			found = append(found, t)
-		}
+// Cancellable lists, inside a transaction, what `cancel` could end for a person.
+func (r *Rules) Cancellable(tx *rules.Tx, p *people.Person) (found []rules.Cancellable) {
+	for _, rule := range r.all {
+		found = append(found, rule.Cancellable(tx, p)...)
 	}
 	return found
 }

@@ -9,17 +9,9 @@ import (
 type Marks struct {
 	// OutOfService is an admin's reason for offering none of its GPUs.
 	OutOfService string
-	Holds        []Hold
-	Keeps        []Keep
-}
-
-// Hold promises a GPU to someone.
-type Hold struct {
-	// GPU is the GPU's Key.
-	GPU    string
-	Reason string
-	// Request is the place in line that it is kept for, ahead of an offer.
-	Request int64
+	// Holds that haven't begun are not shown.
+	Holds Holds
+	Keeps []Keep
 }
 
 // Keep is an owner's word that a process is still needed.
@@ -37,16 +29,15 @@ func (h *Host) With(m Marks) *Host {
 		return h
 	}
 	marked := h.clone()
-	for i := range m.Holds {
-		if g := marked.GPU(m.Holds[i].GPU); g != nil && g.Hold == nil {
-			g.Hold = &m.Holds[i]
+	for i := range marked.GPUs {
+		g := &marked.GPUs[i]
+		held := slices.IndexFunc(m.Holds, func(h Hold) bool { return h.From.IsZero() && slices.Contains(h.GPUs, g.Key) })
+		if held >= 0 && g.Hold == nil {
+			g.Hold = &m.Holds[held]
 			if g.State == Free {
 				g.State, g.Reason = Held, g.Hold.Reason
 			}
 		}
-	}
-	for i := range marked.GPUs {
-		g := &marked.GPUs[i]
 		if m.OutOfService != "" && g.State != Unknown {
 			g.State, g.Reason = Down, "out of service: "+m.OutOfService
 		}

@@ -95,7 +95,7 @@ func TestOnlyAFreeGPUBecomesHeld(t *testing.T) {
 	r := newRig(t, t4(0), t4(900), fleet.Card{Fault: "x"}, fleet.Card{UnreliableReason: "x"}, t4(0))
 	var marks fleet.Marks
 	for _, g := range r.host().GPUs[:4] {
-		marks.Holds = append(marks.Holds, fleet.Hold{GPU: g.Key, Reason: "claimed by ada"})
+		marks.Holds = append(marks.Holds, fleet.Hold{GPUs: []string{g.Key}, Reason: "claimed by ada"})
 	}
 	plain := r.host()
 	held := plain.With(marks)

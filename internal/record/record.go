@@ -218,6 +218,19 @@ func (t *Table[K, V]) Where(match func(*V) bool) []*V {
 	return values
 }
 
+// Find returns the first value that matches, or nil.
+func (t *Table[K, V]) Find(match func(*V) bool) *V {
+	for v := range t.All() {
+		if match(v) {
+			return v
+		}
+	}
+	return nil
+}
+
+// Any reports whether some value matches.
+func (t *Table[K, V]) Any(match func(*V) bool) bool { return t.Find(match) != nil }
+
 func (e *entry[K, V]) set(value *V) {
 	if e.value != nil {
 		e.table.live--

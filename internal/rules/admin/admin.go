@@ -40,6 +40,13 @@ func key(kind Kind, target string) string { return string(kind) + "/" + target }
 
 // Admin is the rule.
 type Admin struct {
+	rules.NoObserve
+	rules.NoTick
+	rules.NoHolds
+	rules.NoGuards
+	rules.NoCancel
+	rules.NoForget
+
 	settings *record.Table[string, Setting]
 }
 
@@ -50,7 +57,7 @@ func New(set *record.Set) *Admin {
 
 func (o *Admin) put(order Setting) { o.settings.Put(key(order.Kind, order.Target), &order) }
 
-// Mark implements rules.Marker.
+// Mark implements rules.Rule.
 func (o *Admin) Mark(_ *rules.Tx, h *fleet.Host, m *fleet.Marks) {
 	if order := o.settings.Get(key(down, h.Name)); order != nil {
 		m.OutOfService = order.Reason
@@ -86,18 +93,18 @@ func (o *Admin) matches(kind Kind, globs []string, names ...string) bool {
 }
 
 // Exempt stops nudges for a user, host or program.
-func (o *Admin) Exempt(kind Kind, target string) message.Message {
+func (o *Admin) Exempt(kind Kind, target string) rules.Reply {
 	o.put(Setting{Kind: kind, Target: target})
-	return message.Newf("There will be no nudges for the %s `%s`.", kind, target)
+	return rules.Done.Sayf("There will be no nudges for the %s `%s`.", kind, target)
 }
 
 // Unexempt undoes Exempt.
-func (o *Admin) Unexempt(kind Kind, target string) message.Message {
+func (o *Admin) Unexempt(kind Kind, target string) rules.Reply {
 	if o.settings.Get(key(kind, target)) == nil {
-		return message.Newf("No admin has exempted the %s `%s`. Exemptions in the config file are changed there.", kind, target)
+		return rules.Refused.Sayf("No admin has exempted the %s `%s`. Exemptions in the config file are changed there.", kind, target)
 	}
 	o.settings.Delete(key(kind, target))
-	return message.Newf("The %s `%s` is no longer exempt.", kind, target)
+	return rules.Done.Sayf("The %s `%s` is no longer exempt.", kind, target)
 }
 
 // Down takes a host out of service.
@@ -118,22 +125,22 @@ func (o *Admin) Up(tx *rules.Tx, host string) message.Text {
 }
 
 // Pause stops all nudges for a while, or with a length of 0 until Resume.
-func (o *Admin) Pause(tx *rules.Tx, p *people.Person, length time.Duration) message.Message {
+func (o *Admin) Pause(tx *rules.Tx, p *people.Person, length time.Duration) rules.Reply {
 	if length == 0 {
 		o.put(Setting{Kind: pause})
-		return message.Newf("Nudges are paused until `/gpus admin resume`.")
+		return rules.Done.Sayf("Nudges are paused until `/gpus admin resume`.")
 	}
 	o.put(Setting{Kind: pause, Until: tx.Now.Add(length)})
-	return message.Newf("Nudges are paused until %s.", tx.Clock(p, tx.Now.Add(length)))
+	return rules.Done.Sayf("Nudges are paused until %s.", tx.Clock(p, tx.Now.Add(length)))
 }
 
 // Resume undoes Pause.
-func (o *Admin) Resume(tx *rules.Tx) message.Message {
+func (o *Admin) Resume(tx *rules.Tx) rules.Reply {
 	if !o.Paused(tx) {
-		return message.Newf("Nudges weren't paused.")
+		return rules.Refused.Sayf("Nudges weren't paused.")
 	}
 	o.settings.Delete(key(pause, ""))
-	return message.Newf("Nudges are on again.")
+	return rules.Done.Sayf("Nudges are on again.")
 }
 
 // List adds the standing orders to a message.

@@ -32,6 +32,11 @@ func (f *fault) key() string { return f.Host + "/" + f.GPU }
 
 // Alerts is the rule.
 type Alerts struct {
+	rules.NoHolds
+	rules.NoMarks
+	rules.NoCancel
+	rules.NoForget
+
 	faults *record.Table[string, fault]
 }
 
@@ -40,7 +45,7 @@ func New(set *record.Set) *Alerts { return &Alerts{faults: record.Open[string, f
 
 const alertKind = "alert"
 
-// Observe implements rules.Observer.
+// Observe implements rules.Rule.
 func (a *Alerts) Observe(tx *rules.Tx, h *fleet.Host) {
 	if h.Pending {
 		return
@@ -77,7 +82,7 @@ func (a *Alerts) note(tx *rules.Tx, seen fault, broken bool) {
 	}
 }
 
-// Tick implements rules.Ticker.
+// Tick implements rules.Rule.
 func (a *Alerts) Tick(tx *rules.Tx) {
 	a.faults.DeleteFunc(func(f *fault) bool {
 		h := tx.Host(f.Host)
@@ -164,21 +169,18 @@ func report(tx *rules.Tx, faults []*fault) message.Message {
 	return m
 }
 
-// Kinds implements rules.Voucher.
-func (a *Alerts) Kinds() []string { return []string{alertKind} }
-
-// Check implements rules.Voucher.
-func (a *Alerts) Check(_ *rules.Tx, c message.Condition) rules.SendDecision {
-	if len(a.faults.Where(func(f *fault) bool { return f.Batch == c.ID && f.Mended.IsZero() })) == 0 {
-		return rules.Drop
-	}
-	return rules.Send
+// Guards implements rules.Rule.
+func (a *Alerts) Guards() rules.Guards {
+	return rules.Guards{alertKind: {StillTrue: a.stillBroken, OnDelivery: a.reported}}
 }
 
-// Settled implements rules.Voucher.
-func (a *Alerts) Settled(_ *rules.Tx, c message.Condition, outcome message.Delivery) {
+func (a *Alerts) stillBroken(_ *rules.Tx, batch int64) rules.SendDecision {
+	return rules.SendIf(a.faults.Any(func(f *fault) bool { return f.Batch == batch && f.Mended.IsZero() }))
+}
+
+func (a *Alerts) reported(_ *rules.Tx, batch int64, delivery message.Delivery) {
 	for f := range a.faults.All() {
-		if f.Batch == c.ID && outcome == message.Delivered {
+		if f.Batch == batch && delivery == message.Delivered {
 			f.Told = true
 			a.faults.Put(f.key(), f)
 		}

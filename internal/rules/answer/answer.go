@@ -79,7 +79,7 @@ type Question struct {
 	Subjects []Subject
 }
 
-// An Questioner is a rule that asks owners about their processes.
+// A Questioner is a rule that asks owners about their processes.
 type Questioner interface {
 	// Questions returns what the person has been asked and hasn't answered.
 	Questions(tx *rules.Tx, p *people.Person) []Question
@@ -89,6 +89,9 @@ type Questioner interface {
 
 // Answers is the rule.
 type Answers struct {
+	rules.NoHolds
+	rules.NoCancel
+
 	line        *line.Line
 	answers     *record.Table[string, Answer]
 	questioners []Questioner
@@ -123,7 +126,7 @@ func (a *Answers) Services() []*Answer {
 	return a.answers.Where(func(k *Answer) bool { return k.Kind == Service })
 }
 
-// Mark implements rules.Marker.
+// Mark implements rules.Rule.
 func (a *Answers) Mark(tx *rules.Tx, h *fleet.Host, m *fleet.Marks) {
 	for k := range a.answers.All() {
 		if k.Host == h.Name && a.Kept(tx, k.Key) != nil {
@@ -134,7 +137,7 @@ func (a *Answers) Mark(tx *rules.Tx, h *fleet.Host, m *fleet.Marks) {
 
 const doneKind = "not done"
 
-// Observe implements rules.Observer. It checks each `done`, and forgets answers
+// Observe implements rules.Rule. It checks each `done`, and forgets answers
 // about processes that have ended.
 func (a *Answers) Observe(tx *rules.Tx, h *fleet.Host) {
 	for k := range a.answers.All() {
@@ -165,7 +168,7 @@ func (a *Answers) Observe(tx *rules.Tx, h *fleet.Host) {
 	}
 }
 
-// Tick implements rules.Ticker.
+// Tick implements rules.Rule.
 func (a *Answers) Tick(tx *rules.Tx) {
 	for k := range a.answers.All() {
 		if k.Kind != Done && !tx.Now.Before(k.Until) || tx.Host(k.Host) == nil {
@@ -175,28 +178,24 @@ func (a *Answers) Tick(tx *rules.Tx) {
 	}
 }
 
-// Kinds implements rules.Voucher.
-func (a *Answers) Kinds() []string { return []string{doneKind} }
-
-// Check implements rules.Voucher.
-func (a *Answers) Check(tx *rules.Tx, c message.Condition) rules.SendDecision {
-	for k := range a.answers.All() {
-		if k.ID != c.ID {
-			continue
-		}
-		if use, _, known := rules.Process(tx.Host(k.Host), k.Key); use != nil {
-			return rules.Send
-		} else if !known {
-			return rules.Wait
-		}
-	}
-	return rules.Drop
+// Guards implements rules.Rule.
+func (a *Answers) Guards() rules.Guards {
+	return rules.Guards{doneKind: {StillTrue: a.stillRunning}}
 }
 
-// Settled implements rules.Voucher.
-func (a *Answers) Settled(*rules.Tx, message.Condition, message.Delivery) {}
+func (a *Answers) stillRunning(tx *rules.Tx, id int64) rules.SendDecision {
+	k := a.answers.Find(func(k *Answer) bool { return k.ID == id })
+	if k == nil {
+		return rules.Drop
+	}
+	use, _, known := rules.Process(tx.Host(k.Host), k.Key)
+	if !known {
+		return rules.Wait
+	}
+	return rules.SendIf(use != nil)
+}
 
-// Forget implements rules.Forgetter.
+// Forget implements rules.Rule.
 func (a *Answers) Forget(_ *rules.Tx, p *people.Person) {
 	a.answers.DeleteFunc(func(k *Answer) bool { return k.Person == p.ID })
 }

@@ -34,16 +34,16 @@ type Reply struct {
 const donePolls = 8
 
 // Give takes an owner's reply.
-func (a *Answers) Give(tx *rules.Tx, p *people.Person, r Reply) message.Message {
+func (a *Answers) Give(tx *rules.Tx, p *people.Person, r Reply) rules.Reply {
 	subjects := a.meant(tx, p, r)
 	if len(subjects) == 0 {
 		if r.Ref != "" {
-			return message.Newf("That has been settled since, so there's nothing to answer.")
+			return rules.Refused.Sayf("That has been settled since, so there's nothing to answer.")
 		}
 		if r.Kind == Done && r.PID == 0 && len(r.Place.Places) == 0 {
-			return message.Newf("I haven't asked you about anything, so there's nothing to answer. To give a claim back, say `/gpus release`.")
+			return rules.Refused.Sayf("I haven't asked you about anything, so there's nothing to answer. To give a claim back, say `/gpus release`.")
 		}
-		m := message.Newf("I haven't asked you about anything like that, and see no such process of yours. `/gpus mine` shows what I see.")
+		m := rules.Refused.Sayf("I haven't asked you about anything like that, and see no such process of yours. `/gpus mine` shows what I see.")
 		if len(tx.People.Logins(p)) == 0 {
 			m.Sayf("I don't know your Unix login yet: `/gpus iam LOGIN` tells me.")
 		}
@@ -54,7 +54,7 @@ func (a *Answers) Give(tx *rules.Tx, p *people.Person, r Reply) message.Message 
 		return which(r, subjects)
 	}
 
-	var m message.Message
+	m := rules.Reply{Outcome: rules.Done}
 	var given []*Answer
 	for _, s := range subjects {
 		k := &Answer{Subject: s, ID: tx.NextID(), Kind: r.Kind, Person: p.ID, Reason: r.Reason}
@@ -64,7 +64,7 @@ func (a *Answers) Give(tx *rules.Tx, p *people.Person, r Reply) message.Message 
 		given = append(given, k)
 	}
 	for _, asker := range a.questioners {
-		asker.Answered(tx, given, &m)
+		asker.Answered(tx, given, &m.Message)
 	}
 	return m
 }
@@ -129,7 +129,7 @@ func (r Reply) means(tx *rules.Tx, s Subject) bool {
 		slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return r.Place.Fits(h, g) }))
 }
 
-func which(r Reply, subjects []Subject) message.Message {
+func which(r Reply, subjects []Subject) rules.Reply {
 	var rest string
 	if r.Length > 0 {
 		rest = " " + strings.ReplaceAll(text.Duration(r.Length), " ", "")
@@ -138,7 +138,7 @@ func which(r Reply, subjects []Subject) message.Message {
 		rest += " " + r.Reason
 	}
 	const most = 5
-	m := message.Newf("Which do you mean?")
+	m := rules.Question.Sayf("Which do you mean?")
 	var rows [][]string
 	for _, s := range subjects {
 		pid := fmt.Sprint("PID ", s.PID)

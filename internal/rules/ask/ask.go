@@ -58,6 +58,10 @@ type attempt struct {
 
 // Asks is the rule.
 type Asks struct {
+	rules.NoHolds
+	rules.NoMarks
+	rules.NoCancel
+
 	line     *line.Line
 	answers  *answer.Answers
 	asks     *record.Table[int64, Ask]
@@ -117,7 +121,7 @@ func allIdle(uses []fleet.ProcessUse) bool {
 	return len(uses) > 0 && !slices.ContainsFunc(uses, func(u fleet.ProcessUse) bool { return !u.Idle })
 }
 
-// Observe implements rules.Observer.
+// Observe implements rules.Rule.
 func (a *Asks) Observe(tx *rules.Tx, h *fleet.Host) {
 	for k := range a.asks.All() {
 		g := h.GPU(k.GPU)
@@ -134,7 +138,7 @@ func (a *Asks) Observe(tx *rules.Tx, h *fleet.Host) {
 		case k.Left.IsZero():
 			k.Left = h.At
 			a.asks.Put(k.ID, k)
-		case h.At.Sub(k.Left) >= tx.Config.Notify.Settle:
+		case h.SettlesAt(k.Left, tx.Config.Notify.Settle).IsZero():
 			a.thank(tx, k)
 		}
 	}
@@ -142,7 +146,7 @@ func (a *Asks) Observe(tx *rules.Tx, h *fleet.Host) {
 
 // follow keeps a request true while its owner is still on the GPU.
 func (a *Asks) follow(tx *rules.Tx, k *Ask, g *fleet.GPU, subjects []answer.Subject) {
-	changed := !slices.Equal(subjects, k.Subjects) || k.Idle && !allIdle(k.uses(g))
+	changed := k.outdated(g)
 	if changed && !k.Queued {
 		k.Subjects = subjects
 		a.revise(tx, k)
@@ -174,7 +178,7 @@ func (a *Asks) thank(tx *rules.Tx, k *Ask) {
 	for _, asker := range k.Askers {
 		// A GPU that is still settling is about to be offered to the request that it is held for.
 		g := tx.Host(k.Host).GPU(k.GPU)
-		if r := a.line.Request(asker.Request); r != nil && r.Offer == 0 && (g == nil || g.Hold == nil || g.Hold.Request != r.ID) {
+		if r := a.line.Request(asker.Request); r != nil && r.Offer == 0 && (g == nil || g.Hold == nil || g.Hold.ID != r.ID) {
 			asker.stillWaits(tx, "ask granted", message.Newf("%s has left %s, but it isn't your turn yet. You keep your place in line.", k.OwnerName, k.Name))
 		}
 	}
@@ -201,7 +205,7 @@ func (k *Ask) tellAskers(tx *rules.Tx, item message.Item) {
 	}
 }
 
-// Tick implements rules.Ticker.
+// Tick implements rules.Rule.
 func (a *Asks) Tick(tx *rules.Tx) {
 	a.attempts.DeleteFunc(func(at *attempt) bool { return tx.Now.Sub(at.At) >= day })
 	for k := range a.asks.All() {
@@ -228,7 +232,7 @@ func (a *Asks) Tick(tx *rules.Tx) {
 	}
 }
 
-// Questions implements answer.Asker.
+// Questions implements answer.Questioner.
 func (a *Asks) Questions(tx *rules.Tx, p *people.Person) []answer.Question {
 	var questions []answer.Question
 	for k := range a.asks.All() {
@@ -239,7 +243,7 @@ func (a *Asks) Questions(tx *rules.Tx, p *people.Person) []answer.Question {
 	return questions
 }
 
-// Answered implements answer.Asker.
+// Answered implements answer.Questioner.
 func (a *Asks) Answered(tx *rules.Tx, answers []*answer.Answer, reply *message.Message) {
 	for k := range a.asks.All() {
 		i := slices.IndexFunc(answers, func(given *answer.Answer) bool {
@@ -262,7 +266,7 @@ func (a *Asks) Answered(tx *rules.Tx, answers []*answer.Answer, reply *message.M
 	}
 }
 
-// Forget implements rules.Forgetter.
+// Forget implements rules.Rule.
 func (a *Asks) Forget(tx *rules.Tx, p *people.Person) {
 	for k := range a.asks.All() {
 		k.Askers = slices.DeleteFunc(k.Askers, func(asker Asker) bool { return asker.Person == p.ID })

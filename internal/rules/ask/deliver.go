@@ -31,52 +31,60 @@ const (
 	waitingKind = "asker waits"
 )
 
-// Kinds implements rules.Voucher.
-func (a *Asks) Kinds() []string { return []string{askKind, silenceKind, waitingKind} }
-
-// Check implements rules.Voucher.
-func (a *Asks) Check(tx *rules.Tx, c message.Condition) rules.SendDecision {
-	if c.Kind == waitingKind {
-		if r := a.line.Request(c.ID); r != nil && r.Offer == 0 {
-			return rules.Send
-		}
-		return rules.Drop
+// Guards implements rules.Rule.
+func (a *Asks) Guards() rules.Guards {
+	return rules.Guards{
+		askKind:     {StillTrue: a.stillAsWorded, OnDelivery: a.delivered},
+		silenceKind: {StillTrue: a.stillUnanswered},
+		waitingKind: {StillTrue: a.stillWaiting},
 	}
-	k := a.asks.Get(c.ID)
+}
+
+func (a *Asks) stillWaiting(_ *rules.Tx, request int64) rules.SendDecision {
+	r := a.line.Request(request)
+	return rules.SendIf(r != nil && r.Offer == 0)
+}
+
+func (a *Asks) stillUnanswered(_ *rules.Tx, id int64) rules.SendDecision {
+	k := a.asks.Get(id)
+	return rules.SendIf(k != nil && !a.answers.GivenSince(k.ID, k.Subjects))
+}
+
+// stillAsWorded drops a message that would need other words now. Tick then writes it anew.
+func (a *Asks) stillAsWorded(tx *rules.Tx, id int64) rules.SendDecision {
+	k := a.asks.Get(id)
 	if k == nil {
 		return rules.Drop
 	}
-	if c.Kind == silenceKind {
-		if a.answers.GivenSince(k.ID, k.Subjects) {
-			return rules.Drop
-		}
-		return rules.Send
-	}
-	switch g := tx.Host(k.Host).GPU(k.GPU); {
-	case g != nil && (g.State == fleet.Unknown || tx.Host(k.Host).FromFallback):
+	h := tx.Host(k.Host)
+	g := h.GPU(k.GPU)
+	if g != nil && (g.State == fleet.Unknown || h.FromFallback) {
 		return rules.Wait
-	case tx.People.InQuietHours(k.owner(tx), tx.Now) || !slices.Equal(k.subjects(g), k.Subjects) || k.Idle && !allIdle(k.uses(g)):
-		return rules.Drop
 	}
-	return rules.Send
+	return rules.SendIf(!k.outdated(g) && !tx.People.InQuietHours(k.owner(tx), tx.Now))
 }
 
-// Settled implements rules.Voucher.
-func (a *Asks) Settled(tx *rules.Tx, c message.Condition, outcome message.Delivery) {
-	k := a.asks.Get(c.ID)
-	if k == nil || c.Kind != askKind {
+// outdated reports whether the owner's work on the GPU is no longer what their message says.
+func (k *Ask) outdated(g *fleet.GPU) bool {
+	woke := k.Idle && !allIdle(k.uses(g))
+	return woke || !slices.Equal(k.subjects(g), k.Subjects)
+}
+
+func (a *Asks) delivered(tx *rules.Tx, id int64, delivery message.Delivery) {
+	k := a.asks.Get(id)
+	if k == nil {
 		return
 	}
 	k.Queued = false
 	a.asks.Put(k.ID, k)
-	switch outcome {
+	switch delivery {
 	case message.Delivered:
 		k.Sent = tx.Now
 	case message.Unreachable:
 		a.asks.Delete(k.ID)
-		k.tellAskers(tx, message.Item{Reason: "ask undeliverable", Message: message.Newf(
-			"My message about %s couldn't be delivered to %s (`%s`), so you'll have to ask them yourself. You keep your place in line.",
-			k.Name, k.OwnerName, k.Login)})
+		m := message.Newf("My message about %s couldn't be delivered to %s (`%s`), so you'll have to ask them yourself. You keep your place in line.",
+			k.Name, k.OwnerName, k.Login)
+		k.tellAskers(tx, message.Item{Reason: "ask undeliverable", Message: m})
 		tellAdmins(tx, k.Login, k.Name)
 	}
 }

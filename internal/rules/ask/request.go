@@ -16,11 +16,11 @@ import (
 
 // Request asks for the one GPU that a selector means. Where it could mean
 // several, it proposes the one that has been quiet for longest.
-func (a *Asks) Request(tx *rules.Tx, p *people.Person, s selector.Selector, note string) message.Message {
+func (a *Asks) Request(tx *rules.Tx, p *people.Person, s selector.Selector, note string) rules.Reply {
 	s.Shared = false
 	if free := s.Find(tx.Hosts(), s.Usable); len(free) > 0 && !free[0].Host.Scheduled() {
 		name := fleet.Name(free[0].GPUs[:s.Need()])
-		m := message.Newf("There's no need to ask: %s is free.", name)
+		m := rules.Refused.Sayf("There's no need to ask: %s is free.", name)
 		m.Button("Claim "+name, "claim "+name, "")
 		return m
 	}
@@ -29,17 +29,17 @@ func (a *Asks) Request(tx *rules.Tx, p *people.Person, s selector.Selector, note
 	matches := one.Find(tx.Hosts(), selector.AnyState)
 	switch {
 	case len(s.Find(tx.Hosts(), selector.AnyState)) == 0:
-		return line.Impossible(s, tx.Hosts())
+		return rules.Refused.With(line.Impossible(s, tx.Hosts()))
 	case len(matches) == 1 && len(matches[0].GPUs) == 1 || !slices.ContainsFunc(matches, func(m selector.Match) bool { return !m.Host.Scheduled() }):
 		return a.direct(tx, p, matches[0].Host, matches[0].GPUs[0], note)
 	}
 	best := a.Candidates(tx, p, one, (*fleet.GPU).InUse)
 	if len(best) == 0 {
-		m := message.Newf("There's nobody I can ask for %s just now. `/gpus %s` shows why.", s, strings.TrimSpace("status "+one.Words()))
+		m := rules.Refused.Sayf("There's nobody I can ask for %s just now. `/gpus %s` shows why.", s, strings.TrimSpace("status "+one.Words()))
 		m.Button("Notify me", line.JoinCommand(s), "")
 		return m
 	}
-	return propose(tx, best[0], note)
+	return rules.Question.With(propose(tx, best[0], note))
 }
 
 // Candidates are the GPUs that pass a test and that the person could ask for, longest quiet first.
@@ -63,18 +63,18 @@ func askable(tx *rules.Tx, p *people.Person, g *fleet.GPU) bool {
 }
 
 // direct asks everyone else who is on one GPU.
-func (a *Asks) direct(tx *rules.Tx, p *people.Person, h *fleet.Host, g *fleet.GPU, note string) message.Message {
+func (a *Asks) direct(tx *rules.Tx, p *people.Person, h *fleet.Host, g *fleet.GPU, note string) rules.Reply {
 	var m message.Message
 	if why := obstacle(tx, p, h, g); why != nil {
 		m.Say(why)
 		if !h.Scheduled() && !slices.ContainsFunc(g.Owners(), func(login string) bool { return tx.People.Owns(p, login) }) {
 			m.Button("Notify me", "notify "+g.ID(), "")
 		}
-		return m
+		return rules.Refused.With(m)
 	}
 	r := a.line.Enlist(tx, p, h, g)
 	if r == nil {
-		return message.Newf("Asking puts you in line for %s, and you have as many places in line as one person may. `/gpus cancel` gives one up.", g.ID())
+		return rules.Refused.Sayf("Asking puts you in line for %s, and you have as many places in line as one person may. `/gpus cancel` gives one up.", g.ID())
 	}
 	for _, login := range g.Owners() {
 		if !tx.People.Owns(p, login) {
@@ -83,7 +83,7 @@ func (a *Asks) direct(tx *rules.Tx, p *people.Person, h *fleet.Host, g *fleet.GP
 	}
 	m.Sayf("You're in line for %s, and I'll message you when it's your turn.", r.Selector)
 	r.CancelButton(&m, "Leave the line")
-	return m
+	return rules.Done.With(m)
 }
 
 // obstacle says why nobody can be asked for a GPU, or returns nil.

@@ -51,6 +51,11 @@ func (p *pass) expired(now time.Time) bool { return !p.Until.IsZero() && !now.Be
 
 // Auth is the rule.
 type Auth struct {
+	rules.NoObserve
+	rules.NoHolds
+	rules.NoMarks
+	rules.NoCancel
+
 	passes *record.Table[string, pass]
 }
 
@@ -71,11 +76,11 @@ func BaseURL(c *config.Config) string {
 }
 
 // SignIn sends a one-time link to the person's account at an address, and returns the reply.
-func (a *Auth) SignIn(tx *rules.Tx, p *people.Person, to message.Address) message.Message {
+func (a *Auth) SignIn(tx *rules.Tx, p *people.Person, to message.Address) rules.Reply {
 	var m message.Message
 	if tx.Config.Web.Open {
 		m.Say(message.Textf("The page needs no sign-in: ").Add(linkTo(BaseURL(tx.Config) + "/")))
-		return m
+		return rules.Done.With(m)
 	}
 	code, issued := a.issue(tx, link, p.ID, tx.Now.Add(LinkLife))
 	m.Say(message.Textf("Sign in to the GPU page: ").Add(linkTo(BaseURL(tx.Config) + "/signin?code=" + code)))
@@ -84,15 +89,15 @@ func (a *Auth) SignIn(tx *rules.Tx, p *people.Person, to message.Address) messag
 		m.Sayf("That address is as the bot's own machine sees it. If it doesn't open, ask an admin to set `public_url`.")
 	}
 	send(tx, to, issued, m)
-	return message.Newf("I've sent you a sign-in link by DM.")
+	return rules.Done.Sayf("I've sent you a sign-in link by DM.")
 }
 
 // Token sends a new personal token to the person's account at an address, and
 // returns the reply. Their earlier token stops working.
-func (a *Auth) Token(tx *rules.Tx, p *people.Person, to message.Address) message.Message {
-	reply := message.Newf("I've sent you your token by DM.")
+func (a *Auth) Token(tx *rules.Tx, p *people.Person, to message.Address) rules.Reply {
+	reply := rules.Done.Sayf("I've sent you your token by DM.")
 	if len(a.held(token, p.ID)) > 0 {
-		reply = message.Newf("I've sent you a new token by DM. Your old one no longer works.")
+		reply = rules.Done.Sayf("I've sent you a new token by DM. Your old one no longer works.")
 	}
 	secret, issued := a.issue(tx, token, p.ID, time.Time{})
 	m := message.Newf("Here is your token. It acts as you, so keep it out of files that others can read.")
@@ -181,32 +186,29 @@ func (a *Auth) Bearer(tx *rules.Tx, secret string) *people.Person {
 	return a.holder(tx, token, secret)
 }
 
-// Tick implements rules.Ticker.
+// Tick implements rules.Rule.
 func (a *Auth) Tick(tx *rules.Tx) {
 	a.passes.DeleteFunc(func(p *pass) bool { return p.expired(tx.Now) })
 }
 
-// Forget implements rules.Forgetter.
+// Forget implements rules.Rule.
 func (a *Auth) Forget(_ *rules.Tx, p *people.Person) {
 	a.passes.DeleteFunc(func(held *pass) bool { return held.Person == p.ID })
 }
 
 const condition = "pass"
 
-// Kinds implements rules.Voucher.
-func (a *Auth) Kinds() []string { return []string{condition} }
-
-// Check implements rules.Voucher. A secret that no longer works isn't sent.
-func (a *Auth) Check(_ *rules.Tx, c message.Condition) rules.SendDecision {
-	if len(a.passes.Where(func(p *pass) bool { return p.ID == c.ID })) == 0 {
-		return rules.Drop
-	}
-	return rules.Send
+// Guards implements rules.Rule.
+func (a *Auth) Guards() rules.Guards {
+	return rules.Guards{condition: {StillTrue: a.stillWorks, OnDelivery: a.endUnlessDelivered}}
 }
 
-// Settled implements rules.Voucher. A secret that never arrived stops working.
-func (a *Auth) Settled(_ *rules.Tx, c message.Condition, o message.Delivery) {
-	if o != message.Delivered {
-		a.passes.DeleteFunc(func(p *pass) bool { return p.ID == c.ID })
+func (a *Auth) stillWorks(_ *rules.Tx, id int64) rules.SendDecision {
+	return rules.SendIf(a.passes.Any(func(p *pass) bool { return p.ID == id }))
+}
+
+func (a *Auth) endUnlessDelivered(_ *rules.Tx, id int64, delivery message.Delivery) {
+	if delivery != message.Delivered {
+		a.passes.DeleteFunc(func(p *pass) bool { return p.ID == id })
 	}
 }

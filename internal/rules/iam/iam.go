@@ -27,6 +27,11 @@ type Challenge struct {
 
 // IAM is the rule.
 type IAM struct {
+	rules.NoHolds
+	rules.NoMarks
+	rules.NoGuards
+	rules.NoCancel
+
 	// challenges are keyed by address, so each account has one at a time.
 	challenges *record.Table[string, Challenge]
 }
@@ -44,23 +49,23 @@ var loginPattern = regexp.MustCompile(`^[\pL\d_][\pL\d_.@\\$-]*$`)
 func IsLogin(text string) bool { return len(text) <= 128 && loginPattern.MatchString(text) }
 
 // Claim starts the proof that the account at an address owns a login.
-func (l *IAM) Claim(tx *rules.Tx, from message.Address, login string) message.Message {
+func (l *IAM) Claim(tx *rules.Tx, from message.Address, login string) rules.Reply {
 	if !IsLogin(login) {
-		return message.Newf("`%s` doesn't look like a Unix login. Give the name that `whoami` prints on a GPU host.", login)
+		return rules.Refused.Sayf("`%s` doesn't look like a Unix login. Give the name that `whoami` prints on a GPU host.", login)
 	}
 	if tx.People.Proved(from, login) {
-		return message.Newf("I already know that you're `%s`.", login)
+		return rules.Done.Sayf("I already know that you're `%s`.", login)
 	}
 	if why := refusal(tx, from, login); why != nil {
-		return message.Of(why)
+		return rules.Refused.With(message.Of(why))
 	}
 	i := slices.IndexFunc(tx.Hosts(), func(h *fleet.Host) bool { return h.Source.Kind == fleet.SSH && h.Problem == nil })
 	if i < 0 {
-		return message.Newf("I can't reach any host by SSH just now, so I couldn't check a proof. An admin can link you with `/gpus admin link %s @USER`.", login)
+		return rules.Refused.Sayf("I can't reach any host by SSH just now, so I couldn't check a proof. An admin can link you with `/gpus admin link %s @USER`.", login)
 	}
 	c := &Challenge{Address: from, Login: login, Code: strings.ToLower(rand.Text()[:16]), Until: tx.Now.Add(life)}
 	l.challenges.Put(from.String(), c)
-	m := message.Newf("To show that you're `%s`, run this as that user on a GPU host, such as %s, within %s. I'll message you once I see it.",
+	m := rules.Done.Sayf("To show that you're `%s`, run this as that user on a GPU host, such as %s, within %s. I'll message you once I see it.",
 		login, tx.Hosts()[i].Name, text.Duration(life))
 	m.Paste("echo " + c.Code + " > " + c.file() + " && chmod 644 " + c.file())
 	return m
@@ -82,7 +87,7 @@ func refusal(tx *rules.Tx, from message.Address, login string) message.Text {
 	return nil
 }
 
-// Observe implements rules.Observer.
+// Observe implements rules.Rule.
 func (l *IAM) Observe(tx *rules.Tx, h *fleet.Host) {
 	if h.Machine == nil || len(h.Machine.Proofs) == 0 {
 		return
@@ -103,7 +108,7 @@ func (l *IAM) Observe(tx *rules.Tx, h *fleet.Host) {
 	}
 }
 
-// Tick implements rules.Ticker.
+// Tick implements rules.Rule.
 func (l *IAM) Tick(tx *rules.Tx) {
 	for c := range l.challenges.All() {
 		if !tx.Now.Before(c.Until) {
@@ -114,7 +119,7 @@ func (l *IAM) Tick(tx *rules.Tx) {
 	}
 }
 
-// Forget implements rules.Forgetter.
+// Forget implements rules.Rule.
 func (l *IAM) Forget(_ *rules.Tx, p *people.Person) {
 	l.challenges.DeleteFunc(func(c *Challenge) bool { return slices.Contains(p.Addresses, c.Address) })
 }

@@ -1,8 +1,6 @@
 package line
 
 import (
-	"slices"
-
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/paste"
@@ -14,7 +12,8 @@ import (
 // and room on a shared one.
 func (l *Line) announce(tx *rules.Tx, h *fleet.Host) {
 	for r := range l.requests.All() {
-		if r.Offer != 0 || !r.Selector.Shared && !h.Scheduled() || !r.Selector.Covers(h) {
+		holdable := !r.Selector.Shared && !h.Scheduled()
+		if holdable || r.Offer != 0 || !r.Selector.Covers(h) {
 			continue
 		}
 		key, gpus := room{r.ID, h.Name}, l.room(tx, r, h)
@@ -27,7 +26,7 @@ func (l *Line) announce(tx *rules.Tx, h *fleet.Host) {
 			since, l.roomSince[key] = h.At, h.At
 		}
 		// A scheduler's word needs no second look; memory comes and goes.
-		if due := since.Add(tx.Config.Notify.Settle); !h.Scheduled() && h.At.Before(due) {
+		if due := h.SettlesAt(since, tx.Config.Notify.Settle); !due.IsZero() && !h.Scheduled() {
 			tx.PollAt(h.Name, due)
 			continue
 		}
@@ -40,7 +39,7 @@ func (l *Line) announce(tx *rules.Tx, h *fleet.Host) {
 // room returns GPUs of h that meet a request without being held for it, or nil.
 func (l *Line) room(tx *rules.Tx, r *Request, h *fleet.Host) []*fleet.GPU {
 	gpus := r.Selector.Pick(h, func(g *fleet.GPU) bool {
-		return r.Selector.Usable(g) && (h.Scheduled() || !g.Vacant() || slices.Contains(l.unclaimed(tx, h, ""), g))
+		return r.Selector.Usable(g) && l.plan(tx, h).holds.Against(g, offerHold(tx, r.Person)) == nil
 	})
 	return gpus[:min(len(gpus), r.Selector.Need())]
 }

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
@@ -27,37 +28,33 @@ type JoinOptions struct {
 	Channel message.Address
 }
 
-// Join puts the person in line, or offers them GPUs at once. It returns their
-// request, or nil if it made none or has met it already.
-func (l *Line) Join(tx *rules.Tx, p *people.Person, w JoinOptions) (message.Message, *Request) {
-	s, hosts := w.Selector, tx.Hosts()
+// Join puts the person in line, or offers them GPUs at once.
+func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
+	s, hosts := o.Selector, tx.Hosts()
 	if !Possible(s, hosts) {
-		return Impossible(s, hosts), nil
+		return rules.Refused.With(Impossible(s, hosts))
 	}
-	mine := l.attendedBy(p)
-	var r *Request
-	if i := slices.IndexFunc(mine, func(r *Request) bool { return r.Selector.Words() == s.Words() }); i >= 0 {
-		r = mine[i]
+	r, still := l.requestFor(p, s), ""
+	if r != nil {
 		// Asking again shows that they are back.
 		r.Lapses, r.Declined, r.AsleepUntil = 0, nil, time.Time{}
-	} else if len(mine) >= maxRequests {
-		return message.Newf("You have %d places in line already, which is the limit. `/gpus cancel` gives one up.", len(mine)), nil
+		still = " still"
+	} else if n := len(l.attendedBy(p)); n >= maxRequests {
+		return rules.Refused.Sayf("You have %d places in line already, which is the limit. `/gpus cancel` gives one up.", n)
 	} else {
 		r = &Request{ID: tx.NextID(), Person: p.ID, Selector: s, Made: tx.Now}
 	}
-	r.Until, r.Channel = cmp.Or(w.Until, tx.Now.Add(tx.Config.Notify.Expire)), cmp.Or(w.Channel, r.Channel)
+	r.Until = cmp.Or(o.Until, tx.Now.Add(tx.Config.Notify.Expire))
+	r.Channel = cmp.Or(o.Channel, r.Channel)
 	l.requests.Put(r.ID, r)
 
 	if m, met := l.meetNow(tx, r); met {
-		return m, l.requests.Get(r.ID)
+		return rules.Done.With(m)
 	}
 	l.serveRequest(tx, r)
-	already := ""
-	if slices.Contains(mine, r) {
-		already = " still"
-	}
-	m := message.Newf("You're%s %s in line for %s. I'll message you when it's your turn.", already, ordinal(l.Position(tx, r)), s)
-	if !w.Until.IsZero() {
+	place := humanize.Ordinal(l.Position(tx, r))
+	m := message.Newf("You're%s %s in line for %s. I'll message you when it's your turn.", still, place, s)
+	if !o.Until.IsZero() {
 		m.Sayf("I'll stop watching at %s.", tx.Clock(p, r.Until))
 	}
 	if slices.ContainsFunc(hosts, func(h *fleet.Host) bool { return s.Pick(h, selector.AnyState) != nil }) {
@@ -66,7 +63,12 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, w JoinOptions) (message.Mess
 		m.Blocks = append(m.Blocks, Impossible(s, hosts).Blocks...)
 	}
 	r.CancelButton(&m, "Cancel")
-	return m, r
+	return rules.Done.With(m)
+}
+
+// requestFor returns the request that the person made in chat for just this selector, or nil.
+func (l *Line) requestFor(p *people.Person, s selector.Selector) *Request {
+	return l.requests.Find(func(r *Request) bool { return r.Person == p.ID && !r.Unattended && r.Selector.Words() == s.Words() })
 }
 
 // meetNow answers a request with GPUs that nobody ahead of it is due.
@@ -88,12 +90,13 @@ func (l *Line) meetNow(tx *rules.Tx, r *Request) (message.Message, bool) {
 			}
 			continue
 		}
-		for _, g := range l.plan(tx, h) {
+		for _, g := range l.plan(tx, h).grants {
 			// A GPU that was never seen in use has nothing to settle from.
 			vacated := func(g *fleet.GPU) bool { return !g.BusyAt.IsZero() && !settlesAt(tx, h, g).IsZero() }
 			if g.request == r && !g.partial && !slices.ContainsFunc(g.gpus, vacated) {
 				o := l.offer(tx, r, h, g.gpus)
-				o.Until, r.Channel = tx.Now.Add(tx.Config.Notify.Hold), message.Address{}
+				l.startHold(tx, o)
+				r.Channel = message.Address{} // the channel hears only of a wait that ends
 				return l.offerMessage(tx, o, h), true
 			}
 		}
@@ -106,7 +109,7 @@ func (l *Line) meetNow(tx *rules.Tx, r *Request) (message.Message, bool) {
 func (l *Line) Enlist(tx *rules.Tx, p *people.Person, h *fleet.Host, g *fleet.GPU) *Request {
 	mine := l.attendedBy(p)
 	for _, r := range mine {
-		if !r.Selector.Shared && r.wants(h, []*fleet.GPU{g}) {
+		if !r.Selector.Shared && r.wants(h, g) {
 			return r
 		}
 	}
@@ -168,104 +171,22 @@ func outlook(s selector.Selector, hosts []*fleet.Host) message.Text {
 	return nil
 }
 
-// Position counts from 1, among the requests that could take the same GPUs.
-func (l *Line) Position(tx *rules.Tx, r *Request) int {
-	matches, n := r.Selector.Find(tx.Hosts(), selector.AnyState), 1
-	words, byName := r.Selector.Words(), make(map[string]selector.Match, len(matches))
-	for _, m := range matches {
-		byName[m.Host.Name] = m
-	}
-	for earlier := range l.requests.All() {
-		if earlier.ID >= r.ID {
-			break
-		}
-		rival := func(m selector.Match) bool { return m.Host != nil && earlier.wants(m.Host, m.GPUs) }
-		// Most places name one host, which spares the search through all of them.
-		named := slices.ContainsFunc(earlier.Selector.Places, func(p selector.Place) bool { return rival(byName[p.Name]) })
-		if named || earlier.Selector.Words() == words || slices.ContainsFunc(matches, rival) {
-			n++
-		}
-	}
-	return n
-}
-
-func ordinal(n int) string {
-	suffix := "th"
-	if last := n % 10; last >= 1 && last <= 3 && n%100/10 != 1 {
-		suffix = []string{"st", "nd", "rd"}[last-1]
-	}
-	return strconv.Itoa(n) + suffix
-}
-
 // CancelButton adds a button that gives the place up.
 func (r *Request) CancelButton(m *message.Message, label string) {
 	m.Button(label, fmt.Sprintf("cancel #%d", r.ID), r.ref())
 }
 
-// Cancellable implements rules.Canceller.
+// Cancellable implements rules.Rule.
 func (l *Line) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellable {
-	var errands []rules.Cancellable
+	var found []rules.Cancellable
 	for _, r := range l.requestsOf(p) {
-		errands = append(errands, rules.Cancellable{
-			ID: r.ID, Ref: r.ref(), Selector: r.Selector, What: "the line for " + r.Selector.String(),
+		found = append(found, rules.Cancellable{
+			ID: r.ID, Ref: r.ref(), Selector: r.Selector, What: "line for " + r.Selector.String(),
 			Cancel: func() message.Text {
 				l.remove(tx, r, "You've already left that line.")
 				return message.Textf("You've left the line for %s.", r.Selector)
 			},
 		})
 	}
-	return errands
-}
-
-// Queue shows the line. With a person, it also says where they stand.
-func (l *Line) Queue(tx *rules.Tx, p *people.Person) message.Message {
-	if l.requests.Len() == 0 {
-		return message.Newf("Nobody is waiting. `/gpus notify` joins the line.")
-	}
-	const most = 30
-	m := message.Newf("%s in line, oldest first.", text.Count(l.requests.Len(), "request"))
-	var rows [][]string
-	for r := range l.requests.All() {
-		if len(rows) == most {
-			rows = append(rows, []string{fmt.Sprintf("… and %d more", l.requests.Len()-most)})
-			break
-		}
-		rows = append(rows, []string{tx.People.Name(r.Person), r.Selector.String(), l.Standing(tx, r)})
-	}
-	m.Table(rows)
-	if p != nil {
-		l.Places(tx, p, &m)
-	}
-	return m
-}
-
-// Standing says how a request is getting on: "waiting 20 min".
-func (l *Line) Standing(tx *rules.Tx, r *Request) string {
-	if o := l.offers.Get(r.Offer); o != nil && !o.NoticeOnly {
-		return "offered " + o.Name
-	}
-	standing := "just joined"
-	if waited := tx.Now.Sub(r.Made); waited >= time.Minute {
-		standing = "waiting " + text.Duration(waited)
-	}
-	if r.GatherOn != "" {
-		standing += ", gathering on " + r.GatherOn
-	}
-	return standing
-}
-
-// Places adds the person's places in line to a message.
-func (l *Line) Places(tx *rules.Tx, p *people.Person, m *message.Message) {
-	mine := l.requestsOf(p)
-	for _, r := range mine {
-		if o := l.offers.Get(r.Offer); o != nil && !o.NoticeOnly && !r.Unattended {
-			m.Sayf("It's your turn: I'm holding %s for you.", o.Name)
-			m.Button("Claim "+o.Name, "claim "+o.Name, o.ref())
-		} else {
-			m.Sayf("You're %s in line for %s, until %s.", ordinal(l.Position(tx, r)), r.Selector, tx.Clock(p, r.Until))
-		}
-		if len(mine) == 1 {
-			r.CancelButton(m, "Leave the line")
-		}
-	}
+	return found
 }

@@ -6,6 +6,7 @@ package line
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"gpubot/internal/fleet"
@@ -14,78 +15,7 @@ import (
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
 	"gpubot/internal/selector"
-	"gpubot/internal/text"
 )
-
-// Request is a place in line. Requests are served in order of ID. Its JSON form is stored.
-type Request struct {
-	ID       int64             `json:"id"`
-	Person   string            `json:"person"`
-	Selector selector.Selector `json:"selector"`
-	Made     time.Time         `json:"made"`
-	Until    time.Time         `json:"until"`
-	// Channel is told of the first offer, and then cleared.
-	Channel message.Address `json:"channel,omitzero"`
-	// Offer is the open offer's ID, if there is one.
-	Offer int64 `json:"offer,omitempty"`
-	// Unattended is set for a program that waits on its person's behalf.
-	Unattended bool `json:"unattended,omitempty"`
-	// Served is set once it has had an offer.
-	Served bool `json:"served,omitempty"`
-
-	Lapses    int       `json:"lapses,omitempty"`
-	LastLapse time.Time `json:"last_lapse,omitzero"`
-	// AsleepUntil is the end of the quiet hours in which an offer lapsed. Until
-	// then each offer silently replaces the message of the one before, Unread.
-	AsleepUntil time.Time `json:"asleep_until,omitzero"`
-	Unread      int64     `json:"unread,omitempty"`
-	// Declined is by host name.
-	Declined map[string]Decline `json:"declined,omitempty"`
-
-	// GatherOn is the host whose GPUs are kept for it until GatherEnd. After
-	// that, GatherEnd is when the last try failed.
-	GatherOn  string    `json:"gather_on,omitempty"`
-	GatherEnd time.Time `json:"gather_end,omitzero"`
-}
-
-// Decline keeps a host's GPUs from being offered to a request again at once.
-// It covers the GPUs that have stayed free since At.
-type Decline struct {
-	At time.Time `json:"at"`
-	// Missed is set when the offer never arrived.
-	Missed bool `json:"missed,omitempty"`
-}
-
-// Holding is some GPUs of one host, promised to one person.
-type Holding struct {
-	ID     int64  `json:"id"`
-	Person string `json:"person"`
-	Host   string `json:"host"`
-	// GPUs are keys, and Name is what the person was told: "thunderlane:0,1".
-	GPUs []string  `json:"gpus"`
-	Name string    `json:"name"`
-	Made time.Time `json:"made"`
-	// Until is zero for an offer that hasn't been delivered.
-	Until time.Time `json:"until,omitzero"`
-}
-
-// Offer is a request's turn. Its JSON form is stored.
-type Offer struct {
-	Holding
-	Request int64 `json:"request"`
-	// NoticeOnly is set for news that holds nothing: of a scheduler's GPUs, or of room
-	// on a shared one. Its delivery ends the request.
-	NoticeOnly bool `json:"open,omitempty"`
-}
-
-// Claim is a courtesy sign on some GPUs. Its JSON form is stored.
-type Claim struct {
-	Holding
-	// Used is when each GPU, by its key, was last seen in use or couldn't be used.
-	Used map[string]time.Time `json:"used"`
-	// Warned is set once its person has heard that someone else is on it.
-	Warned bool `json:"warned,omitempty"`
-}
 
 // Line is the rule.
 type Line struct {
@@ -134,46 +64,19 @@ func (l *Line) Has(id int64) bool { return l.requests.Get(id) != nil }
 // Waiting counts the people who wait for any of some GPUs of h, other than the
 // owner of login and those who have an offer already.
 func (l *Line) Waiting(tx *rules.Tx, h *fleet.Host, gpus []*fleet.GPU, login string) int {
-	var ids []string
+	waiting := map[string]bool{}
 	for r := range l.requests.All() {
-		if r.Offer == 0 && r.wants(h, gpus) && !slices.Contains(ids, r.Person) &&
-			!tx.People.Owns(tx.People.Person(r.Person), login) && !r.ignoredFreeGPUs(tx) {
-			ids = append(ids, r.Person)
+		if r.Offer != 0 || waiting[r.Person] || !r.wants(h, gpus...) {
+			continue
+		}
+		if !tx.People.Owns(tx.People.Person(r.Person), login) && !r.ignoredFreeGPUs(tx) {
+			waiting[r.Person] = true
 		}
 	}
-	return len(ids)
+	return len(waiting)
 }
 
-// ignoredFreeGPUs reports whether GPUs that a request let lapse are still there for the
-// taking. Its person is then away, not waiting, and nobody is hurried for them.
-func (r *Request) ignoredFreeGPUs(tx *rules.Tx) bool {
-	for name := range r.Declined {
-		if h := tx.Host(name); h != nil && r.Selector.Pick(h, r.Selector.Usable) != nil {
-			return true
-		}
-	}
-	return false
-}
-
-// wants reports whether any of some GPUs of h would help to meet the request.
-func (r *Request) wants(h *fleet.Host, gpus []*fleet.GPU) bool {
-	s := &r.Selector
-	return s.Covers(h) && slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return s.Fits(h, g) }) &&
-		(s.Need() == 1 || s.Pick(h, selector.AnyState) != nil)
-}
-
-// gpus finds the held GPUs on their host, which may be nil. Some may have gone.
-func (o *Holding) gpus(h *fleet.Host) []*fleet.GPU {
-	var gpus []*fleet.GPU
-	for _, key := range o.GPUs {
-		if g := h.GPU(key); g != nil {
-			gpus = append(gpus, g)
-		}
-	}
-	return gpus
-}
-
-// Observe implements rules.Observer.
+// Observe implements rules.Rule.
 func (l *Line) Observe(tx *rules.Tx, h *fleet.Host) {
 	for o := range l.offers.All() {
 		if o.Host == h.Name {
@@ -188,7 +91,7 @@ func (l *Line) Observe(tx *rules.Tx, h *fleet.Host) {
 	l.serve(tx, h)
 }
 
-// Tick implements rules.Ticker.
+// Tick implements rules.Rule.
 func (l *Line) Tick(tx *rules.Tx) {
 	for o := range l.offers.All() {
 		l.timeOffer(tx, o)
@@ -225,44 +128,38 @@ func (l *Line) dropStranded(tx *rules.Tx) {
 		return
 	}
 	hosts := tx.Hosts()
-	if len(hosts) == l.hosts || slices.ContainsFunc(hosts, func(h *fleet.Host) bool { return h.At.IsZero() && h.Source.Kind != fleet.SSH }) {
+	unnamed := func(h *fleet.Host) bool { return h.At.IsZero() && h.Source.Kind != fleet.SSH }
+	if len(hosts) == l.hosts || slices.ContainsFunc(hosts, unnamed) {
 		return
 	}
 	l.hosts = len(hosts)
 	for r := range l.requests.All() {
 		if !slices.ContainsFunc(hosts, r.Selector.Covers) {
-			l.dismiss(tx, r, "request stranded", message.Newf("You were in line for %s, which I no longer know of, so I've stopped watching.", r.Selector))
+			m := message.Newf("You were in line for %s, which I no longer know of, so I've stopped watching.", r.Selector)
+			l.dismiss(tx, r, "request stranded", m)
 		}
 	}
 }
 
-// Mark implements rules.Marker.
-func (l *Line) Mark(tx *rules.Tx, h *fleet.Host, m *fleet.Marks) {
-	hold := func(keys []string, request int64, reason string) {
-		for _, key := range keys {
-			m.Holds = append(m.Holds, fleet.Hold{GPU: key, Reason: reason, Request: request})
-		}
-	}
+// Holds implements rules.Rule.
+func (l *Line) Holds(tx *rules.Tx, host string) (holds fleet.Holds) {
 	for o := range l.offers.All() {
-		if o.Host == h.Name && !o.NoticeOnly {
-			hold(o.GPUs, 0, "on offer to "+tx.People.Name(o.Person))
+		if o.Host == host && !o.NoticeOnly {
+			holds = append(holds, o.hold(tx, fleet.Offered, "on offer to "))
 		}
 	}
 	for c := range l.claims.All() {
-		if c.Host == h.Name {
-			hold(c.GPUs, 0, "claimed by "+tx.People.Name(c.Person))
+		if c.Host == host {
+			holds = append(holds, c.hold(tx, fleet.Claimed, "claimed by "))
 		}
 	}
-	for _, g := range l.plan(tx, h) {
-		reason := "just vacated, and someone is waiting for it"
-		if g.partial {
-			reason = "kept for a request for " + text.Count(g.request.Selector.Need(), "GPU")
-		}
-		hold(fleet.Keys(g.gpus), g.request.ID, reason)
-	}
+	return holds
 }
 
-// Forget implements rules.Forgetter.
+// Mark implements rules.Rule. It shows every rule's holds, and what is kept for the line.
+func (l *Line) Mark(tx *rules.Tx, h *fleet.Host, m *fleet.Marks) { m.Holds = l.plan(tx, h).holds }
+
+// Forget implements rules.Rule.
 func (l *Line) Forget(tx *rules.Tx, p *people.Person) {
 	for _, r := range l.requestsOf(p) {
 		l.remove(tx, r, "That request has ended.")
@@ -282,8 +179,12 @@ func (l *Line) attendedBy(p *people.Person) []*Request {
 	return l.requests.Where(func(r *Request) bool { return r.Person == p.ID && !r.Unattended })
 }
 
-func (l *Line) offersOf(p *people.Person) []*Offer {
-	return l.offers.Where(func(o *Offer) bool { return o.Person == p.ID && !o.NoticeOnly && !l.requests.Get(o.Request).Unattended })
+// offersOf returns the offers that the person can answer in chat, and that a selector could mean.
+func (l *Line) offersOf(tx *rules.Tx, p *people.Person, s selector.Selector) []*Offer {
+	return l.offers.Where(func(o *Offer) bool {
+		answerable := o.Person == p.ID && !o.NoticeOnly && !l.requests.Get(o.Request).Unattended
+		return answerable && o.meantBy(tx, s)
+	})
 }
 
 func (l *Line) claimsOf(p *people.Person) []*Claim {
@@ -313,13 +214,4 @@ func (l *Line) dismiss(tx *rules.Tx, r *Request, reason string, m message.Messag
 }
 
 // JoinCommand is the command that asks for a selector.
-func JoinCommand(s selector.Selector) string {
-	if words := s.Words(); words != "" {
-		return "notify " + words
-	}
-	return "notify"
-}
-
-func (r *Request) ref() string { return rules.Ref("request", r.ID) }
-func (o *Offer) ref() string   { return rules.Ref(offerKind, o.ID) }
-func (c *Claim) ref() string   { return rules.Ref("claim", c.ID) }
+func JoinCommand(s selector.Selector) string { return strings.TrimSpace("notify " + s.Words()) }

@@ -21,7 +21,7 @@ const (
 
 func (o *Offer) condition() message.Condition { return message.Condition{Kind: offerKind, ID: o.ID} }
 
-// offer gives a request its turn.
+// offer holds GPUs for a request whose turn it is.
 func (l *Line) offer(tx *rules.Tx, r *Request, h *fleet.Host, gpus []*fleet.GPU) *Offer {
 	o := &Offer{
 		Holding: Holding{ID: tx.NextID(), Person: r.Person, Host: h.Name, GPUs: fleet.Keys(gpus), Name: fleet.Name(gpus), Made: tx.Now},
@@ -40,11 +40,11 @@ func (l *Line) offer(tx *rules.Tx, r *Request, h *fleet.Host, gpus []*fleet.GPU)
 
 func (l *Line) offerMessage(tx *rules.Tx, o *Offer, h *fleet.Host) message.Message {
 	r, gpus := l.requests.Get(o.Request), o.gpus(h)
-	m := message.Newf("%s (%s) %s free, and I'm holding %s for you for %s.",
-		o.Name, fleet.Titles(gpus), text.Plural(len(gpus), "is", "are"), text.Plural(len(gpus), "it", "them"), text.Duration(tx.Config.Notify.Hold))
+	is, it := text.Plural(len(gpus), "is", "are"), text.Plural(len(gpus), "it", "them")
+	hold := text.Duration(tx.Config.Notify.Hold)
+	m := message.Newf("%s (%s) %s free, and I'm holding %s for you for %s.", o.Name, fleet.Titles(gpus), is, it, hold)
 	m.Paste(paste.Use(r.Selector, h, gpus)...)
-	m.Sayf("You asked for %s. Start your job to take %s, or claim %s if you need longer.",
-		r.Selector, text.Plural(len(gpus), "it", "them"), text.Plural(len(gpus), "it", "them"))
+	m.Sayf("You asked for %s. Start your job to take %s, or claim %s if you need longer.", r.Selector, it, it)
 	m.Button("Claim", "claim "+o.Name, o.ref())
 	m.Button("Pass", "pass "+o.Name, o.ref())
 	r.CancelButton(&m, "Leave the line")
@@ -54,7 +54,7 @@ func (l *Line) offerMessage(tx *rules.Tx, o *Offer, h *fleet.Host) message.Messa
 func (l *Line) sendOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 	r := l.requests.Get(o.Request)
 	if r.Unattended {
-		o.Until = tx.Now.Add(tx.Config.Notify.Hold)
+		l.startHold(tx, o)
 		return
 	}
 	item := message.Item{Reason: "offer", Key: o.ref(), Message: l.offerMessage(tx, o, h), Condition: o.condition()}
@@ -79,54 +79,67 @@ func (l *Line) postInChannel(tx *rules.Tx, r *Request, o *Offer, m message.Messa
 	tx.Post(item)
 }
 
-// Kinds implements rules.Voucher.
-func (l *Line) Kinds() []string { return []string{offerKind, postKind} }
+// Guards implements rules.Rule.
+func (l *Line) Guards() rules.Guards {
+	return rules.Guards{
+		offerKind: {StillTrue: l.stillFree, OnDelivery: l.offerDelivered},
+		postKind:  {StillTrue: l.stillFree, OnDelivery: l.postDelivered},
+	}
+}
 
-// Check implements rules.Voucher.
-func (l *Line) Check(tx *rules.Tx, c message.Condition) rules.SendDecision {
-	o := l.offers.Get(c.ID)
-	if o == nil {
+// stillFree decides whether an offer's GPUs are still there to be had.
+func (l *Line) stillFree(tx *rules.Tx, offer int64) rules.SendDecision {
+	o := l.offers.Get(offer)
+	if o == nil || tx.Host(o.Host) == nil {
 		return rules.Drop
 	}
 	h, s := tx.Host(o.Host), &l.requests.Get(o.Request).Selector
-	if h == nil {
-		return rules.Drop
-	}
 	gpus := o.gpus(h)
 	switch {
 	case h.Problem != nil || slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return g.State == fleet.Unknown }):
 		return rules.Wait
 	case h.Scheduled() && s.Pick(h, s.Usable) != nil:
 		return rules.Send
-	case len(gpus) < len(o.GPUs) || slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return o.NoticeOnly && !s.Usable(g) || !o.NoticeOnly && !g.Vacant() }):
-		return rules.Drop
+	case o.NoticeOnly:
+		return rules.SendIf(len(only(gpus, s.Usable)) == len(o.GPUs))
 	}
-	return rules.Send
+	return rules.SendIf(len(only(gpus, (*fleet.GPU).Vacant)) == len(o.GPUs))
 }
 
-// Settled implements rules.Voucher.
-func (l *Line) Settled(tx *rules.Tx, c message.Condition, outcome message.Delivery) {
-	o := l.offers.Get(c.ID)
+// postDelivered clears the channel, which hears of a request's first offer only.
+func (l *Line) postDelivered(_ *rules.Tx, offer int64, _ message.Delivery) {
+	if o := l.offers.Get(offer); o != nil {
+		r := l.requests.Get(o.Request)
+		r.Channel = message.Address{}
+		l.requests.Put(r.ID, r)
+	}
+}
+
+// offerDelivered starts an offer's time, or ends an offer that didn't arrive.
+func (l *Line) offerDelivered(tx *rules.Tx, offer int64, delivery message.Delivery) {
+	o := l.offers.Get(offer)
 	if o == nil {
 		return
 	}
 	r := l.requests.Get(o.Request)
 	switch {
-	case c.Kind == postKind:
-		r.Channel = message.Address{}
-		l.requests.Put(r.ID, r)
-	case outcome == message.Dropped:
+	case delivery == message.Dropped:
 		l.closeOffer(tx, o, ending{news: message.Newf("%s is no longer on offer.", o.Name)})
-	case outcome == message.Unreachable && !o.NoticeOnly:
+	case delivery == message.Unreachable && !o.NoticeOnly:
 		l.miss(tx, o, r)
 	case o.NoticeOnly:
 		l.offers.Delete(o.ID)
 		l.remove(tx, r, "That request has been met.")
 		l.serveHost(tx, o.Host)
 	default:
-		o.Until = tx.Now.Add(tx.Config.Notify.Hold)
-		l.offers.Put(o.ID, o)
+		l.startHold(tx, o)
 	}
+}
+
+// startHold gives an offer its full time from now.
+func (l *Line) startHold(tx *rules.Tx, o *Offer) {
+	o.Until = tx.Now.Add(tx.Config.Notify.Hold)
+	l.offers.Put(o.ID, o)
 }
 
 // ending is how an offer ends.
@@ -135,8 +148,8 @@ type ending struct {
 	news message.Message
 	// editOnly is set when the person knows already.
 	editOnly bool
-	// loud is set when they must hear it even if there is no message to edit.
-	loud bool
+	// orSend is set when they must hear it even if there is no message to edit.
+	orSend bool
 }
 
 // closeOffer ends an offer and passes its GPUs on. The request, if it is still
@@ -147,7 +160,7 @@ func (l *Line) closeOffer(tx *rules.Tx, o *Offer, e ending) {
 	if !o.NoticeOnly && (r == nil || !r.Unattended) {
 		tx.RetireButtons(o.ref(), e.news.Plain())
 		tx.Tell(tx.People.Person(o.Person), message.Item{
-			Reason: "offer ended", Message: e.news, Replaces: o.ref(), EditOnly: e.editOnly, OrSend: e.loud && !o.Until.IsZero(),
+			Reason: "offer ended", Message: e.news, Replaces: o.ref(), EditOnly: e.editOnly, OrSend: e.orSend && !o.Until.IsZero(),
 		})
 	}
 	if r != nil {
@@ -161,17 +174,13 @@ func (l *Line) closeOffer(tx *rules.Tx, o *Offer, e ending) {
 }
 
 // Pass declines one of the person's offers: the one on the selector's GPUs, or their only one.
-func (l *Line) Pass(tx *rules.Tx, p *people.Person, s selector.Selector) message.Message {
-	offers := slices.DeleteFunc(l.offersOf(p), func(o *Offer) bool { return !o.meantBy(tx, s) })
+func (l *Line) Pass(tx *rules.Tx, p *people.Person, s selector.Selector) rules.Reply {
+	offers := l.offersOf(tx, p, s)
 	if len(offers) == 0 {
-		return message.Newf("You have no such offer to pass on. `/gpus queue` shows where you stand.")
+		return rules.Refused.Sayf("You have no such offer to pass on. `/gpus queue` shows where you stand.")
 	}
 	if len(offers) > 1 {
-		m := message.Newf("Which offer are you passing on?")
-		for _, o := range offers {
-			m.Button(o.Name, "pass "+o.Name, o.ref())
-		}
-		return m
+		return whichOffer(message.Newf("Which offer are you passing on?"), "pass ", offers)
 	}
 	o, r := offers[0], l.requests.Get(offers[0].Request)
 	m := message.Newf("You passed on %s, and keep your place in line for %s.", o.Name, r.Selector)
@@ -179,11 +188,13 @@ func (l *Line) Pass(tx *rules.Tx, p *people.Person, s selector.Selector) message
 	l.decline(tx, r, o.Host, false)
 	l.closeOffer(tx, o, ending{news: m, editOnly: true})
 	r.CancelButton(&m, "Leave the line")
-	return m
+	return rules.Done.With(m)
 }
 
-// meantBy reports whether a selector could mean these GPUs.
-func (o *Holding) meantBy(tx *rules.Tx, s selector.Selector) bool {
-	h := tx.Host(o.Host)
-	return s.Words() == "" || slices.ContainsFunc(o.gpus(h), func(g *fleet.GPU) bool { return s.Fits(h, g) })
+// whichOffer adds to a question a button for each offer, which gives it a command.
+func whichOffer(question message.Message, command string, offers []*Offer) rules.Reply {
+	for _, o := range offers {
+		question.Button(o.Name, command+o.Name, o.ref())
+	}
+	return rules.Question.With(question)
 }

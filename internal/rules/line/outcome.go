@@ -20,7 +20,7 @@ func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 		m := message.Newf(format, what)
 		m.Sayf("You keep your place in line for %s.", r.Selector)
 		r.CancelButton(&m, "Leave the line")
-		return ending{news: m, loud: true}
+		return ending{news: m, orSend: true}
 	}
 	who := whose(tx, p, gpus)
 	if r.Unattended && who != nobodys {
@@ -32,8 +32,8 @@ func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 	case theirs:
 		l.take(tx, o, message.Newf("Your job has started on %s, so you're out of the line.", o.Name))
 		// A job may come to its other GPUs a little later.
-		if rest := slices.DeleteFunc(gpus, (*fleet.GPU).InUse); len(rest) > 0 {
-			l.addClaim(tx, o.Person, rest, tx.Config.Notify.Hold)
+		if rest := without(gpus, only(gpus, (*fleet.GPU).InUse)); len(rest) > 0 {
+			l.addClaim(tx, o.Person, rest, tx.Now.Add(tx.Config.Notify.Hold))
 		}
 		l.closeTaken(tx, o, r)
 	case others:
@@ -43,7 +43,7 @@ func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 		m.Sayf("Until you say so, you keep your place in line for %s.", r.Selector)
 		r.CancelButton(&m, "Yes, that's me")
 		m.Button("No, keep my place", "queue", r.ref())
-		l.closeOffer(tx, o, ending{news: m, loud: true})
+		l.closeOffer(tx, o, ending{news: m, orSend: true})
 	default:
 		if len(gpus) < len(o.GPUs) || slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return g.State == fleet.Down }) {
 			l.closeOffer(tx, o, kept("Sorry, %s has gone out of service.", o.Name))
@@ -107,14 +107,14 @@ func (l *Line) timeOffer(tx *rules.Tx, o *Offer) {
 	case h == nil:
 		l.closeOffer(tx, o, ending{news: message.Newf("%s is no longer one of my hosts.", o.Host)})
 	case o.Until.After(tx.Now.Add(tx.Config.Notify.Hold)): // the clock has been set back, or the hold shortened
-		o.Until = tx.Now.Add(tx.Config.Notify.Hold)
-		l.offers.Put(o.ID, o)
-	case undelivered && o.NoticeOnly && h.Problem == nil:
+		l.startHold(tx, o)
+	case undelivered && o.NoticeOnly && h.Problem == nil: // a notice holds nothing, so it may go on trying
 	case undelivered:
 		l.miss(tx, o, r)
 	case o.Until.IsZero() || tx.Now.Before(o.Until) || h.Pending:
 	case h.Problem != nil:
-		l.closeOffer(tx, o, ending{news: message.Newf("I've lost sight of %s, so I'm no longer holding %s. You keep your place in line.", o.Host, o.Name)})
+		m := message.Newf("I've lost sight of %s, so I'm no longer holding %s. You keep your place in line.", o.Host, o.Name)
+		l.closeOffer(tx, o, ending{news: m})
 	default:
 		tx.PollAt(h.Name, o.Until)
 	}

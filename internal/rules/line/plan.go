@@ -7,6 +7,7 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // grant is vacant GPUs that are due to a request.
@@ -17,112 +18,114 @@ type grant struct {
 	partial bool
 }
 
-// pool is the vacant GPUs of h that no offer or claim holds.
-func (l *Line) pool(h *fleet.Host) []*fleet.GPU {
-	var pool []*fleet.GPU
-	for i := range h.GPUs {
-		if h.GPUs[i].Vacant() {
-			pool = append(pool, &h.GPUs[i])
-		}
-	}
-	if len(pool) == 0 {
-		return nil
-	}
-	drop := func(held *Holding) {
-		if held.Host == h.Name {
-			pool = slices.DeleteFunc(pool, func(g *fleet.GPU) bool { return slices.Contains(held.GPUs, g.Key) })
-		}
-	}
-	for o := range l.offers.All() {
-		if !o.NoticeOnly {
-			drop(&o.Holding)
-		}
-	}
-	for c := range l.claims.All() {
-		drop(&c.Holding)
-	}
-	return pool
+// plan is how a host's vacant GPUs are shared out among the line.
+type plan struct {
+	grants []grant
+	// holds are every rule's, followed by one for each grant.
+	holds fleet.Holds
 }
 
-// plan shares a host's pool out among the line, in order. It changes nothing:
+// plan shares a host's GPUs out among the line, in order. It changes nothing:
 // the same plan marks GPUs as held while they settle, and then offers them.
-func (l *Line) plan(tx *rules.Tx, h *fleet.Host) []grant {
+func (l *Line) plan(tx *rules.Tx, h *fleet.Host) plan {
+	p := plan{holds: tx.Holds(h.Name)}
 	if h.Scheduled() || l.requests.Len() == 0 {
-		return nil
+		return p
 	}
-	pool := l.pool(h)
-	var grants []grant
-	try := func(r *Request) {
-		open := func(g *fleet.GPU) bool { return slices.Contains(pool, g) && r.mayBeOffered(tx, h, g) }
-		g := grant{request: r, gpus: r.Selector.Pick(h, open)}
-		if g.gpus != nil {
-			// Whichever have been free longest settle first.
-			slices.SortStableFunc(g.gpus, func(a, b *fleet.GPU) int { return settlesAt(tx, h, a).Compare(settlesAt(tx, h, b)) })
-			g.gpus = g.gpus[:r.Selector.Need()]
-		} else if r.GatherOn == h.Name {
-			g.partial, g.gpus = true, r.any(h, open)
-		}
-		if len(g.gpus) > 0 {
-			grants = append(grants, g)
-			pool = without(pool, g.gpus)
-		}
-	}
-
 	// Someone who can't be reached goes behind the rest, for the GPUs that they
 	// missed. Two such people would otherwise pass a GPU back and forth for ever.
 	var missed []*Request
+	left := offerable(tx, h, p.holds)
 	for r := range l.requests.All() {
-		if len(pool) == 0 {
-			break
-		}
-		if r.Offer != 0 || r.Selector.Shared || !r.Selector.Covers(h) {
-			continue
-		}
-		if d := r.Declined[h.Name]; d.Missed && !slices.ContainsFunc(pool, func(g *fleet.GPU) bool { return g.BusyAt.After(d.At) }) {
+		switch {
+		case len(left) == 0:
+			return p
+		case r.Offer != 0 || r.Selector.Shared || !r.Selector.Covers(h):
+		case r.missedAll(h, left):
 			missed = append(missed, r)
-		} else {
-			try(r)
+		default:
+			left = without(left, p.grant(tx, h, r))
 		}
 	}
 	slices.SortStableFunc(missed, func(a, b *Request) int { return a.Declined[h.Name].At.Compare(b.Declined[h.Name].At) })
 	for _, r := range missed {
-		try(r)
+		p.grant(tx, h, r)
 	}
-	return grants
+	return p
 }
 
-func without(pool, gpus []*fleet.GPU) []*fleet.GPU {
-	return slices.DeleteFunc(pool, func(g *fleet.GPU) bool { return slices.Contains(gpus, g) })
+// grant adds to the plan the GPUs that a request can have, and returns them.
+func (p *plan) grant(tx *rules.Tx, h *fleet.Host, r *Request) []*fleet.GPU {
+	gpus, need := r.candidates(tx, h, p.holds), r.Selector.Need()
+	partial := len(gpus) < need
+	if len(gpus) == 0 || (partial && r.GatherOn != h.Name) {
+		return nil
+	}
+	hold := offerHold(tx, r.Person)
+	if partial {
+		hold.Kind, hold.Reason = fleet.Gathering, "kept for a request for "+text.Count(need, "GPU")
+	} else {
+		hold.Kind, hold.Reason = fleet.Settling, "just vacated, and someone is waiting for it"
+		// Whichever have been free longest settle first.
+		slices.SortStableFunc(gpus, func(a, b *fleet.GPU) int { return settlesAt(tx, h, a).Compare(settlesAt(tx, h, b)) })
+		gpus = gpus[:need]
+	}
+	hold.ID, hold.GPUs = r.ID, fleet.Keys(gpus)
+	p.holds = append(p.holds, hold)
+	p.grants = append(p.grants, grant{r, gpus, partial})
+	return gpus
 }
 
-// any is Pick, however few there are.
-func (r *Request) any(h *fleet.Host, test func(*fleet.GPU) bool) []*fleet.GPU {
+// offerHold is the hold that an offer made now would need.
+func offerHold(tx *rules.Tx, person string) fleet.Hold {
+	return fleet.Hold{Kind: fleet.Offered, Person: person, Until: tx.Now.Add(tx.Config.Notify.Hold)}
+}
+
+// offerable returns the GPUs of h that could be offered to anyone.
+func offerable(tx *rules.Tx, h *fleet.Host, holds fleet.Holds) (gpus []*fleet.GPU) {
+	for i := range h.GPUs {
+		if holds.Allow(&h.GPUs[i], offerHold(tx, "")) {
+			gpus = append(gpus, &h.GPUs[i])
+		}
+	}
+	return gpus
+}
+
+// candidates returns the GPUs of h that may be offered to the request now, best
+// first, however few there are.
+func (r *Request) candidates(tx *rules.Tx, h *fleet.Host, holds fleet.Holds) []*fleet.GPU {
+	if !tx.Now.Before(r.Until) {
+		return nil
+	}
 	one := r.Selector
 	one.Count = 0
-	return one.Pick(h, test)
+	return one.Pick(h, func(g *fleet.GPU) bool {
+		return holds.Allow(g, offerHold(tx, r.Person)) && one.HasMemory(g) && !r.justDeclined(tx, g)
+	})
 }
 
-// mayBeOffered reports whether a vacant GPU may be offered to the request now.
-func (r *Request) mayBeOffered(tx *rules.Tx, h *fleet.Host, g *fleet.GPU) bool {
-	if !tx.Now.Before(r.Until) || !r.Selector.HasMemory(g) {
-		return false
-	}
-	d, declined := r.Declined[h.Name]
+// justDeclined reports whether it is too soon to offer the request a GPU again.
+func (r *Request) justDeclined(tx *rules.Tx, g *fleet.GPU) bool {
+	d, declined := r.Declined[g.Host]
 	switch {
 	case !declined || g.BusyAt.After(d.At):
-		return true
+		return false
 	case d.Missed:
-		return tx.Now.Sub(d.At) >= tx.Config.Notify.Undelivered
+		return tx.Now.Sub(d.At) < tx.Config.Notify.Undelivered
 	}
-	return tx.Now.Sub(d.At) >= tx.Config.Notify.Reoffer && !tx.People.InQuietHours(tx.People.Person(r.Person), tx.Now)
+	return tx.Now.Sub(d.At) < tx.Config.Notify.Reoffer || tx.People.InQuietHours(tx.People.Person(r.Person), tx.Now)
+}
+
+// missedAll reports whether some GPUs of h have all been free since an offer there
+// failed to reach the request's person.
+func (r *Request) missedAll(h *fleet.Host, gpus []*fleet.GPU) bool {
+	d := r.Declined[h.Name]
+	return d.Missed && !slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return g.BusyAt.After(d.At) })
 }
 
 // settlesAt is when a poll could confirm that a GPU has freed; zero once one has.
 func settlesAt(tx *rules.Tx, h *fleet.Host, g *fleet.GPU) time.Time {
-	if due := g.FreeSince.Add(tx.Config.Notify.Settle); h.At.Before(due) {
-		return due
-	}
-	return time.Time{}
+	return h.SettlesAt(g.FreeSince, tx.Config.Notify.Settle)
 }
 
 // serve makes the offers that are due on a host.
@@ -130,26 +133,28 @@ func (l *Line) serve(tx *rules.Tx, h *fleet.Host) {
 	if l.requests.Len() == 0 {
 		return
 	}
-	if h.Problem == nil {
-		l.reserveForLargeRequest(tx, h)
-	}
-	for again := true; again; {
-		again = false
-		for _, g := range l.plan(tx, h) {
-			if g.partial {
-				continue
-			}
-			if due := settlesAt(tx, h, g.gpus[len(g.gpus)-1]); !due.IsZero() {
-				tx.PollAt(h.Name, due)
-				continue
-			}
-			// An offer can set off others, so what is left is planned afresh.
-			l.sendOffer(tx, l.offer(tx, g.request, h, g.gpus), h)
-			again = true
-			break
-		}
+	l.reserveForLargeRequest(tx, h)
+	// An offer can set off others, so what is left is planned afresh after each.
+	for g := l.nextSettled(tx, h); g != nil; g = l.nextSettled(tx, h) {
+		l.sendOffer(tx, l.offer(tx, g.request, h, g.gpus), h)
 	}
 	l.announce(tx, h)
+}
+
+// nextSettled returns the first grant that is ready to be offered, or nil. It asks
+// for the polls that would confirm those before it.
+func (l *Line) nextSettled(tx *rules.Tx, h *fleet.Host) *grant {
+	for _, g := range l.plan(tx, h).grants {
+		if g.partial {
+			continue
+		}
+		due := settlesAt(tx, h, g.gpus[len(g.gpus)-1])
+		if due.IsZero() {
+			return &g
+		}
+		tx.PollAt(h.Name, due)
+	}
+	return nil
 }
 
 // serveHost serves a host whose holds have changed.
@@ -174,44 +179,31 @@ func (l *Line) serveRequest(tx *rules.Tx, r *Request) {
 // unreserve passes on the GPUs that were kept for a request that needs them no more.
 func (l *Line) unreserve(tx *rules.Tx, r *Request) {
 	for _, h := range tx.Hosts() {
-		if slices.ContainsFunc(h.GPUs, func(g fleet.GPU) bool { return g.Hold != nil && g.Hold.Request == r.ID }) {
+		if slices.ContainsFunc(h.GPUs, func(g fleet.GPU) bool { return g.Hold != nil && g.Hold.ID == r.ID }) {
 			l.serveHost(tx, h.Name)
 		}
 	}
 }
 
-// reserveForLargeRequest starts to keep a host's GPUs for its oldest request, if that is a large
-// one that small ones have been passing for too long.
+// reserveForLargeRequest starts to keep a host's GPUs for its oldest request, if that
+// is a large one that small ones have been passing for too long.
 func (l *Line) reserveForLargeRequest(tx *rules.Tx, h *fleet.Host) {
-	pool := l.pool(h)
-	if h.Scheduled() || len(pool) == 0 {
+	settings, holds := tx.Config.Notify, tx.Holds(h.Name)
+	if h.Scheduled() || settings.GatherFor == 0 || len(offerable(tx, h, holds)) == 0 {
 		return
 	}
 	working := func(g *fleet.GPU) bool { return g.State != fleet.Down }
-	for r := range l.requests.All() {
-		if r.Offer != 0 || r.Selector.Shared || r.Selector.Pick(h, working) == nil {
-			continue
-		}
-		some := r.any(h, func(g *fleet.GPU) bool { return slices.Contains(pool, g) && r.mayBeOffered(tx, h, g) })
-		waited := tx.Now.Sub(cmp.Or(r.GatherEnd, r.Made))
-		if r.GatherOn == "" && waited >= tx.Config.Notify.GatherAfter && len(some) > 0 && len(some) < r.Selector.Need() &&
-			tx.Config.Notify.GatherFor > 0 && !r.ignoredFreeGPUs(tx) {
-			r.GatherOn, r.GatherEnd = h.Name, tx.Now.Add(tx.Config.Notify.GatherFor)
-			l.requests.Put(r.ID, r)
-			tx.MarksChanged(h.Name)
-		}
+	r := l.requests.Find(func(r *Request) bool {
+		return r.Offer == 0 && !r.Selector.Shared && r.Selector.Pick(h, working) != nil
+	})
+	if r == nil || r.GatherOn != "" || tx.Now.Sub(cmp.Or(r.GatherEnd, r.Made)) < settings.GatherAfter {
 		return
 	}
-}
-
-// unclaimed is the vacant GPUs of h that the line has no use for, or that it
-// is about to offer to the person with the given id.
-func (l *Line) unclaimed(tx *rules.Tx, h *fleet.Host, person string) []*fleet.GPU {
-	pool := l.pool(h)
-	for _, g := range l.plan(tx, h) {
-		if g.request.Person != person || g.partial {
-			pool = without(pool, g.gpus)
-		}
+	found := len(r.candidates(tx, h, holds))
+	if found == 0 || found >= r.Selector.Need() || r.ignoredFreeGPUs(tx) {
+		return
 	}
-	return pool
+	r.GatherOn, r.GatherEnd = h.Name, tx.Now.Add(settings.GatherFor)
+	l.requests.Put(r.ID, r)
+	tx.MarksChanged(h.Name)
 }

@@ -3,6 +3,7 @@ package line
 import (
 	"time"
 
+	"gpubot/internal/fleet"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/selector"
@@ -32,10 +33,14 @@ func (l *Line) Collect(tx *rules.Tx, request int64, length time.Duration) *Claim
 		return nil
 	}
 	o := l.offers.Get(r.Offer)
-	if o == nil || o.NoticeOnly || l.Check(tx, o.condition()) != rules.Send {
+	if o == nil || o.NoticeOnly || l.stillFree(tx, o.ID) != rules.Send {
 		return nil
 	}
-	c := l.addClaim(tx, r.Person, o.gpus(tx.Host(o.Host)), length)
+	h, want := tx.Host(o.Host), fleet.Hold{Kind: fleet.Claimed, ID: o.ID, Person: r.Person, Until: tx.Now.Add(length)}
+	if refusal(tx.Holds(o.Host), h, o.gpus(h), want) != nil {
+		return nil
+	}
+	c := l.addClaim(tx, r.Person, o.gpus(h), want.Until)
 	tx.RetireButtons(o.ref(), "That offer has been taken.")
 	l.closeTaken(tx, o, r)
 	return c

@@ -1,8 +1,6 @@
 package line
 
 import (
-	"slices"
-
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
@@ -16,14 +14,15 @@ func (l *Line) followClaim(tx *rules.Tx, c *Claim, h *fleet.Host) {
 		c.Warned = true
 		l.claims.Put(c.ID, c)
 		m := message.Newf("Someone else has started on %s, which you claimed. A claim is only a sign, so they may not have seen it.", c.Name)
-		m.Button("Ask for it", "ask "+slices.DeleteFunc(slices.Clone(gpus), func(g *fleet.GPU) bool { return !g.InUse() })[0].ID(), "")
+		m.Button("Ask for it", "ask "+only(gpus, (*fleet.GPU).InUse)[0].ID(), "")
 		m.Button("Release", "release "+c.Name, c.ref())
 		tx.Tell(p, message.Item{Reason: "claim ignored", Message: m, HoldInQuietHours: true, Expires: minTime(c.Until, tx.Now.Add(unused))})
 	}
 	var wasted []*fleet.GPU
 	for _, g := range gpus {
-		switch who := whose(tx, p, []*fleet.GPU{g}); {
-		case who == theirs || who == unclear || !g.Vacant() && !g.InUse():
+		who, unavailable := whose(tx, p, []*fleet.GPU{g}), !g.Vacant() && !g.InUse()
+		switch {
+		case who == theirs || who == unclear || unavailable:
 			// Noting this at every poll would cost a write each time.
 			if tx.Now.Sub(c.Used[g.Key]) > unused/30 {
 				c.Used[g.Key] = tx.Now
@@ -41,7 +40,8 @@ func (l *Line) followClaim(tx *rules.Tx, c *Claim, h *fleet.Host) {
 	sentence := message.Textf("You hadn't used %s for %s", fleet.Name(wasted), text.Duration(unused))
 	if kept := without(gpus, wasted); len(kept) > 0 {
 		l.narrow(tx, c, kept)
-		tx.Tell(p, message.Item{Reason: "claim unused", Message: message.Of(sentence.Addf(", so your claim is now on %s only.", c.Name)), HoldInQuietHours: true})
+		m := message.Of(sentence.Addf(", so your claim is now on %s only.", c.Name))
+		tx.Tell(p, message.Item{Reason: "claim unused", Message: m, HoldInQuietHours: true})
 	} else {
 		l.withdraw(tx, c, message.Of(sentence.Addf(", so I've ended your claim.")))
 	}

@@ -10,7 +10,7 @@ import (
 	"gpubot/internal/rules/answer"
 )
 
-// Observe implements rules.Observer. It takes back what a sent nudge says once
+// Observe implements rules.Rule. It takes back what a sent nudge says once
 // that has stopped being true, above all a `kill` line for a process at work.
 func (n *Nudges) Observe(tx *rules.Tx, h *fleet.Host) {
 	n.revise(tx, func(c *Case) message.Text {
@@ -64,7 +64,7 @@ func (nudge *Nudge) question() answer.Question {
 	return q
 }
 
-// Questions implements answer.Asker.
+// Questions implements answer.Questioner.
 func (n *Nudges) Questions(_ *rules.Tx, p *people.Person) []answer.Question {
 	var questions []answer.Question
 	for nudge := range n.nudges.All() {
@@ -75,7 +75,7 @@ func (n *Nudges) Questions(_ *rules.Tx, p *people.Person) []answer.Question {
 	return questions
 }
 
-// Answered implements answer.Asker. A case that is `done` stays open, with its
+// Answered implements answer.Questioner. A case that is `done` stays open, with its
 // line to paste, until the process has really gone.
 func (n *Nudges) Answered(tx *rules.Tx, answers []*answer.Answer, _ *message.Message) {
 	n.revise(tx, func(c *Case) message.Text {

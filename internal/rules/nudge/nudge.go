@@ -62,6 +62,10 @@ const dryPrefix = "dry run "
 
 // Nudges is the rule.
 type Nudges struct {
+	rules.NoHolds
+	rules.NoMarks
+	rules.NoCancel
+
 	line    *line.Line
 	answers *answer.Answers
 	admin   *admin.Admin
@@ -94,7 +98,7 @@ const (
 	followFor = 7 * 24 * time.Hour
 )
 
-// Tick implements rules.Ticker. It surveys the whole fleet, since one message
+// Tick implements rules.Rule. It surveys the whole fleet, since one message
 // covers all of a person's hosts, and so only once in each poll interval.
 func (n *Nudges) Tick(tx *rules.Tx) {
 	if since := tx.Now.Sub(n.surveyed); since >= 0 && since < min(tx.Config.Poll, time.Minute) {
@@ -150,7 +154,7 @@ func (n *Nudges) resting(tx *rules.Tx, key string) bool {
 }
 
 func (n *Nudges) queued(p *people.Person) bool {
-	return len(n.nudges.Where(func(o *Nudge) bool { return o.Person == p.ID && o.Sent.IsZero() })) > 0
+	return n.nudges.Any(func(o *Nudge) bool { return o.Person == p.ID && o.Sent.IsZero() })
 }
 
 // send nudges the owner, or tells the admins if that can't or mustn't be done.
@@ -230,12 +234,14 @@ func (n *Nudges) close(tx *rules.Tx, nudge *Nudge, why string) {
 
 func (nudge *Nudge) ref() string { return rules.Ref(nudgeKind, nudge.ID) }
 
-// Kinds implements rules.Voucher.
-func (n *Nudges) Kinds() []string { return []string{nudgeKind} }
+// Guards implements rules.Rule.
+func (n *Nudges) Guards() rules.Guards {
+	return rules.Guards{nudgeKind: {StillTrue: n.stillAsWorded, OnDelivery: n.delivered}}
+}
 
-// Check implements rules.Voucher. Every case must still be found, just as it was worded.
-func (n *Nudges) Check(tx *rules.Tx, c message.Condition) rules.SendDecision {
-	nudge := n.nudges.Get(c.ID)
+// stillAsWorded lets a nudge go only if every case is still found, just as it was worded.
+func (n *Nudges) stillAsWorded(tx *rules.Tx, id int64) rules.SendDecision {
+	nudge := n.nudges.Get(id)
 	if nudge == nil || tx.Config.DryRun || n.admin.Paused(tx) || tx.People.InQuietHours(tx.People.Person(nudge.Person), tx.Now) {
 		return rules.Drop
 	}
@@ -254,9 +260,9 @@ func (n *Nudges) Check(tx *rules.Tx, c message.Condition) rules.SendDecision {
 	return rules.Send
 }
 
-// Settled implements rules.Voucher. A nudge counts only once it has been sent.
-func (n *Nudges) Settled(tx *rules.Tx, c message.Condition, outcome message.Delivery) {
-	nudge := n.nudges.Get(c.ID)
+// delivered counts a nudge, once it has really been sent.
+func (n *Nudges) delivered(tx *rules.Tx, id int64, outcome message.Delivery) {
+	nudge := n.nudges.Get(id)
 	if nudge == nil {
 		return
 	}
@@ -277,7 +283,7 @@ func (n *Nudges) Settled(tx *rules.Tx, c message.Condition, outcome message.Deli
 	n.count(tx, nudge, true)
 }
 
-// Forget implements rules.Forgetter.
+// Forget implements rules.Rule.
 func (n *Nudges) Forget(tx *rules.Tx, p *people.Person) {
 	n.nudges.DeleteFunc(func(nudge *Nudge) bool { return nudge.Person == p.ID })
 	keys := []string{"person " + p.ID}

@@ -1,6 +1,7 @@
 package nudge
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ func describe(tx *rules.Tx, f finding) Case {
 	}
 	waiting := "Nobody is waiting for " + them + " just now."
 	if f.waiting > 0 {
-		waiting = text.Capital(rules.People(f.waiting)) + " waiting for " + them + "."
+		waiting = text.Capital(peopleAre(f.waiting)) + " waiting for " + them + "."
 	} else if f.queued > 0 {
 		waiting = "The scheduler has " + text.Count(f.queued, "job") + " waiting for GPUs."
 	}
@@ -64,7 +65,7 @@ func describe(tx *rules.Tx, f finding) Case {
 		m.Sayf("Tip: some frameworks take every GPU they can see. For your next run, this leaves the others free:")
 		m.Paste(paste.Export(p.host, working))
 	case Share:
-		m.Sayf("You're using %s, and %s waiting for one of them.", share(p.host, f.gpus), rules.People(f.waiting))
+		m.Sayf("You're using %s, and %s waiting for one of them.", share(p.host, f.gpus), peopleAre(f.waiting))
 		m.Sayf("When a run finishes, could you leave its GPU for them?")
 	}
 	c.Blocks = m.Blocks
@@ -167,4 +168,11 @@ func forAdmins(tx *rules.Tx, nudge *Nudge, owner *people.Person) message.Message
 	}
 	m.Subject, m.Blocks = "A nudge for "+login, append(m.Blocks, nudge.blocks()...)
 	return m
+}
+
+func peopleAre(n int) string {
+	if n == 1 {
+		return "one person is"
+	}
+	return fmt.Sprintf("%d people are", n)
 }

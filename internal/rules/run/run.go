@@ -63,6 +63,11 @@ type State struct {
 
 // Runs is the rule. A run is named by its person and an id of its client's choosing.
 type Runs struct {
+	rules.NoObserve
+	rules.NoHolds
+	rules.NoMarks
+	rules.NoCancel
+
 	line *line.Line
 	runs *record.Table[string, run]
 	// heard is when each client last spoke. It isn't stored, since time in which
@@ -279,7 +284,7 @@ func (rs *Runs) letGo(tx *rules.Tx, r *run) {
 	r.Request, r.Claim = 0, 0
 }
 
-// Forget implements rules.Forgetter.
+// Forget implements rules.Rule.
 func (rs *Runs) Forget(tx *rules.Tx, p *people.Person) {
 	for _, r := range rs.runs.Where(func(r *run) bool { return r.Person == p.ID }) {
 		rs.end(tx, r)

@@ -13,7 +13,7 @@ const Silence = 3 * time.Minute
 // remembered is how long a silent client may still come back.
 const remembered = 14 * 24 * time.Hour
 
-// Tick implements rules.Ticker. It lets go of what silent clients hold.
+// Tick implements rules.Rule. It lets go of what silent clients hold.
 func (rs *Runs) Tick(tx *rules.Tx) {
 	if tx.Now.Sub(rs.ticked).Abs() > Silence/2 {
 		clear(rs.heard) // the bot was suspended, or the clock was set
@@ -50,16 +50,11 @@ func (rs *Runs) lose(tx *rules.Tx, r *run) {
 
 const lostKind = "run lost"
 
-// Kinds implements rules.Voucher.
-func (rs *Runs) Kinds() []string { return []string{lostKind} }
-
-// Check implements rules.Voucher. Nobody is told of a client that has come back.
-func (rs *Runs) Check(_ *rules.Tx, c message.Condition) rules.SendDecision {
-	if len(rs.runs.Where(func(r *run) bool { return r.Loss == c.ID && !r.Lost.IsZero() })) == 0 {
-		return rules.Drop
-	}
-	return rules.Send
+// Guards implements rules.Rule.
+func (rs *Runs) Guards() rules.Guards {
+	return rules.Guards{lostKind: {StillTrue: rs.stillLost}}
 }
 
-// Settled implements rules.Voucher.
-func (rs *Runs) Settled(*rules.Tx, message.Condition, message.Delivery) {}
+func (rs *Runs) stillLost(_ *rules.Tx, loss int64) rules.SendDecision {
+	return rules.SendIf(rs.runs.Any(func(r *run) bool { return r.Loss == loss && !r.Lost.IsZero() }))
+}

@@ -43,10 +43,10 @@ func (q *confirmation) ref() string { return rules.Ref(confirmationKind, q.ID) }
 //
 // Pass confirm only for what can't be forged with a slash command's static token:
 // a press of the DM's signed button, or words typed in a DM with the bot.
-func (c *VMCost) Request(tx *rules.Tx, p *people.Person, address message.Address, vmName string, confirm bool) message.Message {
+func (c *VMCost) Request(tx *rules.Tx, p *people.Person, address message.Address, vmName string, confirm bool) rules.Reply {
 	h, known := findVM(tx, vmName)
 	if h == nil {
-		return unknownVM(vmName, known)
+		return rules.Refused.With(unknownVM(vmName, known))
 	}
 	var open *confirmation
 	for q := range c.confirmations.All() {
@@ -57,23 +57,23 @@ func (c *VMCost) Request(tx *rules.Tx, p *people.Person, address message.Address
 	}
 	switch {
 	case !h.VM.AllowPower:
-		return byHand(h.VM, "I can't deallocate %s, since `allow_power` is off in my config.", h.Name)
+		return rules.Refused.With(byHand(h.VM, "I can't deallocate %s, since `allow_power` is off in my config.", h.Name))
 	case !entitled(tx, address, h.VM):
-		return notEntitled(tx, p, h)
-	case len(c.deallocations.Where(func(o *deallocation) bool { return o.VM == h.VM.ID })) > 0:
-		return message.Newf("%s is already about to be deallocated.", h.Name)
+		return rules.Refused.With(notEntitled(tx, p, h))
+	case c.deallocations.Any(func(o *deallocation) bool { return o.VM == h.VM.ID }):
+		return rules.Refused.Sayf("%s is already about to be deallocated.", h.Name)
 	case released(h):
-		return message.Newf("%s is already %s.", h.Name, h.VM.Power)
+		return rules.Refused.Sayf("%s is already %s.", h.Name, h.VM.Power)
 	case confirm && (open == nil || !tx.Now.Before(open.Expires)):
-		return message.Newf("There's nothing to confirm: a question works once, for %s. `/gpus deallocate %s` asks again.", text.Duration(confirmWithin), h.Name)
+		return rules.Refused.Sayf("There's nothing to confirm: a question works once, for %s. `/gpus deallocate %s` asks again.", text.Duration(confirmWithin), h.Name)
 	case confirm:
 		c.deallocations.Put(open.ID, &deallocation{request: open.request, Confirmed: tx.Now})
 		tx.PollAt(h.Name, tx.Now.Add(time.Millisecond)) // a poll of this very instant wouldn't count
 		tx.Log(p.Name + " (" + address.String() + ") confirmed the deallocation of " + h.Name)
-		return message.Newf("I'm checking that nothing runs on %s, and will then deallocate it and tell you.", h.Name)
+		return rules.Done.Sayf("I'm checking that nothing runs on %s, and will then deallocate it and tell you.", h.Name)
 	}
 	if why := obstacle(h); why != nil {
-		return refusal(h, why)
+		return rules.Refused.With(refusal(h, why))
 	}
 	q := &confirmation{request{tx.NextID(), p.ID, address, h.Name, h.VM.ID}, tx.Now.Add(confirmWithin)}
 	c.confirmations.Put(q.ID, q)
@@ -81,7 +81,7 @@ func (c *VMCost) Request(tx *rules.Tx, p *people.Person, address message.Address
 		Reason: confirmationKind, Message: question(tx, q, h),
 		Condition: message.Condition{Kind: confirmationKind, ID: q.ID}, Expires: q.Expires,
 	})
-	return message.Newf("I've sent you a direct message to confirm that %s should be deallocated.", h.Name)
+	return rules.Question.Sayf("I've sent you a direct message to confirm that %s should be deallocated.", h.Name)
 }
 
 func (c *VMCost) withdraw(tx *rules.Tx, q *confirmation, why string) {

@@ -22,6 +22,10 @@ import (
 
 // VMCost is the rule.
 type VMCost struct {
+	rules.NoHolds
+	rules.NoMarks
+	rules.NoCancel
+
 	admin *admin.Admin
 	// wastes are keyed by host.
 	wastes        *record.Table[string, waste]
@@ -52,7 +56,7 @@ const (
 	confirmationKind = "vm confirmation"
 )
 
-// Observe implements rules.Observer.
+// Observe implements rules.Rule.
 func (c *VMCost) Observe(tx *rules.Tx, h *fleet.Host) {
 	c.follow(tx, h.AsOf(tx.Now))
 	for o := range c.deallocations.All() {
@@ -62,7 +66,7 @@ func (c *VMCost) Observe(tx *rules.Tx, h *fleet.Host) {
 	}
 }
 
-// Tick implements rules.Ticker.
+// Tick implements rules.Rule.
 func (c *VMCost) Tick(tx *rules.Tx) {
 	for w := range c.wastes.All() {
 		c.remind(tx, w)
@@ -77,30 +81,25 @@ func (c *VMCost) Tick(tx *rules.Tx) {
 	}
 }
 
-// Kinds implements rules.Voucher.
-func (c *VMCost) Kinds() []string { return []string{noticeKind, confirmationKind} }
-
-// Check implements rules.Voucher.
-func (c *VMCost) Check(tx *rules.Tx, condition message.Condition) rules.SendDecision {
-	if condition.Kind == noticeKind {
-		return c.checkNotice(tx, condition.ID)
-	}
-	if c.confirmations.Get(condition.ID) == nil {
-		return rules.Drop
-	}
-	return rules.Send
-}
-
-// Settled implements rules.Voucher.
-func (c *VMCost) Settled(tx *rules.Tx, condition message.Condition, outcome message.Delivery) {
-	if condition.Kind == noticeKind {
-		c.settleNotice(tx, condition.ID, outcome)
-	} else if outcome != message.Delivered {
-		c.confirmations.Delete(condition.ID)
+// Guards implements rules.Rule.
+func (c *VMCost) Guards() rules.Guards {
+	return rules.Guards{
+		noticeKind:       {StillTrue: c.checkNotice, OnDelivery: c.settleNotice},
+		confirmationKind: {StillTrue: c.stillAsking, OnDelivery: c.withdrawUnlessDelivered},
 	}
 }
 
-// Forget implements rules.Forgetter.
+func (c *VMCost) stillAsking(_ *rules.Tx, id int64) rules.SendDecision {
+	return rules.SendIf(c.confirmations.Get(id) != nil)
+}
+
+func (c *VMCost) withdrawUnlessDelivered(_ *rules.Tx, id int64, delivery message.Delivery) {
+	if delivery != message.Delivered {
+		c.confirmations.Delete(id)
+	}
+}
+
+// Forget implements rules.Rule.
 func (c *VMCost) Forget(_ *rules.Tx, p *people.Person) {
 	c.confirmations.DeleteFunc(func(q *confirmation) bool { return q.Person == p.ID })
 	c.deallocations.DeleteFunc(func(o *deallocation) bool { return o.Person == p.ID })

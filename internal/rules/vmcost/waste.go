@@ -134,7 +134,7 @@ func (w *waste) extend(h *fleet.Host, threshold time.Duration) {
 // verdict says whether a notice about the waste is true and fair just now.
 func (c *VMCost) verdict(tx *rules.Tx, w *waste, h *fleet.Host) rules.SendDecision {
 	switch {
-	case w.over(h) || len(c.deallocations.Where(func(o *deallocation) bool { return o.VM == w.VM })) > 0:
+	case w.over(h) || c.deallocations.Any(func(o *deallocation) bool { return o.VM == w.VM }):
 		return rules.Drop
 	case stateOf(h) == unsure:
 		return rules.Wait

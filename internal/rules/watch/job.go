@@ -28,7 +28,7 @@ const jobLife = 60 * 24 * time.Hour
 func (j *JobWatch) ref() string { return rules.Ref("job", j.ID) }
 
 // StartJob watches a job. The selector picks the cluster, where several have that id.
-func (w *Watches) StartJob(tx *rules.Tx, p *people.Person, id string, s selector.Selector) message.Message {
+func (w *Watches) StartJob(tx *rules.Tx, p *people.Person, id string, s selector.Selector) rules.Reply {
 	var found []*JobWatch
 	seen := map[string]bool{}
 	for _, h := range tx.Hosts() {
@@ -42,11 +42,11 @@ func (w *Watches) StartJob(tx *rules.Tx, p *people.Person, id string, s selector
 	}
 	switch {
 	case len(seen) == 0:
-		return message.Newf("I can't see a cluster that job %s could be on. To watch a run on a host, use `/gpus watch HOST`.", id)
+		return rules.Refused.Sayf("I can't see a cluster that job %s could be on. To watch a run on a host, use `/gpus watch HOST`.", id)
 	case len(found) == 0:
-		return message.Newf("I see no job %s, queued or running. If you've just submitted it, try again in a minute.", id)
+		return rules.Refused.Sayf("I see no job %s, queued or running. If you've just submitted it, try again in a minute.", id)
 	case len(found) > 1:
-		m := message.Newf("Job %s on which cluster?", id)
+		m := rules.Question.Sayf("Job %s on which cluster?", id)
 		for _, j := range found {
 			m.Button(j.Cluster, "watch "+id+" "+j.Cluster, "")
 		}
@@ -56,9 +56,9 @@ func (w *Watches) StartJob(tx *rules.Tx, p *people.Person, id string, s selector
 	w.jobs.DeleteFunc(func(o *JobWatch) bool { return o.Person == j.Person && o.Cluster == j.Cluster && o.Job == j.Job })
 	j.ID = tx.NextID()
 	w.jobs.Put(j.ID, j)
-	m := message.Newf("Job %s is queued on %s. I'll message you when it starts, and when it ends.", id, j.Cluster)
+	m := rules.Done.Sayf("Job %s is queued on %s. I'll message you when it starts, and when it ends.", id, j.Cluster)
 	if j.Running {
-		m = message.Newf("Job %s is running on %s. I'll message you when it ends.", id, j.Cluster)
+		m = rules.Done.Sayf("Job %s is running on %s. I'll message you when it ends.", id, j.Cluster)
 	}
 	m.Button("Stop watching", fmt.Sprintf("cancel #%d", j.ID), j.ref())
 	return m
@@ -106,7 +106,7 @@ func (w *Watches) cancellableJobs(tx *rules.Tx, p *people.Person) []rules.Cancel
 	var errands []rules.Cancellable
 	for _, j := range w.jobs.Where(func(o *JobWatch) bool { return o.Person == p.ID }) {
 		errands = append(errands, rules.Cancellable{
-			ID: j.ID, Ref: j.ref(), What: "the watch on job " + j.Job,
+			ID: j.ID, Ref: j.ref(), What: "watch on job " + j.Job,
 			Selector: selector.Selector{Places: []selector.Place{{Name: j.Cluster}}},
 			Cancel: func() message.Text {
 				w.endJob(tx, j)

@@ -36,6 +36,9 @@ type Run struct {
 
 // Watches is the rule.
 type Watches struct {
+	rules.NoHolds
+	rules.NoMarks
+
 	watches *record.Table[int64, Watch]
 	jobs    *record.Table[int64, JobWatch]
 }
@@ -48,7 +51,7 @@ func New(set *record.Set) *Watches {
 const stallKind = "stall"
 
 // Start watches the person's processes in a place, or with none everywhere.
-func (w *Watches) Start(tx *rules.Tx, p *people.Person, s selector.Selector) message.Message {
+func (w *Watches) Start(tx *rules.Tx, p *people.Person, s selector.Selector) rules.Reply {
 	subjects := slices.DeleteFunc(answer.Running(tx, p), func(run answer.Subject) bool {
 		h := tx.Host(run.Host)
 		_, gpus, _ := rules.Process(h, run.Key)
@@ -57,7 +60,7 @@ func (w *Watches) Start(tx *rules.Tx, p *people.Person, s selector.Selector) mes
 	if len(subjects) == 0 {
 		return nothingToWatch(tx, p, s)
 	}
-	var m message.Message
+	m := rules.Reply{Outcome: rules.Done}
 	for len(subjects) > 0 {
 		watch := w.on(tx, p, subjects[0].Host)
 		subjects = slices.DeleteFunc(subjects, func(run answer.Subject) bool {
@@ -81,21 +84,21 @@ func (w *Watches) on(tx *rules.Tx, p *people.Person, host string) *Watch {
 	return &Watch{ID: tx.NextID(), Person: p.ID, Host: host}
 }
 
-func nothingToWatch(tx *rules.Tx, p *people.Person, s selector.Selector) message.Message {
+func nothingToWatch(tx *rules.Tx, p *people.Person, s selector.Selector) rules.Reply {
 	if len(tx.People.Logins(p)) == 0 {
-		return message.Newf("I don't know your Unix login yet, so I can't tell which runs are yours. `/gpus iam LOGIN` tells me.")
+		return rules.Refused.Sayf("I don't know your Unix login yet, so I can't tell which runs are yours. `/gpus iam LOGIN` tells me.")
 	}
 	if len(s.Places) == 0 {
-		return message.Newf("I see no process of yours on any GPU. If you've just started it, try again in a moment.")
+		return rules.Refused.Sayf("I see no process of yours on any GPU. If you've just started it, try again in a moment.")
 	}
 	for _, h := range tx.Hosts() {
 		if h.Problem != nil && s.Covers(h) {
-			return message.Newf("I can't see %s at the moment: %s. Try again once it answers.", h.Name, h.Problem.Cause)
+			return rules.Refused.Sayf("I can't see %s at the moment: %s. Try again once it answers.", h.Name, h.Problem.Cause)
 		} else if h.Scheduled() && s.Covers(h) {
-			return message.Newf("%s belongs to a scheduler, so name the job: `/gpus watch JOBID`.", h.Name)
+			return rules.Refused.Sayf("%s belongs to a scheduler, so name the job: `/gpus watch JOBID`.", h.Name)
 		}
 	}
-	return message.Newf("I see no process of yours on %s. If you've just started it, try again in a moment; to hear when it's free, use `/gpus notify %s`.", s.Places[0], s.Words())
+	return rules.Refused.Sayf("I see no process of yours on %s. If you've just started it, try again in a moment; to hear when it's free, use `/gpus notify %s`.", s.Places[0], s.Words())
 }
 
 func describe(runs []Run) message.Text {
@@ -115,7 +118,7 @@ func news(runs []Run) message.Text {
 	return message.Textf("Your ").Add(describe(runs)).Addf(" %s", verb)
 }
 
-// Observe implements rules.Observer.
+// Observe implements rules.Rule.
 func (w *Watches) Observe(tx *rules.Tx, h *fleet.Host) {
 	for watch := range w.watches.All() {
 		if watch.Host == h.Name {
@@ -191,7 +194,7 @@ func (w *Watches) end(tx *rules.Tx, watch *Watch) {
 	tx.RetireButtons(rules.Ref("watch", watch.ID), "I've already stopped watching that.")
 }
 
-// Tick implements rules.Ticker.
+// Tick implements rules.Rule.
 func (w *Watches) Tick(tx *rules.Tx) {
 	for watch := range w.watches.All() {
 		if tx.Host(watch.Host) == nil {
@@ -203,26 +206,22 @@ func (w *Watches) Tick(tx *rules.Tx) {
 	w.expireJobs(tx)
 }
 
-// Kinds implements rules.Voucher.
-func (w *Watches) Kinds() []string { return []string{stallKind} }
-
-// Check implements rules.Voucher.
-func (w *Watches) Check(_ *rules.Tx, c message.Condition) rules.SendDecision {
-	if watch := w.watches.Get(c.ID); watch != nil && slices.ContainsFunc(watch.Runs, func(r Run) bool { return r.Stalled }) {
-		return rules.Send
-	}
-	return rules.Drop
+// Guards implements rules.Rule.
+func (w *Watches) Guards() rules.Guards {
+	return rules.Guards{stallKind: {StillTrue: w.stillStalled}}
 }
 
-// Settled implements rules.Voucher.
-func (w *Watches) Settled(*rules.Tx, message.Condition, message.Delivery) {}
+func (w *Watches) stillStalled(_ *rules.Tx, id int64) rules.SendDecision {
+	watch := w.watches.Get(id)
+	return rules.SendIf(watch != nil && slices.ContainsFunc(watch.Runs, func(r Run) bool { return r.Stalled }))
+}
 
-// Cancellable implements rules.Canceller.
+// Cancellable implements rules.Rule.
 func (w *Watches) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellable {
 	var errands []rules.Cancellable
 	for _, watch := range w.watches.Where(func(o *Watch) bool { return o.Person == p.ID }) {
 		errands = append(errands, rules.Cancellable{
-			ID: watch.ID, Ref: rules.Ref("watch", watch.ID), What: "the watch on " + watch.Host,
+			ID: watch.ID, Ref: rules.Ref("watch", watch.ID), What: "watch on " + watch.Host,
 			Selector: selector.Selector{Places: []selector.Place{{Name: watch.Host}}},
 			Cancel: func() message.Text {
 				w.end(tx, watch)
@@ -233,7 +232,7 @@ func (w *Watches) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellabl
 	return append(errands, w.cancellableJobs(tx, p)...)
 }
 
-// Forget implements rules.Forgetter.
+// Forget implements rules.Rule.
 func (w *Watches) Forget(_ *rules.Tx, p *people.Person) {
 	w.watches.DeleteFunc(func(o *Watch) bool { return o.Person == p.ID })
 	w.jobs.DeleteFunc(func(o *JobWatch) bool { return o.Person == p.ID })

@@ -1,4 +1,4 @@
-package bot
+package intent
 
 import (
 	"fmt"
@@ -85,10 +85,11 @@ func readClock(text string) (minutes int, ok bool) {
 	}
 	hour, _ := strconv.Atoi(m[1])
 	minute, _ := strconv.Atoi(m[2])
-	if minute > 59 || hour > 23 || m[3] != "" && (hour < 1 || hour > 12) {
+	twelveHour := m[3] != ""
+	if minute > 59 || hour > 23 || (twelveHour && (hour < 1 || hour > 12)) {
 		return 0, false
 	}
-	if m[3] != "" {
+	if twelveHour {
 		hour %= 12
 	}
 	if m[3] == "pm" {

@@ -1,4 +1,4 @@
-package bot
+package intent
 
 import (
 	"regexp"
@@ -10,11 +10,8 @@ import (
 	"gpubot/internal/text"
 )
 
-const (
-	maxCommand = 4000
-	// maxNote bounds a note or a reason, in characters. Others read them.
-	maxNote = 200
-)
+// maxNote bounds a note or a reason, in characters. Others read them.
+const maxNote = 200
 
 // word is one word of a command: as typed, and as it is meant.
 type word struct{ typed, plain string }
@@ -40,15 +37,24 @@ func split(text string) words {
 	for len(list) > 0 && list[len(list)-1].plain == "" {
 		list = list[:len(list)-1]
 	}
-	if list.is(0, "/gpus", "gpus") {
-		list = list[1:]
-	}
-	return list
+	return list.after("/gpus", "gpus")
 }
 
 // is reports whether the word at i is one of some.
 func (w words) is(i int, some ...string) bool {
 	return i >= 0 && i < len(w) && slices.Contains(some, w[i].plain)
+}
+
+// after drops the first word, if it is one of some.
+func (w words) after(some ...string) words {
+	if w.is(0, some...) {
+		return w[1:]
+	}
+	return w
+}
+
+func (w words) without(some ...string) words {
+	return slices.DeleteFunc(slices.Clone(w), func(x word) bool { return slices.Contains(some, x.plain) })
 }
 
 func (w words) index(some ...string) int {
@@ -87,9 +93,10 @@ func (w words) length() (time.Duration, int) {
 	for n := min(len(w), 6); n > 0; n-- {
 		var parts []string
 		for i, x := range w[:n] {
+			filler := x.plain == "more" || (i == 0 && x.plain == "for")
 			switch {
-			case i < n-1 && (x.plain == "more" || x.plain == "for" && i == 0):
-			case x.plain == "a" || x.plain == "an" || x.plain == "another" || x.plain == "one":
+			case filler && i < n-1:
+			case w.is(i, "a", "an", "another", "one"):
 				parts = append(parts, "1")
 			default:
 				parts = append(parts, x.plain)
@@ -101,3 +108,7 @@ func (w words) length() (time.Duration, int) {
 	}
 	return 0, 0
 }
+
+var number = regexp.MustCompile(`^\d{1,9}(\.\d+)?$`)
+
+func isNumber(word string) bool { return number.MatchString(word) }

@@ -1,0 +1,150 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"gpubot/bot/intent"
+	"gpubot/bot/platform"
+	"gpubot/internal/engine"
+	"gpubot/internal/message"
+	"gpubot/internal/people"
+	"gpubot/internal/rules"
+)
+
+// call is one request being answered.
+type call struct {
+	*Bot
+	ctx     context.Context
+	request platform.Request
+	// press is zero unless a button stands for the command.
+	press message.Press
+	// person sent it, and context is what their words are read against.
+	person  *people.Person
+	isAdmin bool
+	context intent.Context
+}
+
+// admit finds out who is asking, and returns their words. It returns a refusal
+// instead if the request isn't to be read at all.
+func (c *call) admit() (typed string, refusal *message.Message) {
+	from, typed := c.request.From, c.request.Text
+	if from.Address.Platform != message.Terminal && !c.flood.allow(from.Address, time.Now()) {
+		return "", new(message.Newf("That's more commands than I can take from one person. Please wait a few seconds."))
+	}
+	if c.request.Token != "" {
+		press, ok := c.Engine.Signer().Open(c.request.Token)
+		switch {
+		case !ok:
+			return "", new(message.Newf("I don't recognise that button. `/gpus help` shows what you can type instead."))
+		case press.To != from.Address.String():
+			return "", new(message.Newf("That button was meant for someone else, so I've done nothing."))
+		case c.Engine.Now().After(press.Expires):
+			return "", new(message.Newf("That button is too old, so I've done nothing. `/gpus mine` shows how things stand."))
+		}
+		c.press, typed = press, press.Command
+	}
+	if len(typed) > maxCommand {
+		return "", new(message.Newf("That's %d characters, and a command may have %d. Please shorten it.", len(typed), maxCommand))
+	}
+	c.Engine.UpdateDeferred(func(tx *rules.Tx) {
+		if from.Guest && !tx.Config.People.AllowGuests {
+			return
+		}
+		c.person = tx.People.Upsert(from)
+		c.isAdmin = tx.People.IsAdmin(from.Address)
+		c.context = intent.Context{Now: tx.Now.In(tx.People.Zone(c.person)), Logins: tx.People.Logins(c.person)}
+	})
+	if c.person == nil {
+		return "", new(message.Newf("Sorry, I only answer full members of this workspace. An admin can change that with `people.allow_guests`."))
+	}
+	c.context.Hosts, c.context.Answering = c.Engine.Hosts(), c.press.Ref != ""
+	return typed, nil
+}
+
+// run carries out a command, or explains why its words couldn't be read.
+func (c *call) run(cmd intent.Command, unread error) Result {
+	if cmd.Verb.ForAdmins() && !c.isAdmin {
+		return Result{Reply: rules.Refused.Sayf(
+			"Only admins can do that. They are listed in `people.admins` in my config, by chat id or by a login proved with `iam`. Your id is `%s`.",
+			c.request.From.Address.ID)}
+	}
+	if unread != nil {
+		return Result{Reply: c.view(cmd, func(a action) rules.Reply {
+			if cmd.Verb == intent.Cancel && len(a.Engine.Cancellable(a.tx, a.person)) == 0 {
+				return a.cancel() // no words would have helped
+			}
+			return intent.Explain(unread)
+		})}
+	}
+	h := handlerOf(cmd.Verb)
+	result := Result{Reply: h.run(c, cmd)}
+	if !cmd.Here || result.Outcome != rules.Done {
+		return result
+	}
+	c.Engine.View(func(tx *rules.Tx) { result.Public = h.public(action{c, cmd, tx}) })
+	if result.Public != nil && c.request.Channel.ID == "" {
+		result.Public = nil
+		result.Sayf("There's no channel here to show that to.")
+	}
+	return result
+}
+
+// action is a command inside its transaction.
+type action struct {
+	*call
+	intent.Command
+	tx *rules.Tx
+}
+
+var bugReply = rules.Failed.Sayf("Something went wrong on my side, and I've done nothing. The log has the details.")
+
+// view runs a command that only reads, and so works without the state file.
+func (c *call) view(cmd intent.Command, read func(action) rules.Reply) rules.Reply {
+	reply := bugReply // if it panics
+	c.Engine.View(func(tx *rules.Tx) { reply = action{c, cmd, tx}.unlessStale(read) })
+	return reply
+}
+
+// update runs a command that changes something. Its reply is given only if the change was stored.
+func (c *call) update(cmd intent.Command, act func(action) rules.Reply) (reply rules.Reply) {
+	err := c.Engine.Update(func(tx *rules.Tx) {
+		// They may have been erased, or their record undone, since they were admitted.
+		c.person = tx.People.At(c.request.From.Address)
+		if c.person == nil {
+			c.person = tx.People.Upsert(c.request.From)
+		}
+		if cmd.Verb.ForAdmins() {
+			tx.Log("admin " + c.request.From.Address.String() + ": " + strings.TrimPrefix(cmd.Text, "admin "))
+		}
+		reply = action{c, cmd, tx}.unlessStale(act)
+		// A press that changed nothing may be tried again.
+		if c.press.Nonce != "" && c.Engine.Changed() {
+			c.Engine.Use("button "+c.press.Nonce, c.press.Expires)
+		}
+	})
+	switch {
+	case errors.Is(err, engine.ErrBug):
+		return bugReply
+	case err != nil:
+		return rules.Failed.Sayf(
+			"I can't save anything at the moment, so I haven't done that. `/gpus free` still works. Please tell whoever runs me; my log has the cause.")
+	}
+	return reply
+}
+
+// unlessStale runs the command, unless it came from a button that no longer works.
+func (a action) unlessStale(run func(action) rules.Reply) rules.Reply {
+	if a.press.Nonce == "" {
+		return run(a)
+	}
+	if a.Engine.Used("button " + a.press.Nonce) {
+		return rules.Refused.Sayf("You've already pressed that, so I've done nothing more.")
+	}
+	if why := a.Engine.Closed(a.press.Ref); why != "" {
+		return rules.Refused.Sayf("That button is out of date, so I've done nothing. %s", why)
+	}
+	return run(a)
+}

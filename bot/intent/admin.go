@@ -1,0 +1,117 @@
+package intent
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/admin"
+)
+
+// adminSyntax is how the words after one of the admins' verbs are read.
+type adminSyntax struct {
+	verb Verb
+	// arguments are for help, and least is how many words they take at least.
+	arguments string
+	least     int
+	read      func(*parser, words) error
+}
+
+var adminSyntaxes = []adminSyntax{
+	{AdminPeople, "", 0, nil},
+	{AdminLink, "LOGIN @USER", 2, (*parser).link},
+	{AdminUnlink, "LOGIN", 1, (*parser).name},
+	{AdminForget, "@USER|LOGIN", 1, (*parser).name},
+	{AdminExempt, "user|host|program NAME", 1, (*parser).exemption},
+	{AdminUnexempt, "user|host|program NAME", 1, (*parser).exemption},
+	{AdminDown, "HOST [REASON]", 1, (*parser).down},
+	{AdminUp, "HOST", 1, (*parser).wholeHosts},
+	{AdminPause, "[DURATION]", 0, (*parser).pause},
+	{AdminResume, "", 0, nil},
+	{AdminServices, "", 0, nil},
+}
+
+func (s adminSyntax) usage() string {
+	return strings.TrimSpace(strings.TrimPrefix(string(s.verb), "admin ") + " " + s.arguments)
+}
+
+// AdminUsages lists what can follow `/gpus admin`.
+func AdminUsages() (usages []string) {
+	for _, s := range adminSyntaxes {
+		usages = append(usages, s.usage())
+	}
+	return usages
+}
+
+// admin leaves the verb as Admin, and any word that isn't a command in Name.
+func (p *parser) admin(w words) error {
+	if len(w) == 0 || w.is(0, "help", "list") {
+		return nil
+	}
+	i := slices.IndexFunc(adminSyntaxes, func(s adminSyntax) bool { return s.verb == Verb("admin "+w[0].plain) })
+	if i < 0 {
+		p.cmd.Name = w[0].plain
+		return nil
+	}
+	s, args := adminSyntaxes[i], w[1:]
+	p.cmd.Verb = s.verb
+	if len(args) < s.least {
+		return refusef("That needs more: `/gpus admin %s`.", s.usage())
+	}
+	if s.read == nil {
+		return nil
+	}
+	return s.read(p, args)
+}
+
+func (p *parser) name(w words) error {
+	p.cmd.Name, p.cmd.Confirm = w[0].name(), w.is(1, "confirm")
+	return nil
+}
+
+func (p *parser) link(w words) error {
+	p.cmd.Name, p.cmd.User = w[0].name(), w[1].name()
+	return nil
+}
+
+func (p *parser) exemption(w words) error {
+	kinds := []admin.Kind{admin.User, admin.Host, admin.Program}
+	if kind := admin.Kind(w[0].plain); len(w) > 1 && slices.Contains(kinds, kind) {
+		p.cmd.Exemption, p.cmd.Name = kind, w[1:].String()
+		return nil
+	}
+	question := rules.Question.Sayf("Is `%s` a user, a host or a program?", w[0].name())
+	for _, kind := range kinds {
+		question.Button("A "+string(kind), fmt.Sprint(p.cmd.Verb, " ", kind, " ", w[0].name()), "")
+	}
+	return unread{question}
+}
+
+func (p *parser) down(w words) error {
+	p.cmd.Note = w[1:].note()
+	return p.wholeHosts(w[:1])
+}
+
+func (p *parser) wholeHosts(w words) error {
+	if err := p.selector(w); err != nil {
+		return err
+	}
+	if places := p.cmd.Selector.Places; len(places) == 0 || places[0].GPU != "" {
+		return refusef("Name a whole host, a tag or a glob.")
+	}
+	return nil
+}
+
+func (p *parser) pause(w words) error {
+	w = w.after("nudges")
+	length, n := w.length()
+	switch {
+	case len(w) == 1 && isNumber(w[0].plain):
+		return whichUnit("admin pause", w[0].plain, "")
+	case n < len(w):
+		return refusef("I can't read `%s` as a length of time. Try `2h` or `3 days`.", w)
+	}
+	p.cmd.Length = length
+	return nil
+}

@@ -1,0 +1,230 @@
+package intent
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gpubot/internal/config"
+	"gpubot/internal/fleet"
+	"gpubot/internal/people"
+	"gpubot/internal/rules"
+	"gpubot/internal/selector"
+)
+
+func (p *parser) selector(w words) (err error) {
+	p.cmd.Selector, err = selector.Parse(w.String(), p.Hosts)
+	return err
+}
+
+func (p *parser) selectorOrAll(w words) error {
+	if w.is(0, "all") {
+		p.cmd.All = true
+		return nil
+	}
+	return p.selector(w)
+}
+
+// cancel reads "[SELECTOR | #ID | all]".
+func (p *parser) cancel(w words) error {
+	if len(w) == 0 || !strings.HasPrefix(w[0].plain, "#") {
+		return p.selectorOrAll(w)
+	}
+	id, _ := strconv.ParseInt(w[0].plain[1:], 10, 64)
+	p.cmd.Number = cmp.Or(id, -1) // what isn't an id matches nothing
+	return nil
+}
+
+// notify reads "[SELECTOR] [DURATION | until TIME]".
+func (p *parser) notify(w words) error {
+	w, err := p.takeLength(w)
+	if err != nil {
+		return err
+	}
+	p.cmd.Length = min(p.cmd.Length, maxUntil)
+	return p.selector(w.without("me", "when", "once", "is", "are", "free", "frees", "up", "available"))
+}
+
+// claim reads "[SELECTOR] [DURATION | until TIME]".
+func (p *parser) claim(w words) error {
+	w, err := p.takeLength(w)
+	if err != nil {
+		return err
+	}
+	// One named GPU can't be several, so a number after it lacks its unit.
+	if last := len(w) - 1; last > 0 && p.cmd.Length == 0 && isNumber(w[last].plain) {
+		if w.is(last-1, "for") || strings.Contains(w[last-1].plain, ":") {
+			return whichUnit("claim "+w[:last].without("for").String(), w[last].plain, "")
+		}
+	}
+	return p.selector(w)
+}
+
+// takeLength reads "until TIME" off the end of some words, or a duration off either
+// end, and returns the rest.
+func (p *parser) takeLength(w words) (rest words, err error) {
+	if i := w.index("until", "till", "til"); i >= 0 {
+		at, err := until(w[i+1:], p.Now)
+		p.cmd.Length = at.Sub(p.Now)
+		return w[:i], err
+	}
+	for i := range w {
+		length, n := w[i:].length()
+		if n > 0 && (i == 0 || i+n == len(w)) {
+			p.cmd.Length = length
+			return slices.Concat(w[:i], w[i+n:]), nil
+		}
+	}
+	return w, nil
+}
+
+// ask reads "SELECTOR" or "HOST[:GPU] NOTE".
+func (p *parser) ask(w words) error {
+	w = w.after("for")
+	err := p.selector(w)
+	if len(w) == 0 {
+		return err
+	}
+	// After a place, what isn't a selector is a note; after one GPU, all of it is.
+	place, _ := selector.Parse(w[0].plain, p.Hosts)
+	if len(place.Places) > 0 && (err != nil || place.Places[0].GPU != "") {
+		p.cmd.Selector, p.cmd.Note = place, w[1:].note()
+		return nil
+	}
+	return err
+}
+
+// answer reads "[all | HOST[:GPU] | PID] [REASON]". A keep may give a length before its reason.
+func (p *parser) answer(w words) error {
+	rest, err := p.takeTarget(w.after("with", "it"))
+	if err != nil && !p.Answering {
+		return err
+	}
+	if p.cmd.Verb == Keep {
+		target := w[:len(w)-len(rest)]
+		if rest, err = p.takeKeepLength(rest); err != nil {
+			return err
+		}
+		if bare := rest.after("for"); p.cmd.Length == 0 && len(bare) > 0 && isNumber(bare[0].plain) {
+			return whichUnit("keep "+target.String(), bare[0].plain, bare[1:].note())
+		}
+	}
+	p.cmd.Note = rest.note()
+	return nil
+}
+
+var gpuName = regexp.MustCompile(`^[a-z].*:#?\d`)
+
+// takeTarget reads which processes an answer is about, and returns the other words.
+func (p *parser) takeTarget(w words) (rest words, err error) {
+	if len(w) == 0 {
+		return nil, nil
+	}
+	first := w[0].plain
+	host, _, _ := strings.Cut(first, ":")
+	isHost := slices.ContainsFunc(p.Hosts, func(h *fleet.Host) bool { return fleet.SameHost(h.Name, host) })
+	switch pid := p.leadingPID(w); {
+	case first == "all":
+		p.cmd.All = true
+	case pid > 0:
+		p.cmd.Number = int64(pid)
+	case isHost || gpuName.MatchString(first):
+		err = p.selector(w[:1])
+	default:
+		return w, nil
+	}
+	return w[1:], err
+}
+
+// leadingPID returns the PID or job id that some words begin with, or 0. After
+// `keep`, a number that is none of the person's is a length without its unit.
+func (p *parser) leadingPID(w words) int {
+	pid, _ := strconv.Atoi(w[0].plain)
+	if _, n := w.length(); n > 0 || (p.cmd.Verb == Keep && !p.runs(pid)) {
+		return 0
+	}
+	return pid
+}
+
+// runs reports whether the person has a process or a job with a number.
+func (c *Context) runs(number int) bool {
+	mine := func(use fleet.ProcessUse) bool {
+		numbered := use.PID == number || (use.PID == 0 && use.Job == strconv.Itoa(number))
+		return numbered && slices.Contains(c.Logins, use.Owner.Login)
+	}
+	return slices.ContainsFunc(c.Hosts, func(h *fleet.Host) bool {
+		return slices.ContainsFunc(h.Jobs, mine) ||
+			slices.ContainsFunc(h.GPUs, func(g fleet.GPU) bool { return slices.ContainsFunc(g.Uses, mine) })
+	})
+}
+
+// takeKeepLength reads a duration or "until TIME" off the start of some words, and
+// returns the reason that follows.
+func (p *parser) takeKeepLength(w words) (reason words, err error) {
+	if !w.is(0, "until", "till") {
+		length, n := w.length()
+		p.cmd.Length = length
+		return w[n:], nil
+	}
+	// Nothing marks where the time ends and the reason begins, so the longest time is tried first.
+	const longestTime = 3
+	for end := 1 + min(len(w)-1, longestTime); end > 1; end-- {
+		var at time.Time
+		if at, err = until(w[1:end], p.Now); err == nil {
+			p.cmd.Length = at.Sub(p.Now)
+			return w[end:], nil
+		}
+	}
+	// "until Friday's deadline" is a reason, but "until 5" was meant as a time.
+	if len(w) > 1 && strings.IndexAny(w[1].plain, "0123456789") == 0 {
+		return nil, err
+	}
+	return w, nil
+}
+
+var jobID = regexp.MustCompile(`^\d+([_.]\d+)?$`)
+
+// watch reads "[JOBID] [SELECTOR]".
+func (p *parser) watch(w words) error {
+	w = w.after("job")
+	if len(w) > 0 && jobID.MatchString(w[0].plain) {
+		p.cmd.Name, w = w[0].plain, w[1:]
+	}
+	return p.selector(w)
+}
+
+func (p *parser) deallocate(w words) error {
+	if len(w) == 0 {
+		return unread{rules.Question.Sayf("Which VM? Say `/gpus deallocate VM`.")}
+	}
+	p.cmd.Name, p.cmd.Confirm = w[0].plain, w.is(1, "confirm")
+	return nil
+}
+
+func (p *parser) iam(w words) error {
+	switch {
+	case len(w) == 1:
+		p.cmd.Name = w[0].name()
+	case len(w) > 1 || len(p.Logins) == 0:
+		return unread{rules.Question.Sayf("Which Unix login is yours? Say `/gpus iam LOGIN`, with the name that `whoami` prints on a GPU host.")}
+	}
+	return nil
+}
+
+func (p *parser) quiet(w words) error {
+	p.cmd.Reset = w.is(0, "default", "reset")
+	if len(w) == 0 || p.cmd.Reset {
+		return nil
+	}
+	hours, err := config.ParseQuietHours(w.String())
+	p.cmd.Hours = &people.Hours{From: hours.From, To: hours.To}
+	return err
+}
+
+func (p *parser) usage(w words) error {
+	p.cmd.Name = w.String()
+	return nil
+}

@@ -1,0 +1,192 @@
+// Package intent turns what someone typed or pressed into a typed Command. It
+// changes nothing and does no I/O; package bot carries commands out.
+package intent
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/people"
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/admin"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
+)
+
+// Verb names a command. It is also the word, or words, to type.
+type Verb string
+
+// The verbs. Glance is `/gpus` alone.
+const (
+	Glance     Verb = ""
+	Free       Verb = "free"
+	Status     Verb = "status"
+	Mine       Verb = "mine"
+	Notify     Verb = "notify"
+	Queue      Verb = "queue"
+	Cancel     Verb = "cancel"
+	Claim      Verb = "claim"
+	Pass       Verb = "pass"
+	Release    Verb = "release"
+	Ask        Verb = "ask"
+	Done       Verb = "done"
+	Keep       Verb = "keep"
+	Service    Verb = "service"
+	Watch      Verb = "watch"
+	Deallocate Verb = "deallocate"
+	Iam        Verb = "iam"
+	Quiet      Verb = "quiet"
+	Usage      Verb = "usage"
+	Web        Verb = "web"
+	Token      Verb = "token"
+	Admin      Verb = "admin"
+	Help       Verb = "help"
+
+	AdminPeople   Verb = "admin people"
+	AdminLink     Verb = "admin link"
+	AdminUnlink   Verb = "admin unlink"
+	AdminForget   Verb = "admin forget"
+	AdminExempt   Verb = "admin exempt"
+	AdminUnexempt Verb = "admin unexempt"
+	AdminDown     Verb = "admin down"
+	AdminUp       Verb = "admin up"
+	AdminPause    Verb = "admin pause"
+	AdminResume   Verb = "admin resume"
+	AdminServices Verb = "admin services"
+)
+
+// ForAdmins reports whether only admins may use the verb.
+func (v Verb) ForAdmins() bool { return strings.HasPrefix(string(v), string(Admin)) }
+
+// Command is what someone wants. Each verb uses a few of the fields.
+type Command struct {
+	Verb Verb
+	// Text is the whole command in its plain form, for the log.
+	Text string
+
+	// Selector says which GPUs. All is set by the word "all" in its place.
+	Selector selector.Selector
+	All      bool
+	// Number is a PID or a job's id, or for Cancel what follows "#".
+	Number int64
+	// Name is a login, a VM, a job or a period; for an exemption, what is exempt.
+	Name string
+	// User is the mention that Name is to be linked to.
+	User string
+	// Exemption says what sort of thing Name is.
+	Exemption admin.Kind
+
+	// Length is how long for, and 0 for the usual time.
+	Length time.Duration
+	// Hours are new quiet hours. Reset goes back to the lab's.
+	Hours *people.Hours
+	Reset bool
+	// Note is a note or a reason, as it was typed.
+	Note string
+
+	// Here also shows the answer to the channel.
+	Here    bool
+	Confirm bool
+}
+
+// Context is what a command's words are read against.
+type Context struct {
+	Hosts []*fleet.Host
+	// Now is in the person's time zone, and Logins are theirs.
+	Now    time.Time
+	Logins []string
+	// Answering is set for the button of a question, which says itself what it is about.
+	Answering bool
+}
+
+// syntax is how the words after a verb are read.
+type syntax struct {
+	verb Verb
+	// read is nil for a verb that ignores them.
+	read func(*parser, words) error
+	// shares is set if a last word of "here" also shows the answer to the channel.
+	shares bool
+}
+
+var syntaxes = []syntax{
+	{Free, (*parser).selector, true},
+	{Status, (*parser).selector, true},
+	{Mine, nil, false},
+	{Notify, (*parser).notify, true},
+	{Queue, nil, true},
+	{Cancel, (*parser).cancel, false},
+	{Claim, (*parser).claim, false},
+	{Pass, (*parser).selector, false},
+	{Release, (*parser).selectorOrAll, false},
+	{Ask, (*parser).ask, false},
+	{Done, (*parser).answer, false},
+	{Keep, (*parser).answer, false},
+	{Service, (*parser).answer, false},
+	{Watch, (*parser).watch, false},
+	{Deallocate, (*parser).deallocate, false},
+	{Iam, (*parser).iam, false},
+	{Quiet, (*parser).quiet, false},
+	{Usage, (*parser).usage, false},
+	{Web, nil, false},
+	{Token, nil, false},
+	{Admin, (*parser).admin, false},
+	{Help, nil, false},
+}
+
+// parser fills in a command. Each of its methods reads one verb's words.
+type parser struct {
+	Context
+	cmd Command
+}
+
+// Parse reads an exact command. After an error, which Explain words, the command
+// has its Verb if that much was understood.
+func Parse(typed string, c Context) (Command, error) {
+	w := split(typed)
+	p := &parser{Context: c, cmd: Command{Text: w.String()}}
+	err := p.command(w)
+	return p.cmd, err
+}
+
+func (p *parser) command(w words) error {
+	if len(w) == 0 || p.cmd.Text == "here" {
+		p.cmd.Here = len(w) > 0
+		return nil
+	}
+	verb := Verb(strings.TrimRight(w[0].plain, "?:"))
+	if w.is(0, "?", "-h", "--help", "-help") {
+		verb = Help
+	}
+	i := slices.IndexFunc(syntaxes, func(s syntax) bool { return s.verb == verb })
+	if i < 0 {
+		return p.unknown(w)
+	}
+	s, args := syntaxes[i], w[1:]
+	p.cmd.Verb = verb
+	if s.shares && args.is(len(args)-1, "here") {
+		args, p.cmd.Here = args[:len(args)-1], true
+	}
+	if s.read == nil {
+		return nil
+	}
+	return s.read(p, args)
+}
+
+func (p *parser) unknown(w words) error {
+	if s, err := selector.Parse(w.String(), p.Hosts); err == nil && s.Words() != "" {
+		question := rules.Question.Sayf("What would you like to know about %s?", s)
+		question.Button("What's free", "free "+s.Words(), "")
+		question.Button("Who runs what", "status "+s.Words(), "")
+		return unread{question}
+	}
+	var verbs []string
+	for _, s := range syntaxes {
+		verbs = append(verbs, string(s.verb))
+	}
+	if guess := text.Closest(w[0].plain, verbs); guess != "" {
+		return refusef("There's no command `%s`. Did you mean `/gpus %s`?", w[0].plain, guess)
+	}
+	return refusef("There's no command `%s`. `/gpus help` lists them.", w[0].plain)
+}

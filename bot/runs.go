@@ -1,0 +1,30 @@
+package bot
+
+import (
+	"gpubot/internal/rules"
+	"gpubot/internal/rules/answer"
+)
+
+// The commands about work that is running: someone else's, or one's own.
+
+func (a action) ask() rules.Reply { return a.Engine.Asks.Request(a.tx, a.person, a.Selector, a.Note) }
+
+func (a action) answer() rules.Reply {
+	return a.Engine.Answers.Give(a.tx, a.person, answer.Reply{
+		Kind: answer.Kind(a.Verb), Length: a.Length, Reason: a.Note,
+		Ref: a.press.Ref, Place: a.Selector, PID: int(a.Number), All: a.All,
+	})
+}
+
+func (a action) watch() rules.Reply {
+	if a.Name != "" {
+		return a.Engine.Watches.StartJob(a.tx, a.person, a.Name, a.Selector)
+	}
+	return a.Engine.Watches.Start(a.tx, a.person, a.Selector)
+}
+
+func (a action) deallocate() rules.Reply {
+	// A slash command's token can be static, so its word is no confirmation.
+	unforgeable := a.press.Nonce != "" || a.request.Direct
+	return a.Engine.VMCost.Request(a.tx, a.person, a.request.From.Address, a.Name, a.Confirm && unforgeable)
+}

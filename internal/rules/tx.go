@@ -1,0 +1,70 @@
+package rules
+
+import (
+	"fmt"
+	"time"
+
+	"gpubot/internal/config"
+	"gpubot/internal/fleet"
+	"gpubot/internal/message"
+	"gpubot/internal/people"
+)
+
+// Tx is a transaction: one report, command or tick, at one instant.
+type Tx struct {
+	Env
+	Now    time.Time
+	Config *config.Config
+	Policy *fleet.Policy
+	People *people.Directory
+}
+
+// Env is the engine, as a rule sees it.
+type Env interface {
+	// Host returns nil for a host that no source knows any more. A host's marks
+	// are as they stood when the transaction began.
+	Host(name string) *fleet.Host
+	Hosts() []*fleet.Host
+	// Holds returns every rule's holds on a host, as they stand at this moment.
+	Holds(host string) fleet.Holds
+	// Activity is never nil, and must not be changed.
+	Activity(host string) *fleet.Activity
+	// NextID returns a number greater than any it has returned before.
+	NextID() int64
+	// Post puts an item in the outbox.
+	Post(item message.Item)
+	// MarksChanged has a host's holds and marks worked out again when the transaction ends.
+	MarksChanged(host string)
+	// PollAt asks for one extra poll of a host.
+	PollAt(host string, at time.Time)
+	// RetireButtons ends the buttons with a Ref. Whoever presses one is told the sentence.
+	RetireButtons(ref, sentence string)
+	// RecordWait adds to the history how long a person stood in line before their first offer.
+	RecordWait(person string, d time.Duration)
+	// Log notes a decision that no message shows, once it is committed.
+	Log(line string)
+}
+
+// DefaultLife is how long a message is tried for, unless its rule knows better.
+const DefaultLife = 3 * 24 * time.Hour
+
+// Tell sends an item to a person, who may have been erased and be nil.
+func (tx *Tx) Tell(p *people.Person, item message.Item) {
+	if p != nil {
+		item.To, item.Person = tx.People.Address(p), p.ID
+		tx.Post(item)
+	}
+}
+
+// TellAdmins sends a message to each admin, outside their quiet hours.
+func (tx *Tx) TellAdmins(reason string, m message.Message) {
+	for _, admin := range tx.People.Admins() {
+		tx.Tell(admin, message.Item{Reason: reason, Message: m, HoldInQuietHours: true})
+	}
+}
+
+// Clock writes a time for a person.
+func (tx *Tx) Clock(p *people.Person, at time.Time) string { return tx.People.Clock(p, at, tx.Now) }
+
+// Ref names one thing that messages and buttons are about, such as "offer/12".
+func Ref(kind string, id int64) string { return fmt.Sprintf("%s/%d", kind, id) }
