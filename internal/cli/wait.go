@@ -138,7 +138,7 @@ func (w *waiter) settled(l view.Query) view.Query {
 			w.settler.Observe(h, g, usable)
 			due := w.settler.Due(h, g)
 			if usable && !due.IsZero() && l.Selector.Fits(h, g) {
-				marks.Holds = append(marks.Holds, fleet.Hold{GPU: g.Key})
+				marks.Holds = append(marks.Holds, fleet.Hold{GPUs: []string{g.Key}})
 				w.feed.PollAt(h.Source, due)
 			}
 		}

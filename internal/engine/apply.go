@@ -97,7 +97,7 @@ func (e *Engine) route(poll *fleet.Poll) []step {
 func (e *Engine) hostFor(source fleet.Source, name string) *host {
 	own := func(s fleet.Source) bool { return s == source }
 	rival := func(s fleet.Source) bool {
-		return s != source && (s.Kind == source.Kind || s.Schedules() && source.Schedules())
+		return s != source && (s.Kind == source.Kind || (s.Schedules() && source.Schedules()))
 	}
 	qualified := name + "." + source.Name
 	if h := e.fleet.hosts[qualified]; h != nil && h.has(own) {
@@ -140,7 +140,8 @@ func (e *Engine) observe(h *host, poll *fleet.Poll, report fleet.Report) {
 			history.Observe(h.marked.Load(), sample)
 		}
 	}
-	if h.unsaved++; change.Urgent {
+	h.unsaved++
+	if change.Urgent {
 		h.unsaved += saveEvery
 	}
 }
@@ -167,7 +168,7 @@ func (e *Engine) show(h *host) {
 func (e *Engine) noticeStale() {
 	now := e.Now()
 	stale := func(h *host) bool { return e.fleet.hosts[h.state.Name] == h && h.judged.AsOf(now) != h.judged }
-	for _, h := range *e.view.Load() {
+	for _, h := range *e.published.Load() {
 		if marked := h.marked.Load(); marked.AsOf(now) == marked {
 			continue
 		}

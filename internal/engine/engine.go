@@ -1,5 +1,5 @@
 // Package engine is the bot's live state, and its only writer. Each report,
-// command and tick is one turn: the rules act, and then their changes and their
+// command and tick is one transaction: the rules act, and then their changes and their
 // messages are stored together, or undone together.
 package engine
 
@@ -7,10 +7,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -50,19 +48,19 @@ type Options struct {
 
 // Engine is safe for concurrent use.
 type Engine struct {
-	// Rules may be used only inside a turn.
+	// Rules may be used only inside a transaction.
 	Rules
 	options Options
 	signer  message.Signer
-	// view is the hosts in order, for readers that take no lock.
-	view    atomic.Pointer[[]*host]
-	version atomic.Uint64
-	wake    chan struct{}
-	seen    *seen
-	// observing queues the reports apart, so that a command waits for one at most.
+	// published is the hosts in order, for readers that take no lock.
+	published atomic.Pointer[[]*host]
+	version   atomic.Uint64
+	wake      chan struct{}
+	seen      *seen
+	// observing makes reports queue up outside mu, so that a command waits for one at most.
 	observing sync.Mutex
-	// savingTracks is taken before mu.
-	savingTracks sync.Mutex
+	// savingStates is taken before mu.
+	savingStates sync.Mutex
 
 	mu     sync.Mutex
 	cfg    *config.Config
@@ -72,7 +70,7 @@ type Engine struct {
 	fleet  fleetState
 	outbox outbox
 	meta   *record.Table[string, meta]
-	// closed says why the buttons with a Ref are retired, and used what has been seen once.
+	// closed says why the buttons with a Ref were retired. used has the keys of one-time acts.
 	closed, used *record.Table[string, expiring]
 	swept        time.Time
 	notes        *record.Table[string, string]
@@ -97,7 +95,7 @@ func Open(ctx context.Context, o Options, setup Setup) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{options: o, wake: make(chan struct{}, 1)}
-	e.set = record.NewSet(e.loadTracks(rows))
+	e.set = record.NewSet(e.loadStates(rows))
 	e.people, e.Rules, e.outbox = people.NewDirectory(e.set), newRules(e.set), newOutbox(e.set)
 	e.meta = record.Open[string, meta](e.set, "meta")
 	e.closed, e.used = record.Open[string, expiring](e.set, "closed"), record.Open[string, expiring](e.set, "used")
@@ -125,110 +123,14 @@ func (e *Engine) Now() time.Time { return e.options.Now().Round(0) }
 // Signer signs and reads this bot's buttons.
 func (e *Engine) Signer() message.Signer { return e.signer }
 
-// Update runs a turn whose effects someone will be told of. After an error nothing has changed.
-func (e *Engine) Update(act func(tx *rules.Tx)) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.keepSeen()
-	return e.transact(act, e.commit)
-}
-
-// UpdateDeferred runs a turn that promises nothing, and so works without the store. What
-// it does change is stored with the next turn that can be.
-func (e *Engine) UpdateDeferred(act func(tx *rules.Tx)) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.updateDeferred(act)
-}
-
-// View runs a transaction that only reads. A change is a bug, and is undone.
-func (e *Engine) View(read func(tx *rules.Tx)) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.updateDeferred(func(tx *rules.Tx) {
-		read(tx)
-		if e.set.Changed() {
-			panic("a record was changed in View")
-		}
-	})
-}
-
-func (e *Engine) updateDeferred(act func(tx *rules.Tx)) {
-	_ = e.transact(act, func() error { e.set.Keep(); return nil }) // fails only by a panic, which is logged
-}
-
-func (e *Engine) commit() error { return e.set.Commit(e.save) }
-
-// ErrBug is the error of a transaction that panicked. Any other is the store's.
-var ErrBug = errors.New("gpubot has a bug")
-
-// background runs a turn that nobody waits for. If it can't be stored, the next
-// report or tick will come to the same decisions.
-func (e *Engine) background(act func(tx *rules.Tx)) {
-	_ = e.transact(act, e.commit) // the cause is logged
-}
-
-// transact runs act, settles its changes with finish, and only then lets its effects out.
-func (e *Engine) transact(act func(tx *rules.Tx), finish func() error) (err error) {
-	w := e.begin()
-	func() {
-		defer func() {
-			if p := recover(); p != nil {
-				e.set.Undo()
-				// A tick that fails would otherwise fill the disk with its log.
-				if w.turn.Now.Sub(e.panicked).Abs() > 10*time.Second {
-					e.panicked = w.turn.Now
-					e.options.Log.Error("a rule failed, and its turn was undone", "panic", p, "stack", string(debug.Stack()))
-				}
-				err = fmt.Errorf("%w: %v", ErrBug, p)
-			}
-		}()
-		act(w.turn)
-	}()
-	changed := e.set.Changed()
-	if err == nil {
-		err = finish()
-	}
-	if changed {
-		e.version.Add(1)
-	}
-	for _, name := range w.touched {
-		if h := e.fleet.hosts[name]; h != nil {
-			e.mark(w.turn, h)
-		}
-	}
-	if err == nil {
-		for _, effect := range w.effects {
-			effect()
-		}
-	}
-	if e.options.Inspect != nil {
-		e.options.Inspect(e.set)
-	}
-	return err
-}
-
-func (e *Engine) save(rows []record.Row) error { return e.saved(e.options.Store.Save(rows)) }
-
-// saved notes how storing went, and logs when it starts or stops failing.
-func (e *Engine) saved(err error) error {
-	if err != nil && e.fault == nil {
-		e.options.Log.Error("nothing can be stored, so nothing will be promised", "error", err)
-	} else if err == nil && e.fault != nil {
-		e.options.Log.Info("the state file works again")
-	}
-	e.fault = err
-	return err
-}
-
 // Tick does what has fallen due. Call it at least once a second.
 func (e *Engine) Tick() {
 	e.noticeStale()
 	e.tickRules()
-	_ = e.saveTracks(false) // the cause is logged
+	_ = e.saveStates(false) // the cause is logged
 }
 
-// tickRules gives each rule a turn of its own, so that one that fails stops no other.
+// tickRules gives each rule a transaction of its own, so that one that fails stops no other.
 func (e *Engine) tickRules() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -247,11 +149,12 @@ func (e *Engine) tickRules() {
 // minute, and each hour what lasts for days.
 func (e *Engine) sweep(tx *rules.Tx) {
 	last := e.swept
-	turned := func(d time.Duration) bool { return !tx.Now.Truncate(d).Equal(last.Truncate(d)) }
-	if e.swept = tx.Now; turned(time.Minute) {
+	e.swept = tx.Now
+	newPeriod := func(d time.Duration) bool { return !tx.Now.Truncate(d).Equal(last.Truncate(d)) }
+	if newPeriod(time.Minute) {
 		e.seen.expire(tx.Now)
 	}
-	if !turned(time.Hour) {
+	if !newPeriod(time.Hour) {
 		return
 	}
 	for _, table := range []*record.Table[string, expiring]{e.closed, e.used} {
@@ -265,10 +168,10 @@ func (e *Engine) Flush() error {
 	if err := e.Update(func(*rules.Tx) {}); err != nil {
 		return err
 	}
-	return e.saveTracks(true)
+	return e.saveStates(true)
 }
 
-// Forget erases a person, inside a turn.
+// Forget erases a person, inside a transaction.
 func (e *Engine) Forget(tx *rules.Tx, p *people.Person) {
 	for _, r := range e.all {
 		r.Forget(tx, p)
@@ -306,8 +209,9 @@ type Health struct {
 
 // Health returns the figures.
 func (e *Engine) Health() (h Health) {
-	e.UpdateDeferred(func(tx *rules.Tx) {
-		h = Health{Fault: e.fault, Outbox: e.outbox.items.Len(), Requests: len(e.Line.Requests()), Offers: len(e.Line.Offers()), Claims: len(e.Line.Claims())}
+	e.View(func(tx *rules.Tx) {
+		h.Fault, h.Outbox = e.fault, e.outbox.items.Len()
+		h.Requests, h.Offers, h.Claims = len(e.Line.Requests()), len(e.Line.Offers()), len(e.Line.Claims())
 		for id, at := range e.outbox.tried {
 			if item := e.outbox.items.Get(id); item != nil && !held(tx, item) {
 				h.Oldest = max(h.Oldest, tx.Now.Sub(at))

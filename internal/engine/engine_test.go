@@ -54,25 +54,25 @@ func TestATransactionThatPanicsIsUndone(t *testing.T) {
 	l.wantHealth(engine.Health{Requests: 1})
 }
 
-// buggy is a rule that panics in the methods that it names.
-type buggy struct{ check bool }
+// buggy is a rule that panics when it ticks, and in each of its guards.
+type buggy struct{ inert }
 
-func (buggy) Tick(*rules.Tx)                                         { panic("tick") }
-func (buggy) Kinds() []string                                        { return nil }
-func (buggy) Settled(*rules.Tx, message.Condition, message.Delivery) { panic("settled") }
-func (b buggy) Check(*rules.Tx, message.Condition) rules.SendDecision {
-	if b.check {
-		panic("check")
+func (buggy) Tick(*rules.Tx) { panic("tick") }
+
+func (buggy) Guards() rules.Guards {
+	return rules.Guards{
+		"check": {StillTrue: func(*rules.Tx, int64) rules.SendDecision { panic("check") }},
+		"settled": {
+			StillTrue:  func(*rules.Tx, int64) rules.SendDecision { return rules.Send },
+			OnDelivery: func(*rules.Tx, int64, message.Delivery) { panic("settled") },
+		},
 	}
-	return rules.Send
 }
 
 func TestARuleThatPanicsStopsNoOther(t *testing.T) {
 	l := waiting(t)
 	l.ExpectErrors.Store(true)
-	l.Engine.TickFirst(buggy{})
-	l.Engine.Guard("check", buggy{check: true})
-	l.Engine.Guard("settled", buggy{})
+	l.Engine.AddRule(buggy{})
 	l.post("expires", message.Item{Condition: message.Condition{Kind: "settled"}})
 	l.pass(4 * 24 * time.Hour)
 	l.deliver("has run out")

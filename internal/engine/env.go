@@ -9,100 +9,101 @@ import (
 	"gpubot/internal/rules"
 )
 
-// env is one turn's rules.World.
+// env is one transaction's rules.Env.
 type env struct {
-	e       *Engine
-	turn    *rules.Tx
-	hosts   []*fleet.Host
-	touched []string
-	// effects reach beyond the engine, and so wait until the turn is settled.
+	e     *Engine
+	tx    *rules.Tx
+	hosts []*fleet.Host
+	// remark are the hosts whose marks are to be worked out again.
+	remark []string
+	// effects reach beyond the engine, and so wait until the transaction is settled.
 	effects []func()
 }
 
 func (e *Engine) begin() *env {
-	w := &env{e: e}
-	w.turn = &rules.Tx{Env: w, Now: e.Now(), Config: e.cfg, Policy: &e.policy, People: e.people}
-	return w
+	v := &env{e: e}
+	v.tx = &rules.Tx{Env: v, Now: e.Now(), Config: e.cfg, Policy: &e.policy, People: e.people}
+	return v
 }
 
-func (w *env) later(effect func()) { w.effects = append(w.effects, effect) }
+func (v *env) later(effect func()) { v.effects = append(v.effects, effect) }
 
-func (w *env) Host(name string) *fleet.Host {
-	if h := w.e.fleet.hosts[name]; h != nil {
-		return h.marked.Load().AsOf(w.turn.Now)
+func (v *env) Host(name string) *fleet.Host {
+	if h := v.e.fleet.hosts[name]; h != nil {
+		return h.marked.Load().AsOf(v.tx.Now)
 	}
 	return nil
 }
 
-func (w *env) Hosts() []*fleet.Host {
-	if w.hosts == nil {
-		w.hosts = w.e.hostsAsOf(w.turn.Now)
+func (v *env) Hosts() []*fleet.Host {
+	if v.hosts == nil {
+		v.hosts = v.e.hostsAsOf(v.tx.Now)
 	}
-	return w.hosts
+	return v.hosts
 }
 
-func (w *env) Holds(host string) (holds fleet.Holds) {
-	for _, r := range w.e.all {
-		holds = append(holds, r.Holds(w.turn, host)...)
+func (v *env) Holds(host string) (holds fleet.Holds) {
+	for _, r := range v.e.all {
+		holds = append(holds, r.Holds(v.tx, host)...)
 	}
 	return holds
 }
 
-func (w *env) Activity(name string) *fleet.Activity {
-	if h := w.e.fleet.hosts[name]; h != nil {
+func (v *env) Activity(name string) *fleet.Activity {
+	if h := v.e.fleet.hosts[name]; h != nil {
 		return &h.state.Activity
 	}
 	return &fleet.Activity{}
 }
 
-func (w *env) NextID() int64 {
-	m := w.e.meta.Get(metaKey)
+func (v *env) NextID() int64 {
+	m := v.e.meta.Get(metaKey)
 	m.LastID++
-	w.e.meta.Put(metaKey, m)
+	v.e.meta.Put(metaKey, m)
 	return m.LastID
 }
 
-func (w *env) Post(item message.Item) {
-	if _, known := w.e.guards[item.Condition.Kind]; !known && item.Condition.Kind != "" {
+func (v *env) Post(item message.Item) {
+	if _, known := v.e.guards[item.Condition.Kind]; !known && item.Condition.Kind != "" {
 		panic("no rule guards the condition " + item.Condition.Kind)
 	}
-	item.ID, item.Created = w.NextID(), w.turn.Now
+	item.ID, item.Created = v.NextID(), v.tx.Now
 	if item.Expires.IsZero() {
 		item.Expires = item.Created.Add(rules.DefaultLife)
 	}
-	w.e.outbox.items.Put(item.ID, &item)
-	w.later(w.e.signal)
+	v.e.outbox.items.Put(item.ID, &item)
+	v.later(v.e.signal)
 }
 
-func (w *env) MarksChanged(name string) {
-	if !slices.Contains(w.touched, name) {
-		w.touched = append(w.touched, name)
+func (v *env) MarksChanged(name string) {
+	if !slices.Contains(v.remark, name) {
+		v.remark = append(v.remark, name)
 	}
 }
 
-func (w *env) PollAt(name string, at time.Time) {
-	h, pollAt := w.e.fleet.hosts[name], w.e.options.PollAt
+func (v *env) PollAt(name string, at time.Time) {
+	h, pollAt := v.e.fleet.hosts[name], v.e.options.PollAt
 	if h == nil || pollAt == nil {
 		return
 	}
 	for _, r := range h.state.Readings {
 		// A cloud's word on power is asked for again too; a scheduler is spared.
 		if source := r.Source; source == h.judged.Source && !h.judged.Scheduled() || source.Kind == fleet.Azure {
-			w.later(func() { pollAt(source, at) })
+			v.later(func() { pollAt(source, at) })
 		}
 	}
 }
 
-func (w *env) RetireButtons(ref, sentence string) {
-	w.e.closed.Put(ref, &expiring{Text: sentence, Until: w.turn.Now.Add(message.ButtonLife)})
+func (v *env) RetireButtons(ref, sentence string) {
+	v.e.closed.Put(ref, &expiring{Text: sentence, Until: v.tx.Now.Add(message.ButtonLife)})
 }
 
-func (w *env) RecordWait(person string, d time.Duration) {
-	if history := w.e.options.History; history != nil {
-		w.later(func() { history.Waited(person, w.turn.Now, d) })
+func (v *env) RecordWait(person string, d time.Duration) {
+	if history := v.e.options.History; history != nil {
+		v.later(func() { history.Waited(person, v.tx.Now, d) })
 	}
 }
 
-func (w *env) Log(line string) {
-	w.later(func() { w.e.options.Log.Info("decided", "text", line) })
+func (v *env) Log(line string) {
+	v.later(func() { v.e.options.Log.Info("decided", "text", line) })
 }

@@ -1,13 +1,18 @@
 package engine
 
-import "gpubot/internal/rules"
+import (
+	"maps"
+	"slices"
+
+	"gpubot/internal/rules"
+)
 
 // What the tests need and no caller does.
 
-var ErrBug = errBug
-
-func (e *Engine) TickFirst(r rules.Ticker) { e.tickers = append([]rules.Ticker{r}, e.tickers...) }
-
-func (e *Engine) Guard(kind string, guard rules.Voucher) { e.vouchers[kind] = guard }
+// AddRule puts a rule ahead of the others, until the next restart.
+func (e *Engine) AddRule(r rules.Rule) {
+	e.all = slices.Insert(e.all, 0, r)
+	maps.Copy(e.guards, r.Guards())
+}
 
 func (e *Engine) RequestsRemembered() int { return len(e.seen.hashes) }

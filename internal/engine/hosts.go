@@ -35,7 +35,7 @@ type host struct {
 	// judged is the verdict, and marked the same with holds and keeps.
 	judged *fleet.Host
 	marked atomic.Pointer[fleet.Host]
-	// unsaved counts the samples since its track was stored.
+	// unsaved counts the samples since its state was stored.
 	unsaved int
 }
 
@@ -44,7 +44,7 @@ type fleetState struct {
 	// short finds hosts by their name or alias up to the first dot, in lower case.
 	short   map[string][]*host
 	sources map[fleet.Source]bool
-	// gone are the hosts whose stored tracks are still to be deleted.
+	// gone are the hosts whose stored states are still to be deleted.
 	gone []string
 }
 
@@ -57,7 +57,7 @@ func shortName(name string) string {
 func (e *Engine) Hosts() []*fleet.Host { return e.hostsAsOf(e.Now()) }
 
 func (e *Engine) hostsAsOf(now time.Time) []*fleet.Host {
-	view := *e.view.Load()
+	view := *e.published.Load()
 	hosts := make([]*fleet.Host, len(view))
 	for i, h := range view {
 		hosts[i] = h.marked.Load().AsOf(now)
@@ -146,8 +146,8 @@ func (e *Engine) hostsOf(source fleet.Source) []*host {
 // expects reports whether a source may report on a host: the config names it, or
 // it is the probe of a VM that a configured cloud has found.
 func (e *Engine) expects(h *host, source fleet.Source) bool {
-	return e.fleet.sources[source] ||
-		source.Kind == fleet.SSH && h.has(func(s fleet.Source) bool { return s.Kind == fleet.Azure && e.fleet.sources[s] })
+	configuredCloud := func(s fleet.Source) bool { return s.Kind == fleet.Azure && e.fleet.sources[s] }
+	return e.fleet.sources[source] || (source.Kind == fleet.SSH && h.has(configuredCloud))
 }
 
 // prune drops the readings that are no longer expected, and a host that has none left.
@@ -196,6 +196,6 @@ func (e *Engine) publish() {
 			e.fleet.short[key] = append(e.fleet.short[key], h)
 		}
 	}
-	e.view.Store(&view)
+	e.published.Store(&view)
 	e.version.Add(1)
 }

@@ -8,40 +8,40 @@ import (
 	"gpubot/internal/record"
 )
 
-// Tracks change at every poll and promise nothing, so they are stored apart from
-// turns, and seldom. What a crash loses of them counts as unobserved time.
+// Host states change at every poll, and nobody is told that they will last, so they are
+// stored apart from transactions, and seldom. What a crash loses of them counts as unobserved time.
 const (
-	trackKind = "track"
+	stateKind = "track"
 	// saveEvery is how many samples of a host may go unstored.
 	saveEvery = 20
-	// saveBatch bounds how long a command waits for the store while tracks are written.
+	// saveBatch bounds how long a command waits for the store while states are written.
 	saveBatch = 25
 )
 
-// loadTracks takes the tracks out of rows. One that can't be read starts afresh.
-func (e *Engine) loadTracks(rows []record.Row) []record.Row {
+// loadStates takes the states out of rows. One that can't be read starts afresh.
+func (e *Engine) loadStates(rows []record.Row) []record.Row {
 	e.fleet.hosts = map[string]*host{}
 	return slices.DeleteFunc(rows, func(r record.Row) bool {
-		if r.Kind != trackKind {
+		if r.Kind != stateKind {
 			return false
 		}
-		track := &fleet.HostState{}
-		if err := json.Unmarshal(r.Body, track); err != nil || track.Name != r.Key {
+		state := &fleet.HostState{}
+		if err := json.Unmarshal(r.Body, state); err != nil || state.Name != r.Key {
 			e.options.Log.Warn("a host's stored timers can't be read, and start afresh", "host", r.Key, "error", err)
 			e.fleet.gone = append(e.fleet.gone, r.Key)
 		} else {
-			e.fleet.hosts[track.Name] = &host{state: track}
+			e.fleet.hosts[state.Name] = &host{state: state}
 		}
 		return true
 	})
 }
 
-// saveTracks stores some of the tracks that are due, or all that have changed.
-// It holds the lock for one track at a time, and not while it writes.
-func (e *Engine) saveTracks(all bool) error {
-	e.savingTracks.Lock()
-	defer e.savingTracks.Unlock()
-	rows, gone, due := e.dueTracks(all)
+// saveStates stores some of the states that are due, or all that have changed.
+// It holds the lock for one state at a time, and not while it writes.
+func (e *Engine) saveStates(all bool) error {
+	e.savingStates.Lock()
+	defer e.savingStates.Unlock()
+	rows, gone, due := e.dueStates(all)
 	samples := make([]int, len(due))
 	for i, h := range due {
 		e.mu.Lock()
@@ -51,7 +51,7 @@ func (e *Engine) saveTracks(all bool) error {
 		if err != nil {
 			return err
 		}
-		rows = append(rows, record.Row{Kind: trackKind, Key: h.state.Name, Body: body})
+		rows = append(rows, record.Row{Kind: stateKind, Key: h.state.Name, Body: body})
 	}
 	if len(rows) == 0 {
 		return nil
@@ -69,17 +69,17 @@ func (e *Engine) saveTracks(all bool) error {
 	return nil
 }
 
-// dueTracks returns the rows that delete the first few of fleet.gone, and the hosts to store.
-func (e *Engine) dueTracks(all bool) (deletions []record.Row, gone int, due []*host) {
+// dueStates returns the rows that delete the first few of fleet.gone, and the hosts to store.
+func (e *Engine) dueStates(all bool) (deletions []record.Row, gone int, due []*host) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, name := range e.fleet.gone {
 		if e.fleet.hosts[name] == nil {
-			deletions = append(deletions, record.Row{Kind: trackKind, Key: name})
+			deletions = append(deletions, record.Row{Kind: stateKind, Key: name})
 		}
 	}
-	for _, h := range *e.view.Load() {
-		if all && h.unsaved > 0 || h.unsaved >= saveEvery {
+	for _, h := range *e.published.Load() {
+		if h.unsaved >= saveEvery || (all && h.unsaved > 0) {
 			due = append(due, h)
 		}
 	}

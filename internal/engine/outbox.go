@@ -59,11 +59,11 @@ func (e *Engine) Next(ready func(id int64, to message.Address) bool) (id int64, 
 		for item := range e.outbox.items.All() {
 			current = item.ID
 			_, flying := e.outbox.flying[item.ID]
-			verdict := rules.Wait
+			decision := rules.Wait
 			if !flying && (item.Replaces == "" || !earlier[item.Replaces]) {
-				env, verdict = e.consider(tx, item, ready)
+				env, decision = e.consider(tx, item, ready)
 			}
-			switch verdict {
+			switch decision {
 			case rules.Send:
 				id, ok = item.ID, true
 				return
@@ -121,8 +121,8 @@ func (e *Engine) stillTrue(tx *rules.Tx, c message.Condition) rules.SendDecision
 
 // Sending reports whether a message to a platform is on its way, and not held for quiet hours.
 func (e *Engine) Sending(platform string) (sending bool) {
-	e.UpdateDeferred(func(tx *rules.Tx) {
-		sending = len(e.outbox.items.Where(func(item *message.Item) bool { return item.To.Platform == platform && !held(tx, item) })) > 0
+	e.View(func(tx *rules.Tx) {
+		sending = e.outbox.items.Any(func(item *message.Item) bool { return item.To.Platform == platform && !held(tx, item) })
 	})
 	return sending
 }

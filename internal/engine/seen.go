@@ -43,7 +43,7 @@ func openSeen(set *record.Set) *seen {
 }
 
 // FirstUse records key until at least a time, and reports whether it was new. It
-// is stored with the next Do or Tick. Inside a turn, use Used and Use instead.
+// is stored with the next Update or Tick. Inside a transaction, use Used and Use instead.
 func (e *Engine) FirstUse(key string, until time.Time) bool {
 	s, sum := e.seen, sha256.Sum256([]byte(key))
 	s.mu.Lock()
@@ -59,7 +59,7 @@ func (e *Engine) FirstUse(key string, until time.Time) bool {
 	return true
 }
 
-// keepSeen hands the newest batch to the next commit. It is called between turns.
+// keepSeen hands the newest batch to the next commit. It is called between transactions.
 func (e *Engine) keepSeen() {
 	s := e.seen
 	s.mu.Lock()

@@ -51,6 +51,9 @@ type Stage struct {
 	// ExpectErrors lets the bot log errors, as DiskFull does.
 	DiskFull, ChatDown, ExpectErrors atomic.Bool
 
+	// RefuseKind makes only the writes with a record of this kind fail.
+	RefuseKind string
+
 	// These may be nil. OnPollAt hears of the extra polls that rules ask for, and
 	// OnDecision of what they log.
 	OnBoot     func()
@@ -199,7 +202,8 @@ type disk struct {
 }
 
 func (d disk) Save(rows []record.Row) error {
-	if d.stage.DiskFull.Load() {
+	refused := slices.ContainsFunc(rows, func(r record.Row) bool { return r.Kind == d.stage.RefuseKind })
+	if refused || d.stage.DiskFull.Load() {
 		return ErrDiskFull
 	}
 	d.stage.Saves.Add(1)

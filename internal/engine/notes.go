@@ -10,16 +10,16 @@ type expiring struct {
 	Until time.Time `json:"until"`
 }
 
-// Used reports, inside a turn, whether Use has recorded key.
+// Used reports, inside a transaction, whether Use has recorded key.
 func (e *Engine) Used(key string) bool { return e.used.Get(key) != nil }
 
-// Use records key until a time, inside a turn.
+// Use records key until a time, inside a transaction.
 func (e *Engine) Use(key string, until time.Time) { e.used.Put(key, &expiring{Until: until}) }
 
-// Changed reports, inside a turn, whether it has changed anything so far.
+// Changed reports, inside a transaction, whether it has changed anything so far.
 func (e *Engine) Changed() bool { return e.set.Changed() }
 
-// Closed returns, inside a turn, why the buttons with a Ref were retired, or "".
+// Closed returns, inside a transaction, why the buttons with a Ref were retired, or "".
 func (e *Engine) Closed(ref string) string {
 	if c := e.closed.Get(ref); c != nil {
 		return c.Text
@@ -27,7 +27,7 @@ func (e *Engine) Closed(ref string) string {
 	return ""
 }
 
-// Note returns, inside a turn, what SetNote last stored under a key.
+// Note returns, inside a transaction, what SetNote last stored under a key.
 func (e *Engine) Note(key string) string {
 	if text := e.notes.Get(key); text != nil {
 		return *text
@@ -35,5 +35,5 @@ func (e *Engine) Note(key string) string {
 	return ""
 }
 
-// SetNote stores text under a key, inside a turn.
+// SetNote stores text under a key, inside a transaction.
 func (e *Engine) SetNote(key, text string) { e.notes.Put(key, &text) }
