@@ -29,7 +29,8 @@ var RealClock = Clock{Now: time.Now, Speed: 1}
 
 func (c Clock) real(d time.Duration) time.Duration { return d / time.Duration(c.Speed) }
 
-// restFactor keeps a struggling host from spending over a quarter of its time on us.
+// restFactor is how much longer than a poll took the host is then left alone,
+// so that a struggling one spends at most a quarter of its time answering.
 const restFactor = 3
 
 // Poll asks the target once, and says how long it must then be left alone.

@@ -156,7 +156,7 @@ func (p *poller) ask(at time.Time) {
 	}
 }
 
-// wanted returns the extra poll's time, after forgetting one that began has met.
+// wanted returns the time of the extra poll, or zero if the poll that began then has served for it.
 func (p *poller) wanted(began time.Time) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()

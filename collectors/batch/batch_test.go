@@ -41,8 +41,8 @@ func TestCommandsAreFoundThroughTheProfileOrTheSetupLine(t *testing.T) {
 		profile, setup string
 		found          bool
 	}{{extend, "", true}, {"module() { " + extend + "; }", "module load 'the tool'", true}, {"", "", false}, {"exit", "", false}} {
-		site := Site{Cluster: fleet.Cluster{Setup: c.setup}, Runner: bed.NewStandIn(t, map[string]string{".profile": c.profile})}
-		cluster, a, err := site.Poll(t.Context(), program)
+		site := Site{Options: Options{Setup: c.setup}, Runner: bed.NewStandIn(t, map[string]string{".profile": c.profile})}
+		cluster, a, err := site.Poll(t.Context(), fleet.Slurm, program)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -77,8 +77,8 @@ func TestSomebodysWordsStayOnOneShortLine(t *testing.T) {
 }
 
 func TestFlagsThatNoShellCouldReadAreRefused(t *testing.T) {
-	site := Site{Flags: `--comment="open`}
-	if _, _, err := site.Poll(t.Context(), program); err == nil || !strings.Contains(err.Error(), "inside a quote") {
+	site := Site{Options: Options{Flags: `--comment="open`}}
+	if _, _, err := site.Poll(t.Context(), fleet.Slurm, program); err == nil || !strings.Contains(err.Error(), "inside a quote") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -21,34 +21,48 @@ import (
 // MaxGPUs is more than any one node has, slices included.
 const MaxGPUs = 1024
 
+// Options describe a cluster. Only Name is required.
+type Options struct {
+	Name string
+	// Login is the command that gets a person there, such as "ssh hawklogin".
+	Login string
+	// Setup is a shell line that makes the scheduler's commands work.
+	Setup string
+	// Flags are added to the lines that people paste.
+	Flags string
+	// Resource is the Grid Engine complex that stands for GPUs, or its shortcut. Empty means "gpu".
+	Resource string
+	// Only names the partitions or queues to report. Empty means all.
+	Only []string
+}
+
 // Site is one cluster across polls.
 type Site struct {
-	// Cluster holds what the config says, but for the Flags, which are still one line.
-	Cluster fleet.Cluster
-	Flags   string
-	Runner  remote.Runner
+	Options
+	Runner remote.Runner
+	latest map[string]fleet.Charge
 }
 
 // Poll runs program as Ask does, and returns a new Cluster for its answer to fill.
-func (s *Site) Poll(ctx context.Context, program string) (*fleet.Cluster, *Answer, error) {
-	c := s.Cluster
-	var err error
-	c.Flags, err = shlex.Split(s.Flags)
+func (s *Site) Poll(ctx context.Context, kind fleet.SourceKind, program string) (*fleet.Cluster, *Answer, error) {
+	flags, err := shlex.Split(s.Flags)
 	if err != nil {
 		return nil, nil, &fleet.Problem{Cause: "the cluster's flags end inside a quote or after a backslash", Fix: "Correct them in the config."}
 	}
-	a, err := Ask(ctx, s.Runner, c.Setup, program)
+	a, err := Ask(ctx, s.Runner, s.Setup, program)
 	if err != nil {
 		return nil, nil, err
 	}
-	c.Profile = a.Section("profile").Status == 0
-	c.Latest = make(map[string]fleet.Charge, len(s.Cluster.Latest))
-	maps.Copy(c.Latest, s.Cluster.Latest)
-	return &c, a, nil
+	c := &fleet.Cluster{
+		Kind: kind, Name: s.Name, Login: s.Login, Setup: s.Setup, Resource: s.Resource, Flags: flags,
+		Profile: a.Section("profile").Status == 0, Latest: map[string]fleet.Charge{},
+	}
+	maps.Copy(c.Latest, s.latest)
+	return c, a, nil
 }
 
 // Remember keeps the accounts of a finished poll, since schedulers soon forget jobs that have ended.
-func (s *Site) Remember(c *fleet.Cluster) { s.Cluster.Latest = c.Latest }
+func (s *Site) Remember(c *fleet.Cluster) { s.latest = c.Latest }
 
 // Charge notes a job's account, if no later job of its owner is known.
 func Charge(c *fleet.Cluster, job *fleet.Job, submitted time.Time) {

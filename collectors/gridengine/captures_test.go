@@ -5,12 +5,13 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/collectors/batch"
 	bed "gpubot/test/testbed/cluster"
 )
 
 // captured runs the real script against a capture of qstat, and of qconf with more lines.
 func captured(t *testing.T, resource, qstat, complexes string) *Collector {
-	return New(Options{Resource: resource}, bed.NewStandIn(t, map[string]string{
+	return New(batch.Options{Resource: resource}, bed.NewStandIn(t, map[string]string{
 		"qstat": "#!/bin/sh\ncat queues", "queues": bed.Capture(t, "gridengine", qstat),
 		"qconf": "#!/bin/sh\n[ \"$*\" = -sc ] && cat complexes", "complexes": bed.Capture(t, "gridengine", "8.1.9", "qconf-sc.txt") + complexes,
 	}))
@@ -32,7 +33,7 @@ func TestEveryCaptureOfTheQueuesIsRead(t *testing.T) {
 		bed.Look(t, captured(t, "", file, "")).Expect(t, want...)
 	}
 	rsmap, _, _ := strings.Cut(bed.Capture(t, "gridengine", "public", "ocs9-qconf_gpu_rsmap.txt"), "---")
-	bed.Look(t, parsing(Options{}, bed.Capture(t, "gridengine", "8.1.9", "qstat-f-F-r.xml"), rsmap)).Expect(t, "gpu01: alice/1 free", disabled, gpu03)
+	bed.Look(t, parsing(batch.Options{}, bed.Capture(t, "gridengine", "8.1.9", "qstat-f-F-r.xml"), rsmap)).Expect(t, "gpu01: alice/1 free", disabled, gpu03)
 }
 
 func TestLimitsDemandAndOtherComplexesAreRead(t *testing.T) {

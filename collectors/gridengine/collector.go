@@ -18,31 +18,13 @@ import (
 //go:embed poll.sh
 var program string
 
-// Options describe a cluster. Only Name is required.
-type Options struct {
-	Name string
-	// Login is the command that gets a person there, such as "ssh jhpce01".
-	Login string
-	// Setup is a shell line that sets SGE_ROOT and puts qstat on the PATH.
-	Setup string
-	// Resource is the complex that stands for GPUs, or its shortcut. Empty means "gpu".
-	Resource string
-	// Flags are added to the line that people paste.
-	Flags string
-	// Queues are the only ones to report, if any are given.
-	Queues []string
-}
-
 // Collector observes one cluster. It implements collectors.Collector.
-type Collector struct {
-	site batch.Site
-	only []string
-}
+type Collector struct{ site batch.Site }
 
 // New returns a collector that runs Grid Engine's commands through r.
-func New(o Options, r remote.Runner) *Collector {
-	cluster := fleet.Cluster{Kind: fleet.GridEngine, Name: o.Name, Login: o.Login, Setup: o.Setup, Resource: cmp.Or(o.Resource, "gpu")}
-	return &Collector{site: batch.Site{Cluster: cluster, Flags: o.Flags, Runner: r}, only: o.Queues}
+func New(o batch.Options, r remote.Runner) *Collector {
+	o.Resource = cmp.Or(o.Resource, "gpu")
+	return &Collector{batch.Site{Options: o, Runner: r}}
 }
 
 // Complexes that are read besides the GPU's. qstat leaves out any that a site lacks.
@@ -53,8 +35,8 @@ var (
 
 // Collect returns a report for each host with GPUs. Its error is the runner's or a *fleet.Problem.
 func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
-	resources := slices.Concat([]string{c.site.Cluster.Resource, "slots", "h_rt"}, memoryComplexes, modelComplexes)
-	cluster, answer, err := c.site.Poll(ctx, "resources="+text.ShellQuote(strings.Join(resources, ","))+"\n"+program)
+	resources := slices.Concat([]string{c.site.Resource, "slots", "h_rt"}, memoryComplexes, modelComplexes)
+	cluster, answer, err := c.site.Poll(ctx, fleet.GridEngine, "resources="+text.ShellQuote(strings.Join(resources, ","))+"\n"+program)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +52,7 @@ func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
 	if complexes.Status != 0 {
 		return nil, complexes.Failure("qconf")
 	}
-	p := &poll{cluster: cluster, only: c.only, projects: readProjects(answer.Section("projects").Out)}
+	p := &poll{cluster: cluster, only: c.site.Only, projects: readProjects(answer.Section("projects").Out)}
 	p.gpu, p.wantMiB, err = readComplexes(complexes.Out, cluster)
 	if err != nil {
 		return nil, err
@@ -78,7 +60,7 @@ func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
 	p.addJobs(list)
 	reports := p.reports(list)
 	if len(reports) == 0 {
-		return nil, batch.NoGPUs("a value for the complex "+p.gpu.name, "queues", c.only)
+		return nil, batch.NoGPUs("a value for the complex "+p.gpu.name, "queues", c.site.Only)
 	}
 	c.site.Remember(cluster)
 	return reports, nil

@@ -27,7 +27,7 @@ func document(queues ...string) string {
 func with(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
 
 // parsing is a collector that gets these outputs, with no shell.
-func parsing(o Options, qstat, complexes string) *Collector {
+func parsing(o batch.Options, qstat, complexes string) *Collector {
 	return New(o, bed.RunnerFunc(func(script string) remote.Output {
 		return batch.Reply(script, batch.Section{Name: "queues", Out: qstat}, batch.Section{Name: "complexes", Out: complexes})
 	}))
@@ -63,7 +63,7 @@ func TestAGPUIsFreeOnlyIfAJobCouldHaveIt(t *testing.T) {
 		if c.kind != "" {
 			complexes = with(aComplex, "INT <= YES YES", c.kind)
 		}
-		got := bed.Look(t, parsing(Options{Flags: c.flags}, document(with(aQueue, c.edits...)), complexes)).Lines()
+		got := bed.Look(t, parsing(batch.Options{Flags: c.flags}, document(with(aQueue, c.edits...)), complexes)).Lines()
 		if len(got) != 1 || got[0] != "n1: "+c.want {
 			t.Errorf("%q %s %s: got %q, want %q", c.edits, c.kind, c.flags, got, c.want)
 		}
@@ -73,16 +73,16 @@ func TestAGPUIsFreeOnlyIfAJobCouldHaveIt(t *testing.T) {
 func TestQueuesOnOneHostShareItsGPUs(t *testing.T) {
 	own := with(aQueue, `"hc"`, `"qc"`)
 	empty := with(own, "gpu@", "gpu.long@", aJob, "", `"qc">1<`, `"qc">2<`)
-	bed.Look(t, parsing(Options{}, document(own, empty), aComplex)).Expect(t, "n1: alice/7 free")
+	bed.Look(t, parsing(batch.Options{}, document(own, empty), aComplex)).Expect(t, "n1: alice/7 free")
 
 	off := with(aQueue, "</slots_total>", "</slots_total><state>d</state>")
 	general, long := with(aQueue, "gpu@", "all.q@", aJob, ""), with(aQueue, "gpu@", "gpu.long@", aJob, "")
-	bed.Look(t, parsing(Options{}, document(general, off), aComplex)).Expect(t, "n1: alice/7 - (disabled in queue gpu)")
-	bed.Equal(t, bed.Look(t, parsing(Options{}, document(general, off, long), aComplex)).Offer(t, "", ""), []string{"qrsh -q gpu.long -l gpu=1"})
+	bed.Look(t, parsing(batch.Options{}, document(general, off), aComplex)).Expect(t, "n1: alice/7 - (disabled in queue gpu)")
+	bed.Equal(t, bed.Look(t, parsing(batch.Options{}, document(general, off, long), aComplex)).Offer(t, "", ""), []string{"qrsh -q gpu.long -l gpu=1"})
 }
 
 func TestAJobOnTwoHostsIsOneJob(t *testing.T) {
-	jobs := bed.Look(t, parsing(Options{}, document(aQueue, with(aQueue, "@n1", "@n2")), aComplex)).Cluster().Jobs
+	jobs := bed.Look(t, parsing(batch.Options{}, document(aQueue, with(aQueue, "@n1", "@n2")), aComplex)).Cluster().Jobs
 	bed.Equal(t, jobs, []fleet.Job{{
 		ID: "7", Number: "7", Name: "train", Login: "alice", Partitions: []string{"gpu"}, Nodes: []string{"n1", "n2"},
 		Running: true, GPUs: 2, Start: time.Date(2030, 1, 7, 12, 0, 0, 250e6, time.UTC),
@@ -92,7 +92,7 @@ func TestAJobOnTwoHostsIsOneJob(t *testing.T) {
 func TestAListThatIsCutShortIsRefused(t *testing.T) {
 	whole := document(aQueue)
 	for i := range whole {
-		if reports, err := parsing(Options{}, whole[:i], aComplex).Collect(t.Context()); err == nil {
+		if reports, err := parsing(batch.Options{}, whole[:i], aComplex).Collect(t.Context()); err == nil {
 			t.Fatalf("%q gave %+v", whole[:i], reports)
 		}
 	}
@@ -105,12 +105,12 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		"error: denied": `qstat failed, and said "error: denied"`,
 	} {
 		host := bed.NewStandIn(t, map[string]string{"qstat": "#!/bin/sh\necho '" + said + "' >&2; exit 1"})
-		if _, err := New(Options{}, host).Collect(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := New(batch.Options{}, host).Collect(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v", said, err)
 		}
 	}
 	global := document(with(aQueue, `"hc"`, `"gc"`))
-	if _, err := parsing(Options{}, global, aComplex).Collect(t.Context()); err == nil || !strings.Contains(err.Error(), "no node has") {
+	if _, err := parsing(batch.Options{}, global, aComplex).Collect(t.Context()); err == nil || !strings.Contains(err.Error(), "no node has") {
 		t.Errorf("a count for the whole cluster gave %v", err)
 	}
 }
@@ -119,7 +119,7 @@ func FuzzHostsAddUp(f *testing.F) {
 	f.Add(document(aQueue, with(aQueue, "gpu@", "all.q@")), aComplex, "-l mf=1G")
 	f.Add(document(with(aQueue, "<slots>", `<tasks>1-9:2</tasks><hard_request name="h_rt">1:0:0</hard_request><slots>`)), "gpu g BOOL == YES NO 0 0", "")
 	f.Fuzz(func(t *testing.T, qstat, complexes, flags string) {
-		reports, _ := parsing(Options{Flags: flags}, qstat, complexes).Collect(t.Context())
+		reports, _ := parsing(batch.Options{Flags: flags}, qstat, complexes).Collect(t.Context())
 		for _, h := range bed.Judge(reports) {
 			if n := h.Node; n != nil && (n.Pools[0].Used < 0 || n.Pools[0].Used > n.Pools[0].Total || len(h.GPUs) > batch.MaxGPUs) {
 				t.Fatalf("got %+v", n.Pools)

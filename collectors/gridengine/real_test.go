@@ -5,12 +5,13 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/collectors/batch"
 	"gpubot/internal/paste"
 	"gpubot/test/testbed"
 	bed "gpubot/test/testbed/cluster"
 )
 
-func realGrid(t *testing.T, o Options) (*bed.Cluster, *Collector) {
+func realGrid(t *testing.T, o batch.Options) (*bed.Cluster, *Collector) {
 	g := bed.GridEngine(t)
 	o.Name, o.Login = "grid", "ssh gridlogin"
 	return g, New(o, g.Runner())
@@ -25,7 +26,7 @@ func define(t *testing.T, g *bed.Cluster, line string) {
 }
 
 func TestTheVerdictAgreesWithARealGridEngine(t *testing.T) {
-	g, c := realGrid(t, Options{})
+	g, c := realGrid(t, batch.Options{})
 	bed.Equal(t, bed.Look(t, c).Free(), 8)
 	train := g.Start(bed.Alice, "-N", `a=<b>&"x`, "-q", "gpu@gpu01", "-l", "gpu,h_rt=4:00:00")
 	parallel := g.Start(bed.Bob, "-q", "gpu@gpu03", "-pe", "smp", "2", "-l", "gpu=1")
@@ -62,7 +63,7 @@ func TestTheVerdictAgreesWithARealGridEngine(t *testing.T) {
 }
 
 func TestThePrintedLineRunsOnARealGridEngine(t *testing.T) {
-	g, c := realGrid(t, Options{Flags: "-l mem_free=100M,h_vmem=4G -N 'my&job'"})
+	g, c := realGrid(t, batch.Options{Flags: "-l mem_free=100M,h_vmem=4G -N 'my&job'"})
 	g.Start(bed.Alice, "-P", "speech", "-q", "all.q")
 	lines := bed.Look(t, c).Offer(t, "3", bed.Alice)
 	bed.Equal(t, lines, []string{"ssh gridlogin", "qrsh -q gpu -l gpu=3 -P speech -l mem_free=100M,h_vmem=4G -N 'my&job'"})
@@ -73,9 +74,9 @@ func TestThePrintedLineRunsOnARealGridEngine(t *testing.T) {
 }
 
 func TestOtherKindsOfComplexAreCountedOnARealGridEngine(t *testing.T) {
-	g, _ := realGrid(t, Options{})
+	g, _ := realGrid(t, batch.Options{})
 	r := g.Runner()
-	look := func(o Options) bed.View { return bed.Look(t, New(o, r)) }
+	look := func(o batch.Options) bed.View { return bed.Look(t, New(o, r)) }
 	define(t, g, "per_job pj INT <= YES JOB 0 0")
 	define(t, g, "has_gpu hg BOOL == YES NO 0 0")
 	define(t, g, "gpu_type gt RESTRING == YES NO NONE 0")
@@ -86,21 +87,21 @@ func TestOtherKindsOfComplexAreCountedOnARealGridEngine(t *testing.T) {
 	g.Start(bed.Bob, "-q", "gpu", "-l", "hg")
 	g.Start(bed.Bob, "-q", "all.q")
 
-	perJob := look(Options{Resource: "pj"})
+	perJob := look(batch.Options{Resource: "pj"})
 	perJob.Expect(t, "gpu03: alice/1 free")
 	bed.Equal(t, perJob.Offer(t, "v100 32gb", bed.Bob), []string{"qrsh -q gpu@gpu03 -l pj=1"})
 
-	flag := look(Options{Resource: "has_gpu"})
+	flag := look(batch.Options{Resource: "has_gpu"})
 	flag.Expect(t, "gpu01: bob/2 free")
 	if host, err := g.Shell(bed.Bob, flag.Offer(t, "", bed.Bob)[0]+" hostname"); host != "gpu01" {
 		t.Errorf("got %q, %v", host, err)
 	}
 
-	if full := look(Options{Flags: "-l mf=900T"}).Host("gpu02").Node.Full; !strings.Contains(full, "of memory that a job asks for") {
+	if full := look(batch.Options{Flags: "-l mf=900T"}).Host("gpu02").Node.Full; !strings.Contains(full, "of memory that a job asks for") {
 		t.Errorf("a host with too little memory has %q", full)
 	}
-	look(Options{Queues: []string{"all.q"}}).Expect(t, "gpu01: free free")
-	if _, err := New(Options{Resource: "ngpus"}, r).Collect(t.Context()); err == nil || !strings.Contains(err.Error(), "perhaps to gpu or has_gpu") {
+	look(batch.Options{Only: []string{"all.q"}}).Expect(t, "gpu01: free free")
+	if _, err := New(batch.Options{Resource: "ngpus"}, r).Collect(t.Context()); err == nil || !strings.Contains(err.Error(), "perhaps to gpu or has_gpu") {
 		t.Errorf("an unknown complex gave %v", err)
 	}
 }

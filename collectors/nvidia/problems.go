@@ -23,7 +23,7 @@ var errTooLong = &fleet.Problem{Cause: "nvidia-smi printed more than the limit o
 
 // smiErrors are nvidia-smi's failures, known by their text or else their exit status.
 var smiErrors = []struct {
-	text       string
+	phrase     string
 	status     int
 	cause, fix string
 }{
@@ -64,7 +64,7 @@ func (q *query) failure(f *probe.Facts) error {
 		return &fleet.Problem{Cause: "the host has an NVIDIA GPU, but nvidia-smi found no devices", Fix: fixFilter}
 	}
 	for _, e := range smiErrors {
-		if strings.Contains(said, e.text) {
+		if strings.Contains(said, e.phrase) {
 			return &fleet.Problem{Cause: e.cause, Fix: e.fix}
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -142,15 +141,3 @@ func (p *Pool) login(ctx context.Context, wire net.Conn, t *target) (*conn, *fai
 	}
 	return p.keep(ssh.NewClient(c, channels, requests), watched, t), nil
 }
-
-// closer is a net.Conn with more to do when it closes.
-type closer struct {
-	net.Conn
-	close func()
-}
-
-func onClose(c net.Conn, also func()) net.Conn {
-	return closer{c, sync.OnceFunc(func() { c.Close(); also() })}
-}
-
-func (c closer) Close() error { c.close(); return nil }

@@ -72,8 +72,15 @@ func splice(r io.Reader, w io.Writer, end func()) net.Conn {
 	}
 	go pump(far, r)
 	go pump(w, far)
-	return onClose(near, end)
+	return splicedConn{near, sync.OnceFunc(func() { near.Close(); end() })}
 }
+
+type splicedConn struct {
+	net.Conn
+	close func()
+}
+
+func (c splicedConn) Close() error { c.close(); return nil }
 
 // startProxy runs a ProxyCommand. Once the wire is closed, said returns the end
 // of what the command wrote to standard error.

@@ -19,7 +19,7 @@ type Runner interface {
 	Run(ctx context.Context, script string) (Output, error)
 }
 
-// Output is what a script left behind, with whatever the login shell printed.
+// Output is what a script printed and its exit status, with whatever the login shell printed.
 type Output struct {
 	Stdout, Stderr []byte
 	ExitCode       int

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/collectors/batch"
 	bed "gpubot/test/testbed/cluster"
 )
 
@@ -17,7 +18,7 @@ func captured(t *testing.T, dir string, o outputs) bed.View {
 			*file = bed.Capture(t, "slurm", dir, *file+".txt")
 		}
 	}
-	return bed.Look(t, New(Options{}, o.standIn(t)))
+	return bed.Look(t, New(batch.Options{}, o.standIn(t)))
 }
 
 func TestEachVersionsCapturesAreReadAlike(t *testing.T) {
@@ -58,7 +59,7 @@ func TestAReservationIsSeenWhereTheNodeDoesNotShowIt(t *testing.T) {
 		node: bed.Capture(t, "slurm", "17.11", "scontrol-node-reserved-while-busy.txt"), partition: bed.Capture(t, "slurm", "17.11", "scontrol-partition-o.txt"),
 		reservation: "ReservationName=course Nodes=gpu[02-03] State=ACTIVE\nReservationName=later Nodes=gpu01 State=INACTIVE\n",
 	}
-	view := o.look(t, Options{})
+	view := o.look(t, batch.Options{})
 	bed.Equal(t, []string{view.Host("gpu01").Node.Down, view.Host("gpu03").Node.Down}, []string{"", "reserved (course)"})
 }
 
@@ -122,7 +123,7 @@ func TestOtherSitesJobsAreRead(t *testing.T) {
 		o := small
 		o.job = bed.Capture(t, "slurm", "public", "gcm-scontrol-job-"+file+".txt")
 		var got []string
-		for _, j := range bed.Look(t, New(Options{}, o.standIn(t))).Cluster().Jobs {
+		for _, j := range bed.Look(t, New(batch.Options{}, o.standIn(t))).Cluster().Jobs {
 			got = append(got, fmt.Sprintf("%s %s %s: %d on %d for %v", j.ID, j.Login, j.Account, j.GPUs, len(j.Nodes), j.End.Sub(j.Start)))
 		}
 		bed.Equal(t, got, want)
@@ -157,7 +158,7 @@ func TestOtherSitesGresIsCounted(t *testing.T) {
 		if len(f) < 4 || sum(f[1]) == 0 {
 			continue
 		}
-		view := outputs{node: with(aNode, "gpu:v100:2", f[1], "gpu:v100:1(IDX:0)", f[2]), partition: aPartition}.look(t, Options{})
+		view := outputs{node: with(aNode, "gpu:v100:2", f[1], "gpu:v100:1(IDX:0)", f[2]), partition: aPartition}.look(t, batch.Options{})
 		if !slices.Equal([]int{len(view[0].GPUs), view.Free()}, []int{sum(f[1]), sum(f[1]) - sum(f[2])}) {
 			t.Errorf("%q gave %q", f, view.Lines())
 		}

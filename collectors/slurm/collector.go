@@ -16,35 +16,18 @@ import (
 //go:embed poll.sh
 var program string
 
-// Options describe a cluster. Only Name is required.
-type Options struct {
-	Name string
-	// Login is the command that gets a person there, such as "ssh hawklogin".
-	Login string
-	// Setup is a shell line that puts Slurm's commands on the PATH.
-	Setup string
-	// Flags are added to the lines that people paste.
-	Flags string
-	// Partitions are the only ones to report, if any are given.
-	Partitions []string
-}
-
 // Collector observes one cluster. It implements collectors.Collector.
-type Collector struct {
-	site batch.Site
-	only []string
-}
+type Collector struct{ site batch.Site }
 
 // New returns a collector that runs Slurm's commands through r.
-func New(o Options, r remote.Runner) *Collector {
-	cluster := fleet.Cluster{Kind: fleet.Slurm, Name: o.Name, Login: o.Login, Setup: o.Setup}
-	return &Collector{site: batch.Site{Cluster: cluster, Flags: o.Flags, Runner: r}, only: o.Partitions}
+func New(o batch.Options, r remote.Runner) *Collector {
+	return &Collector{batch.Site{Options: o, Runner: r}}
 }
 
 // Collect returns a report for each node with GPUs. If only the list of jobs
 // fails, the counts are still reported. Its error is the runner's or a *fleet.Problem.
 func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
-	cluster, answer, err := c.site.Poll(ctx, program)
+	cluster, answer, err := c.site.Poll(ctx, fleet.Slurm, program)
 	if err != nil {
 		return nil, err
 	}
@@ -56,15 +39,15 @@ func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	holdings := addJobs(cluster, answer, c.only)
+	holdings := addJobs(cluster, answer, c.site.Only)
 	var reports []fleet.Report
 	for _, n := range readNodes(nodes.Out) {
-		if partitions, ok := chosen(n.partitions(), c.only); ok && n.hasGPUs() {
+		if partitions, ok := chosen(n.partitions(), c.site.Only); ok && n.hasGPUs() {
 			reports = append(reports, n.report(cluster, partitions, rules, holdings[n.name]))
 		}
 	}
 	if len(reports) == 0 {
-		return nil, batch.NoGPUs("a gpu among its GRES", "partitions", c.only)
+		return nil, batch.NoGPUs("a gpu among its GRES", "partitions", c.site.Only)
 	}
 	c.site.Remember(cluster)
 	return reports, nil

@@ -50,7 +50,7 @@ func TestAGPUIsFreeOnlyIfAJobCouldHaveIt(t *testing.T) {
 		{[]string{"AllocMem=8000", "AllocMem=?"}, "", "unknown"},
 		{[]string{"   BootTime", "   State=IDLE\n   BootTime"}, "", "unknown"},
 	} {
-		got := outputs{node: with(aNode, c.edits...), partition: aPartition}.look(t, Options{Flags: c.flags}).Lines()
+		got := outputs{node: with(aNode, c.edits...), partition: aPartition}.look(t, batch.Options{Flags: c.flags}).Lines()
 		if len(got) != 1 || got[0] != "n1: "+c.want {
 			t.Errorf("%q %s: got %q, want %q", c.edits, c.flags, got, c.want)
 		}
@@ -63,10 +63,10 @@ func TestThePartitionOfferedIsOneThatMostPeopleCanUse(t *testing.T) {
 		partition: "PartitionName=gpu_off State=DRAIN\nPartitionName=gpu_root RootOnly=YES State=UP\nPartitionName=short State=UP\n" +
 			"PartitionName=gpu_owners AllowGroups=chem State=UP\nPartitionName=gpu_spot PreemptMode=REQUEUE State=UP\n" + aPartition,
 	}
-	bed.Equal(t, o.look(t, Options{})[0].Node.Partitions, []string{"gpu", "short", "gpu_spot", "gpu_owners"})
-	bed.Equal(t, o.look(t, Options{Partitions: []string{"gpu_owners"}})[0].Node.Partitions, []string{"gpu_owners"})
-	o.look(t, Options{Partitions: []string{"gpu_off"}}).Expect(t, "n1: - - (in partition gpu_off, which is draining)")
-	if _, err := o.collect(t, Options{Partitions: []string{"gpus"}}); err == nil || !strings.Contains(err.Error(), "no node in gpus") {
+	bed.Equal(t, o.look(t, batch.Options{})[0].Node.Partitions, []string{"gpu", "short", "gpu_spot", "gpu_owners"})
+	bed.Equal(t, o.look(t, batch.Options{Only: []string{"gpu_owners"}})[0].Node.Partitions, []string{"gpu_owners"})
+	o.look(t, batch.Options{Only: []string{"gpu_off"}}).Expect(t, "n1: - - (in partition gpu_off, which is draining)")
+	if _, err := o.collect(t, batch.Options{Only: []string{"gpus"}}); err == nil || !strings.Contains(err.Error(), "no node in gpus") {
 		t.Errorf("a misspelt partition gave %v", err)
 	}
 }
@@ -74,7 +74,7 @@ func TestThePartitionOfferedIsOneThatMostPeopleCanUse(t *testing.T) {
 func TestAJobThatStartedBetweenTheTwoListsHoldsItsGPU(t *testing.T) {
 	o := small
 	o.job += with(aJob, "JobId=7", "JobId=8", "IDX:0", "IDX:1")
-	o.look(t, Options{}).Expect(t, "n1: alice/7 alice/8")
+	o.look(t, batch.Options{}).Expect(t, "n1: alice/7 alice/8")
 }
 
 func TestASharedGPUFreesWhenItsLastJobEnds(t *testing.T) {
@@ -83,7 +83,7 @@ func TestASharedGPUFreesWhenItsLastJobEnds(t *testing.T) {
 		node: with(aNode, "gpu:v100:1(IDX:0)", "gpu:v100:0(IDX:N/A),shard:v100:1(IDX:0)"), partition: aPartition,
 		job: shard + with(shard, "JobId=7", "JobId=8", "1900003600", "1900007200") + with(shard, "JobId=7", "JobId=9"),
 	}
-	view := o.look(t, Options{})
+	view := o.look(t, batch.Options{})
 	view.Expect(t, "n1: alice/8 free")
 	at, _ := (&selector.Selector{Count: 2}).NextFree(view)
 	bed.Equal(t, at, time.Unix(1900007200, 0))
@@ -96,7 +96,7 @@ func TestEveryWayToAskForGPUsCountsAsDemand(t *testing.T) {
 	} {
 		o := small
 		o.job = with(aJob, "RUNNING", "PENDING", "NumNodes=1", "NumNodes=2-4", "NumTasks=1", "NumTasks=3", "TresPerNode=gres:gpu:1", request)
-		if _, got := o.look(t, Options{}).Cluster().Demand(); got != want {
+		if _, got := o.look(t, batch.Options{}).Cluster().Demand(); got != want {
 			t.Errorf("%s asks for %d GPUs, not %d", request, want, got)
 		}
 	}
@@ -105,7 +105,7 @@ func TestEveryWayToAskForGPUsCountsAsDemand(t *testing.T) {
 func TestATaskOfAnArrayIsCancelledAlone(t *testing.T) {
 	o := small
 	o.job = with(aJob, "JobId=7", "JobId=7 ArrayJobId=7 ArrayTaskId=3")
-	node := o.look(t, Options{})[0].Node
+	node := o.look(t, batch.Options{})[0].Node
 	job := node.Jobs[0]
 	bed.Equal(t, job.Number, "7")
 	bed.Equal(t, paste.CancelJob(node.Cluster, job.ID), "scancel 7_3")
@@ -113,7 +113,7 @@ func TestATaskOfAnArrayIsCancelledAlone(t *testing.T) {
 
 func TestAnAccountIsRememberedAfterItsJobHasGone(t *testing.T) {
 	host := small.standIn(t)
-	c := New(Options{}, host)
+	c := New(batch.Options{}, host)
 	first := bed.Look(t, c)
 	for _, step := range []struct{ jobs, want string }{{"", "speech"}, {with(aJob, "speech", "vision", "1900000000", "1900000001"), "vision"}} {
 		if err := os.WriteFile(filepath.Join(host.Dir, "job"), []byte(step.jobs), 0o644); err != nil {
@@ -134,7 +134,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		{"node", "", "no node has a gpu"},
 		{"scontrol", "#!/bin/sh\nexit 127", "isn't on the PATH"},
 	} {
-		reports, err := New(Options{}, small.standIn(t, c.file, c.text)).Collect(t.Context())
+		reports, err := New(batch.Options{}, small.standIn(t, c.file, c.text)).Collect(t.Context())
 		if reports != nil || err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.text, err, c.want)
 		}
@@ -147,7 +147,7 @@ func TestCountsOutliveAListOfJobsThatFails(t *testing.T) {
 		"cut short": {"job", aJob[:60]},
 		"too long":  {"job", strings.Repeat(with(aJob, "train", strings.Repeat("x", 4900)), 2200)},
 	} {
-		view := bed.Look(t, New(Options{}, small.standIn(t, more...)))
+		view := bed.Look(t, New(batch.Options{}, small.standIn(t, more...)))
 		view.Expect(t, "n1: hidden free")
 		if view.Cluster().Listed {
 			t.Errorf("a list that was %s passed for whole", name)
@@ -165,7 +165,7 @@ func TestADamagedRecordNeverFreesAGPU(t *testing.T) {
 			damaged = append(damaged, strings.Replace(node, line, "", 1), strings.Replace(node, line, "", 1)+with(aNode, "NodeName=n1", ""))
 		}
 		for _, text := range damaged {
-			if reports, _ := (outputs{node: text, partition: aPartition}).collect(t, Options{}); bed.Judge(reports).Free() > 0 {
+			if reports, _ := (outputs{node: text, partition: aPartition}).collect(t, batch.Options{}); bed.Judge(reports).Free() > 0 {
 				t.Errorf("a GPU is free in:\n%s", text)
 			}
 		}
@@ -177,7 +177,7 @@ func FuzzNodesAddUp(f *testing.F) {
 	f.Add(with(aNode, "v100:2", "v100:2,gpu:1g.5gb:3,mps:200"), aPartition, "", with(aJob, "JobId=7", "JobId=7 ArrayJobId=7 ArrayTaskId=1-9:2%3", "RUNNING", "PENDING"))
 	f.Add(aNode, aPartition, "", with(aJob, "gpu:v100:1(IDX:0)", "shard:3(3/4,0/4)"))
 	f.Fuzz(func(t *testing.T, node, partition, reservation, job string) {
-		reports, _ := outputs{node, partition, reservation, job}.collect(t, Options{})
+		reports, _ := outputs{node, partition, reservation, job}.collect(t, batch.Options{})
 		for _, h := range bed.Judge(reports) {
 			if h.Node == nil {
 				continue

@@ -34,14 +34,14 @@ func (o outputs) standIn(t *testing.T, more ...string) bed.StandIn {
 }
 
 // collect gives these outputs to the parser, with no shell.
-func (o outputs) collect(t *testing.T, options Options) ([]fleet.Report, error) {
+func (o outputs) collect(t *testing.T, options batch.Options) ([]fleet.Report, error) {
 	return New(options, bed.RunnerFunc(func(script string) remote.Output {
 		return batch.Reply(script, batch.Section{Name: "nodes", Out: o.node}, batch.Section{Name: "partitions", Out: o.partition},
 			batch.Section{Name: "reservations", Out: o.reservation}, batch.Section{Name: "jobs", Out: o.job})
 	})).Collect(t.Context())
 }
 
-func (o outputs) look(t *testing.T, options Options) bed.View {
+func (o outputs) look(t *testing.T, options batch.Options) bed.View {
 	t.Helper()
 	reports, err := o.collect(t, options)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/collectors/batch"
 	"gpubot/internal/paste"
 	"gpubot/internal/selector"
 	"gpubot/test/testbed"
@@ -15,7 +16,7 @@ import (
 
 func realSlurm(t *testing.T, flags string, conf ...string) (*bed.Cluster, *Collector) {
 	s := bed.Slurm(t, conf...)
-	return s, New(Options{Name: "hawk", Login: "ssh hawklogin", Flags: flags}, s.Runner())
+	return s, New(batch.Options{Name: "hawk", Login: "ssh hawklogin", Flags: flags}, s.Runner())
 }
 
 func TestTheVerdictAgreesWithARealSlurm(t *testing.T) {

@@ -25,7 +25,7 @@ type record struct {
 	name string
 	// allocations are the lines that give its resources on some nodes.
 	allocations []fields
-	// claims are the ids that it might have, if it is in doubt.
+	// claims are the job ids that its lines give. More than one puts it in doubt.
 	claims []string
 }
 

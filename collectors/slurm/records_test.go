@@ -12,7 +12,7 @@ import (
 
 // withText is a node with alice's jobs 7 and 9, and between them bob's job 8, whose name and comment are given.
 func withText(t *testing.T, name, comment string, squeueStatus int) bed.View {
-	return bed.Look(t, New(Options{}, bed.RunnerFunc(func(script string) remote.Output {
+	return bed.Look(t, New(batch.Options{}, bed.RunnerFunc(func(script string) remote.Output {
 		stamp := strings.TrimPrefix(script, "marker=")[:stampLength]
 		stamped := with(aJob, "SubmitTime=1900000000", "SubmitTime=1900000000@"+stamp)
 		jobs := stamped +

@@ -9,6 +9,7 @@ import (
 
 	"gpubot/collectors"
 	"gpubot/collectors/azure"
+	"gpubot/collectors/batch"
 	"gpubot/collectors/gridengine"
 	"gpubot/collectors/nvidia"
 	"gpubot/collectors/probe"
@@ -82,11 +83,11 @@ func newPlan(cfg *config.Config, pool *remote.Pool, overrides Overrides, platfor
 		p.add(fleet.SSH, h.Name, probe.New(h.Name, p.runner(h.Address), &nvidia.Reader{}), spec{every: cfg.Poll, address: h.Address})
 	}
 	for _, c := range cfg.Slurm {
-		o := slurm.Options{Name: c.Name, Login: p.login(c.Login), Setup: c.Setup, Flags: c.Flags, Partitions: c.Partitions}
+		o := batch.Options{Name: c.Name, Login: p.login(c.Login), Setup: c.Setup, Flags: c.Flags, Only: c.Partitions}
 		p.add(fleet.Slurm, c.Name, slurm.New(o, p.runner(c.Login)), spec{every: c.Poll, address: c.Login, slurm: c})
 	}
 	for _, c := range cfg.GridEngine {
-		o := gridengine.Options{Name: c.Name, Login: p.login(c.Login), Setup: c.Setup, Resource: c.Resource, Flags: c.Flags, Queues: c.Queues}
+		o := batch.Options{Name: c.Name, Login: p.login(c.Login), Setup: c.Setup, Resource: c.Resource, Flags: c.Flags, Only: c.Queues}
 		p.add(fleet.GridEngine, c.Name, gridengine.New(o, p.runner(c.Login)), spec{every: c.Poll, address: c.Login, gridEngine: c})
 	}
 	for i, c := range cfg.Azure {

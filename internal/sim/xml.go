@@ -36,7 +36,7 @@ func (w *xmlWriter) line(parts ...string) {
 	w.WriteByte('\n')
 }
 
-func (w *xmlWriter) leaf(tag, text string) { w.line("<", tag, ">", text, "</", tag, ">") }
+func (w *xmlWriter) leaf(tag, value string) { w.line("<", tag, ">", value, "</", tag, ">") }
 
 func (w *xmlWriter) nest(tag string, inside func()) {
 	w.line("<", tag, ">")

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"gpubot/collectors/batch"
 	"gpubot/collectors/slurm"
 	"gpubot/internal/fleet"
 	"gpubot/internal/sim/cluster"
@@ -146,7 +147,7 @@ func (w *world) poll(source fleet.Source, every time.Duration) *fleet.Poll {
 		poll.Problem = &fleet.Problem{Cause: "the connection was refused", Fix: "Check that sshd runs on " + source.Name + "."}
 	case source.Kind == fleet.Slurm:
 		var err error
-		if poll.Reports, err = slurm.New(slurm.Options{Name: source.Name, Login: "ssh hawklogin"}, w.slurm).Collect(context.Background()); err != nil {
+		if poll.Reports, err = slurm.New(batch.Options{Name: source.Name, Login: "ssh hawklogin"}, w.slurm).Collect(context.Background()); err != nil {
 			poll.Problem = fleet.ProblemOf(err)
 		}
 	case source.Kind == fleet.Prometheus:

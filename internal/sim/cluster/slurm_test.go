@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/collectors/batch"
 	"gpubot/collectors/gridengine"
 	"gpubot/collectors/slurm"
 	"gpubot/internal/selector"
@@ -15,7 +16,7 @@ var noon = time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)
 func start() (*Slurm, *slurm.Collector, *time.Time) {
 	now := noon
 	s := NewSlurm(func() time.Time { return now })
-	return s, slurm.New(slurm.Options{Name: "hawk", Login: "ssh hawklogin"}, s), &now
+	return s, slurm.New(batch.Options{Name: "hawk", Login: "ssh hawklogin"}, s), &now
 }
 
 func TestTheSiteTellsItsStoryThroughTheRealCollector(t *testing.T) {
@@ -68,7 +69,7 @@ func TestJobsCanBeSubmittedAndCancelled(t *testing.T) {
 
 func TestOtherScriptsAreRefused(t *testing.T) {
 	s, _, _ := start()
-	if _, err := gridengine.New(gridengine.Options{}, s).Collect(t.Context()); err == nil {
+	if _, err := gridengine.New(batch.Options{}, s).Collect(t.Context()); err == nil {
 		t.Error("a simulated Slurm answered qstat")
 	}
 }
