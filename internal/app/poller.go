@@ -18,7 +18,7 @@ import (
 	"gpubot/internal/config"
 	"gpubot/internal/engine"
 	"gpubot/internal/fleet"
-	"gpubot/internal/store"
+	"gpubot/internal/record"
 )
 
 // Poller feeds an engine from a config's sources: once with Sweep, or from Start on.
@@ -37,9 +37,15 @@ type Poller struct {
 	closed bool
 }
 
+// noStore is the store of an engine whose records needn't outlive it.
+type noStore struct{}
+
+func (noStore) Load(context.Context) ([]record.Row, error) { return nil, nil }
+func (noStore) Save([]record.Row) error                    { return nil }
+
 // NewOneShot returns a poller for a command that only looks: it stores and says nothing.
 func NewOneShot(ctx context.Context, cfg *config.Config) (*Poller, error) {
-	o := engine.Options{Store: &store.Memory{}, Log: slog.New(slog.DiscardHandler)}
+	o := engine.Options{Store: noStore{}, Log: slog.New(slog.DiscardHandler)}
 	p, err := newPoller(ctx, cfg, Overrides{}, collectors.RealClock, o, nil)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -23,9 +24,7 @@ the end of its input. With a config file it keeps its state in that file's "stat
 		Example: "  gpubot chat -H rarity,thunderlane\n  echo 'alice: /gpus free' | gpubot chat --json",
 		Args:    cobra.NoArgs,
 		PreRunE: c.refuseServer,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := interruptible(cmd)
-			defer stop()
+		RunE: interruptible(func(ctx context.Context, _ []string) error {
 			cfg, err := c.readToPoll(config.LoadWithoutSecrets)
 			if err != nil {
 				return err
@@ -41,7 +40,7 @@ the end of its input. With a config file it keeps its state in that file's "stat
 				return err
 			}
 			return errors.Join(bot.Run(ctx), bot.Close())
-		},
+		}),
 	}
 }
 

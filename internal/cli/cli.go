@@ -95,11 +95,14 @@ func (c *cli) refuseServer(cmd *cobra.Command, _ []string) error {
 	return nil
 }
 
-// interruptible returns a context that ends at Ctrl-C or SIGTERM. A second signal ends the process.
-func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
+// interruptible makes a RunE whose context ends at Ctrl-C or SIGTERM. A second signal ends the process.
+func interruptible(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		return run(ctx, args)
+	}
 }
 
 // style has colour only on a terminal that wants it.

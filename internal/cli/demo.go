@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"gpubot/internal/cli/demo"
@@ -15,11 +17,9 @@ func (c *cli) demo() *cobra.Command {
 loopback, with time sped up. It plays a short tour unless you type first.`,
 		Args:    cobra.NoArgs,
 		PreRunE: c.refuseServer,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := interruptible(cmd)
-			defer stop()
+		RunE: interruptible(func(ctx context.Context, _ []string) error {
 			return demo.Run(ctx, c.terminal(demo.Newcomer), listen)
-		},
+		}),
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "the `ADDRESS` of the page (default: 127.0.0.1:8080, or a free port)")
 	return cmd

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -22,9 +23,7 @@ It exits with 1 if a check failed, and with 2 if the config can't be used.`,
 		Example: "  gpubot doctor\n  gpubot doctor --test-dm alice",
 		Args:    cobra.NoArgs,
 		PreRunE: c.refuseServer,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := interruptible(cmd)
-			defer stop()
+		RunE: interruptible(func(ctx context.Context, _ []string) error {
 			o.Read = c.readToPoll
 			if !c.json {
 				o.Found = func(f doctor.Finding) { fmt.Fprint(c.out, f.Render(style(c.out))) }
@@ -37,7 +36,7 @@ It exits with 1 if a check failed, and with 2 if the config can't be used.`,
 				_, err = fmt.Fprintf(c.out, "\n%s\n", report.Summary())
 			}
 			return reportExit(report, err)
-		},
+		}),
 	}
 	cmd.Flags().StringVar(&o.TestDM, "test-dm", "", "send a test message to `WHO`: a login, an e-mail address or a chat user id")
 	cmd.Flags().BoolVar(&o.TestChannels, "test-channels", false, "post a test message in the board's and the digest's channels")

@@ -36,12 +36,7 @@ func (c *cli) follow(ctx context.Context, t *timing) (feed, config.Config, error
 		t.apply(&cfg)
 		return &botFeed{client: client, every: cfg.Poll}, cfg, err
 	}
-	cfg, err := c.readToPoll(config.LoadWithoutSecrets)
-	if err != nil {
-		return nil, cfg, err
-	}
-	t.apply(&cfg)
-	poller, err := app.NewOneShot(ctx, &cfg)
+	poller, cfg, err := c.newPoller(ctx, t)
 	if err != nil {
 		return nil, cfg, err
 	}
@@ -49,6 +44,16 @@ func (c *cli) follow(ctx context.Context, t *timing) (feed, config.Config, error
 		return nil, cfg, errors.Join(err, poller.Close())
 	}
 	return &pollFeed{Poller: poller}, cfg, nil
+}
+
+func (c *cli) newPoller(ctx context.Context, t *timing) (*app.Poller, config.Config, error) {
+	cfg, err := c.readToPoll(config.LoadWithoutSecrets)
+	if err != nil {
+		return nil, cfg, err
+	}
+	t.apply(&cfg)
+	poller, err := app.NewOneShot(ctx, &cfg)
+	return poller, cfg, err
 }
 
 type pollFeed struct {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"gpubot/internal/api"
@@ -17,9 +19,7 @@ func (c *cli) free() *cobra.Command {
   gpubot free 2 v100 16gb
   gpubot free -H 'rarity,node[01-08]' --json`,
 		ValidArgsFunction: c.completeSelector,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := interruptible(cmd)
-			defer stop()
+		RunE: interruptible(func(ctx context.Context, args []string) error {
 			q, err := c.look(ctx, args, &t)
 			if err != nil {
 				return err
@@ -30,7 +30,7 @@ func (c *cli) free() *cobra.Command {
 				return exit.Error{Code: exit.No}
 			}
 			return err
-		},
+		}),
 	}
 	t.hostTimeoutFlag(cmd)
 	return cmd

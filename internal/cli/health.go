@@ -25,9 +25,7 @@ It polls nothing and needs no secret, so it suits a container's health check.`,
 			}
 			down := doctor.Health(cmd.Context(), cfg.Listen)
 			if c.json {
-				err = writeJSON(c.out, struct {
-					OK bool `json:"ok"`
-				}{down == nil})
+				err = writeJSON(c.out, map[string]bool{"ok": down == nil})
 			} else if down == nil {
 				_, err = fmt.Fprintln(c.out, "ok")
 			}

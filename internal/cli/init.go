@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -32,12 +33,10 @@ from these variables, or from the file that a variable with _FILE added names:
   gpubot init --yes -H 'node[01-08]' --chat slack --admin you@example.org`,
 		Args:    cobra.NoArgs,
 		PreRunE: c.refuseServer,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: interruptible(func(ctx context.Context, _ []string) error {
 			if c.json {
 				return errors.New("`gpubot init` writes no JSON; `gpubot doctor --json` reports on what it made")
 			}
-			ctx, stop := interruptible(cmd)
-			defer stop()
 			o.Path, o.Hosts, o.SSHConfig = c.configFile, strings.Join(c.hosts, ","), c.sshConfig
 			o.Out, o.Style = c.out, style(c.out)
 			if f, ok := c.in.(*os.File); ok && !yes && terminal.IsTerminal(f) {
@@ -48,7 +47,7 @@ from these variables, or from the file that a variable with _FILE added names:
 				return exit.Error{Code: exit.No, Err: err}
 			}
 			return reportExit(report, err)
-		},
+		}),
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false

@@ -19,7 +19,6 @@ import (
 	"gpubot/internal/api"
 	"gpubot/internal/app"
 	"gpubot/internal/cli/exit"
-	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
@@ -85,12 +84,7 @@ func (c *cli) fetch(ctx context.Context, typed string, t *timing) ([]*fleet.Host
 		hosts, err := client.Hosts(ctx)
 		return hosts, serverError(err)
 	}
-	cfg, err := c.readToPoll(config.LoadWithoutSecrets)
-	if err != nil {
-		return nil, err
-	}
-	t.apply(&cfg)
-	poller, err := app.NewOneShot(ctx, &cfg)
+	poller, _, err := c.newPoller(ctx, t)
 	if err != nil {
 		return nil, err
 	}

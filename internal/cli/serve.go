@@ -24,13 +24,11 @@ func (c *cli) serve() *cobra.Command {
 		Long:    "Run the bot as a service. It logs to standard error. SIGHUP reloads the config; a bad one changes nothing.",
 		Args:    cobra.NoArgs,
 		PreRunE: c.refuseServer,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+		RunE: interruptible(func(ctx context.Context, _ []string) (err error) {
 			// Until it is caught, a reload would end the process.
 			hangups := make(chan os.Signal, 1)
 			signal.Notify(hangups, syscall.SIGHUP)
 			defer signal.Stop(hangups)
-			ctx, stop := interruptible(cmd)
-			defer stop()
 			cfg, err := c.readToPoll(config.Load)
 			if err != nil {
 				return err
@@ -47,7 +45,7 @@ func (c *cli) serve() *cobra.Command {
 			}
 			go c.reloads(ctx, hangups, bot, log)
 			return bot.Run(ctx)
-		},
+		}),
 	}
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "also log what becomes of each message")
 	return cmd

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -20,9 +21,7 @@ func (c *cli) status() *cobra.Command {
   gpubot status thunderlane
   gpubot status v100 --watch`,
 		ValidArgsFunction: c.completeSelector,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := interruptible(cmd)
-			defer stop()
+		RunE: interruptible(func(ctx context.Context, args []string) error {
 			if watch {
 				return c.watch(ctx, args, &t)
 			}
@@ -34,7 +33,7 @@ func (c *cli) status() *cobra.Command {
 				return err
 			}
 			return answer(c, q, api.StatusFor(q.Hosts, q.Selector), c.statusText(q))
-		},
+		}),
 	}
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep it up to date until Ctrl-C")
 	t.pollFlag(cmd)

@@ -28,9 +28,7 @@ seen busy must first stay free for a while, since sweeps pause between runs. It
 holds nothing for you. Exits 1 at --timeout, or at once if there is no such GPU.`,
 		Example:           "  gpubot wait 2 v100 --timeout 8h && notify-send 'GPUs are free'",
 		ValidArgsFunction: c.completeSelector,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := interruptible(cmd)
-			defer stop()
+		RunE: interruptible(func(ctx context.Context, args []string) error {
 			typed, err := selectorText(args)
 			if err != nil {
 				return err
@@ -45,7 +43,7 @@ holds nothing for you. Exits 1 at --timeout, or at once if there is no such GPU.
 				limit: t.limit(), settler: waiting.NewSettler(cfg.Notify.Settle), news: waiting.News{To: c.errOut},
 			}
 			return w.wait(ctx)
-		},
+		}),
 	}
 	t.waitFlags(cmd)
 	t.pollFlag(cmd)

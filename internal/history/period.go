@@ -110,29 +110,23 @@ func recent(number string, unit byte, now time.Time) (Period, error) {
 // named returns the first day of a word or a date, and the first day after it.
 func named(typed string, today date) (from, to date, err error) {
 	year, month, _ := today.utc().Date()
-	switch typed {
-	case "today", "day":
-		return today, today + 1, nil
-	case "yesterday":
-		return today - 1, today, nil
-	case "", "week":
-		return today - 6, today + 1, nil
-	case "month":
-		return today - 29, today + 1, nil
-	case "year":
-		return today - 364, today + 1, nil
-	case "this week":
-		return today.monday(), today + 1, nil
-	case "last week":
-		return today.monday() - 7, today.monday(), nil
-	case "this month":
-		return today.month(0), today + 1, nil
-	case "last month":
-		return today.month(-1), today.month(0), nil
-	case "this year":
-		return newDate(year, 1, 1), today + 1, nil
-	case "last year":
-		return newDate(year-1, 1, 1), newDate(year, 1, 1), nil
+	tomorrow := today + 1
+	words := map[string][2]date{
+		"today":      {today, tomorrow},
+		"day":        {today, tomorrow},
+		"yesterday":  {today - 1, today},
+		"week":       {tomorrow - 7, tomorrow},
+		"month":      {tomorrow - 30, tomorrow},
+		"year":       {tomorrow - 365, tomorrow},
+		"this week":  {today.monday(), tomorrow},
+		"last week":  {today.monday() - 7, today.monday()},
+		"this month": {today.month(0), tomorrow},
+		"last month": {today.month(-1), today.month(0)},
+		"this year":  {newDate(year, 1, 1), tomorrow},
+		"last year":  {newDate(year-1, 1, 1), newDate(year, 1, 1)},
+	}
+	if span, ok := words[cmp.Or(typed, "week")]; ok {
+		return span[0], span[1], nil
 	}
 	for m := time.January; m <= time.December; m++ {
 		if len(typed) >= 3 && strings.HasPrefix(strings.ToLower(m.String()), typed) {

@@ -11,6 +11,21 @@ import (
 	codes "modernc.org/sqlite/lib"
 )
 
+// fault is something wrong with the file itself, which has the same fix for everyone.
+type fault struct{ cause, fix string }
+
+func (f *fault) Error() string { return f.cause }
+
+var (
+	errNewer       = &fault{"it was written by a newer gpubot", "Upgrade gpubot, or restore a backup made by this version"}
+	errOlder       = &fault{"it is in an older format", "Start this version of the bot once to upgrade it"}
+	errForeign     = &fault{"it is another program's database", "Set `state` to another path"}
+	errMoved       = &fault{"it, or its -wal file, was moved or deleted while the bot was running", "Put it back, or restart the bot"}
+	errOverwritten = &fault{"it was overwritten while the bot was running", "Stop the bot, and restore a backup"}
+	errEmpty       = errors.New("it is empty")
+	errUnreadable  = errors.New("a row is damaged")
+)
+
 // explain adds the file's name and the fix to an error, which may be nil.
 func explain(path string, err error) error {
 	return explainWith(path, err, "Create its folder, or set `state` to another path",
@@ -28,17 +43,10 @@ func explainWith(path string, err error, ifMissing, ifForbidden string) error {
 		return nil
 	}
 	fix := "Check the disk, and that `state` names the right file"
+	known, hasFix := errors.AsType[*fault](err)
 	switch {
-	case errors.Is(err, errNewer):
-		fix = "Upgrade gpubot, or restore a backup made by this version"
-	case errors.Is(err, errOlder):
-		fix = "Start this version of the bot once to upgrade it"
-	case errors.Is(err, errForeign):
-		fix = "Set `state` to another path"
-	case errors.Is(err, errMoved):
-		fix = "Put it back, or restart the bot"
-	case errors.Is(err, errOverwritten):
-		fix = "Stop the bot, and restore a backup"
+	case hasFix:
+		fix = known.fix
 	case full(err):
 		fix = "Free some space on its disk"
 	case damaged(err):

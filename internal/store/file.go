@@ -6,11 +6,6 @@ import (
 	"os"
 )
 
-var (
-	errMoved       = errors.New("it, or its -wal file, was moved or deleted while the bot was running")
-	errOverwritten = errors.New("it was overwritten while the bot was running")
-)
-
 const magic = "SQLite format 3\x00"
 
 // intact checks that a restart would find what is committed now. SQLite itself

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"embed"
-	"errors"
 	"io/fs"
 
 	"github.com/pressly/goose/v3"
@@ -12,13 +11,6 @@ import (
 
 //go:embed migrations/*.sql
 var migrations embed.FS
-
-var (
-	errNewer   = errors.New("it was written by a newer gpubot")
-	errOlder   = errors.New("it is in an older format")
-	errForeign = errors.New("it is another program's database")
-	errEmpty   = errors.New("it is empty")
-)
 
 // migrate brings a database's format up to date.
 func migrate(ctx context.Context, db *sql.DB) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
 )
 
@@ -27,8 +26,6 @@ type GPUHour struct {
 	Measured uint32 `json:"m,omitempty"`
 	Load     uint32 `json:"l,omitempty"`
 }
-
-var errUnreadable = errors.New("a row is damaged")
 
 // PutHostHours stores all the hours, in place of any earlier versions, or none.
 func (s *Store) PutHostHours(hours []HostHour) error {

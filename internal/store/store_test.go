@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gpubot/internal/record"
+	"gpubot/test/testbed/memstore"
 )
 
 // TestMain lets a test run this binary as a second process.
@@ -146,7 +147,7 @@ func TestEveryStoreAppliesRowsInOrder(t *testing.T) {
 	inMemory, err := OpenMemory(t.Context())
 	check(t, err)
 	defer inMemory.Close()
-	for name, s := range map[string]records{"file": open(t, newPath(t)), "SQLite in memory": inMemory, "map": &Memory{}} {
+	for name, s := range map[string]records{"file": open(t, newPath(t)), "SQLite in memory": inMemory, "map": &memstore.Store{}} {
 		t.Run(name, func(t *testing.T) {
 			check(t, s.Save([]record.Row{row("a", "1"), row("b", "2"), row("c", "3")}))
 			check(t, s.Save([]record.Row{row("a", "4"), row("a", "5"), {Kind: "k", Key: "b"}, {Kind: "other", Key: "c"}}))

@@ -25,6 +25,7 @@ import (
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
 	"gpubot/internal/store"
+	"gpubot/test/testbed/memstore"
 )
 
 // Stage is a bot and its lab. Only Now, Log and the atomic fields may be used
@@ -179,7 +180,7 @@ func (s *Stage) openStore() {
 		s.store = s.Archive
 	case s.store != nil:
 	case s.Fast:
-		s.store = &store.Memory{}
+		s.store = &memstore.Store{}
 	default:
 		// They are apart so that a test can break the history alone.
 		s.store, s.Archive = s.closeAtEnd(store.OpenMemory(ctx)), s.closeAtEnd(store.OpenMemory(ctx))

@@ -1,4 +1,5 @@
-package store
+// Package memstore keeps records in a map, for tests that commit too often for SQLite.
+package memstore
 
 import (
 	"context"
@@ -9,21 +10,21 @@ import (
 	"gpubot/internal/record"
 )
 
-// Memory is a store that lasts as long as the process. Its zero value is empty.
-type Memory struct {
+// Store lasts as long as the process. Its zero value is empty.
+type Store struct {
 	mu   sync.Mutex
 	rows map[[2]string]record.Row
 }
 
 // Load returns every record.
-func (m *Memory) Load(context.Context) ([]record.Row, error) {
+func (m *Store) Load(context.Context) ([]record.Row, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Collect(maps.Values(m.rows)), nil
 }
 
 // Save stores the rows, in order.
-func (m *Memory) Save(rows []record.Row) error {
+func (m *Store) Save(rows []record.Row) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.rows == nil {
