@@ -121,7 +121,8 @@ func TestJSONHasThePromisedShape(t *testing.T) {
 	equal(t, fmt.Sprintf("%s %s %s", good.Name, good.Error, good.Driver), `thunderlane null "450.51.06"`)
 	equal(t, string(bad.Driver), "null")
 	has(t, string(bad.Error), "mismatch")
-	want := gpu{"thunderlane:2", host.UUIDs()[2], "Tesla T4", "busy", 15109, 99, []string{"alice"}, []process{{host.Procs()[0].PID, "alice", "python train.py", 9863}}}
+	want := gpu{"thunderlane:2", host.UUIDs()[2], "Tesla T4", "busy", 15109, 99,
+		[]string{"alice"}, []process{{host.Procs()[0].PID, "alice", "python train.py", 9863}}}
 	if diff := cmp.Diff(want, good.GPUs[2]); diff != "" {
 		t.Error(diff)
 	}

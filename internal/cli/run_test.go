@@ -79,7 +79,8 @@ func TestRunRefusesAtOnceWhatCanNeverWork(t *testing.T) {
 func TestRunSetsUpAToolkitFromTheConfig(t *testing.T) {
 	t.Parallel()
 	b := newBox(t, 1)
-	config := writeFile(t, b.dir, "gpubot.yaml", `hosts: [{name: rarity, address: localhost, tags: [speech], toolkits: {"7": "export KIT=seven # old"}}, elsewhere]`)
+	config := writeFile(t, b.dir, "gpubot.yaml",
+		`hosts: [{name: rarity, address: localhost, tags: [speech], toolkits: {"7": "export KIT=seven # old"}}, elsewhere]`)
 	expect(t, b.run("speech cuda7 --config "+config, `echo "kit $KIT"`), 0, "running on rarity:0", "kit seven")
 }
 

@@ -182,7 +182,8 @@ func TestRunSharesItsTerminal(t *testing.T) {
 func TestCompletionKnowsHostsAndNeverPolls(t *testing.T) {
 	t.Parallel()
 	l := startLab(t)
-	config := writeFile(t, t.TempDir(), "lab.yaml", "ssh: {config: "+l.sshConfig+"}", "hosts: [snips, {name: rarity, tags: [speech]}]", "slurm: [{name: hawk, login: wildfire}]")
+	config := writeFile(t, t.TempDir(), "lab.yaml", "ssh: {config: "+l.sshConfig+"}",
+		"hosts: [snips, {name: rarity, tags: [speech]}]", "slurm: [{name: hawk, login: wildfire}]")
 	for line, want := range map[string]string{
 		"free ":                      "hawk rarity shared snips speech",
 		"wait snips s":               "shared speech",
@@ -207,7 +208,8 @@ func TestCompletionKnowsHostsAndNeverPolls(t *testing.T) {
 			if shell == "bash" && !exists("/usr/share/bash-completion/bash_completion") {
 				testbed.Skip(t, "bash-completion")
 			}
-			cmd := with(binary.Command(t, testbed.Program(t, shell), c.option), "GPUBOT_CONFIG="+config, "PATH="+filepath.Dir(binary.Path(t))+":"+os.Getenv("PATH"))
+			cmd := with(binary.Command(t, testbed.Program(t, shell), c.option),
+				"GPUBOT_CONFIG="+config, "PATH="+filepath.Dir(binary.Path(t))+":"+os.Getenv("PATH"))
 			term := inTerminal(t, cmd, 200, 24)
 			term.press(c.setup + "; printf '%s\\n' load ed | tr -d '\\n'; echo\n")
 			term.shows("loaded")

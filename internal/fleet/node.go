@@ -202,6 +202,7 @@ func counted(h *Host) []GPU {
 				}
 				g.State, g.Reason = Busy, allocatedTo(g.Job)
 			case h.Node.Full != "":
+				g.Unallocated = true
 				g.State, g.Reason = Busy, "unallocated, but the node has "+h.Node.Full
 			case h.Node.Slots:
 				g.State, g.Reason = Free, "its queue has a free slot"

@@ -40,6 +40,14 @@ func TestSlotsNeverOutnumberCards(t *testing.T) {
 	bed.View(hosts.Scheduled(n)).Expect(t, "n1: hidden")
 }
 
+func TestAFullNodesSpareGPUsAreBusyButUnallocated(t *testing.T) {
+	n := hosts.HawkNode(fleet.Pool{Total: 2, Used: 1})
+	n.Full = "no free CPU"
+	h := hosts.Scheduled(n)[0]
+	wantVerdicts(t, h, "#1:busy #2:busy")
+	bed.Equal(t, []bool{h.GPUs[0].Unallocated, h.GPUs[1].Unallocated}, []bool{false, true})
+}
+
 func TestAJobThatNamesItsTypeGetsThatPool(t *testing.T) {
 	n := hosts.HawkNode(fleet.Pool{Type: "v100", Total: 1, Used: 1}, fleet.Pool{Type: "t4", Total: 2, Used: 1})
 	n.Jobs = []fleet.Job{{ID: "1", Login: "alice", GPUs: 1}, {ID: "2", Login: "bob", Type: "v100", GPUs: 1}}
@@ -52,7 +60,9 @@ func TestAJobIsFoundByAnyIDThatItsOwnerSees(t *testing.T) {
 		{ID: "7_1", Number: "8", Running: true},
 		{ID: "70", Number: "70"},
 	}}
-	for id, want := range map[string]string{"7": "7_1", "8": "7_1", "7_1": "7_1", "7_5": "7", "7.9": "7", "7_4": "", "7_11": "", "70": "70", "70_1": "", "": ""} {
+	for id, want := range map[string]string{
+		"7": "7_1", "8": "7_1", "7_1": "7_1", "7_5": "7", "7.9": "7", "7_4": "", "7_11": "", "70": "70", "70_1": "", "": "",
+	} {
 		if job, ok := c.Job(id); job.ID != want || ok != (want != "") {
 			t.Errorf("%q found %q, want %q", id, job.ID, want)
 		}

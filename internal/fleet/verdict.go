@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -136,10 +137,7 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 		idle = idle && (use.Idle || use.Background)
 		g.Uses = append(g.Uses, use)
 	}
-	history := a.Cards[g.Key]
-	if history == nil {
-		history = &CardActivity{}
-	}
+	history := cmp.Or(a.Cards[g.Key], &CardActivity{})
 	g.BusyAt = history.BusyAt
 
 	switch {

@@ -30,8 +30,7 @@ func (g *reading) amount(ms int64) store.Amount {
 // readings returns the host's available GPUs, and the physical cards behind
 // those of a scheduler, which are drawn but not counted a second time.
 func readings(h *fleet.Host) (counted, cards []reading) {
-	counted = read(h.GPUs, unallocated(h.Node))
-	cards = read(h.Cards, nil)
+	counted, cards = read(h.GPUs), read(h.Cards)
 	// A scheduler can't see idleness, so each idle card marks a GPU of its owner's job.
 	for _, card := range cards {
 		if !card.idle {
@@ -51,7 +50,7 @@ func readings(h *fleet.Host) (counted, cards []reading) {
 	return counted, cards
 }
 
-func read(gpus []fleet.GPU, unallocated []bool) []reading {
+func read(gpus []fleet.GPU) []reading {
 	all := make([]reading, 0, len(gpus))
 	for i := range gpus {
 		g := &gpus[i]
@@ -59,27 +58,12 @@ func read(gpus []fleet.GPU, unallocated []bool) []reading {
 			continue
 		}
 		r := reading{key: g.Key, model: g.Title(), load: g.Util}
-		usedByNobody := i < len(unallocated) && unallocated[i]
-		if g.InUse() && !usedByNobody {
+		if g.InUse() && !g.Unallocated {
 			r.used, r.idle, r.owners = true, g.State == fleet.Idle, owners(g)
 		}
 		all = append(all, r)
 	}
 	return all
-}
-
-// unallocated marks the counted GPUs that are busy only because their node has
-// no CPU or memory left. Nobody uses those.
-func unallocated(n *fleet.Node) (marks []bool) {
-	if n == nil || n.Full == "" {
-		return nil
-	}
-	for _, pool := range n.Pools {
-		for i := range pool.Total {
-			marks = append(marks, i >= pool.Used)
-		}
-	}
-	return marks
 }
 
 func owners(g *fleet.GPU) []string {

@@ -42,10 +42,12 @@ func TestAScheduledHostCountsAllocationsAndTakesIdlenessFromItsCards(t *testing.
 	}
 	card := loaded(t4(fleet.Idle, "bob"), 1)
 	card.Key = "GPU-card"
+	unallocated := t4(fleet.Busy)
+	unallocated.Unallocated = true
 	l := inMemory(t, noon)
 	l.Observe(&fleet.Host{
 		Info: fleet.Info{Name: "node"}, Node: &fleet.Node{Full: "no free CPU", Pools: []fleet.Pool{{Total: 4, Used: 3}}},
-		GPUs:  []fleet.GPU{job("alice"), job("bob"), job("bob"), t4(fleet.Busy)},
+		GPUs:  []fleet.GPU{job("alice"), job("bob"), job("bob"), unallocated},
 		Cards: []fleet.GPU{card, t4(fleet.Idle, "stray"), t4(fleet.Busy, "alice")},
 	}, fleet.Sample{At: noon, Span: time.Hour})
 
@@ -136,7 +138,9 @@ func TestHoursAreKeptForTwoWeeksAndDaysForGood(t *testing.T) {
 }
 
 func TestAFlushThatFailsPartOfTheWayLosesAndRepeatsNothing(t *testing.T) {
-	for table, when := range map[string]string{"usage": "new.name = 'host9' AND new.grain = 'month'", "waits": "new.ms = 199000", "host_hours": "new.host = 'host9'"} {
+	for table, when := range map[string]string{
+		"usage": "new.name = 'host9' AND new.grain = 'month'", "waits": "new.ms = 199000", "host_hours": "new.host = 'host9'",
+	} {
 		t.Run(table, func(t *testing.T) {
 			l := newLab(t, noon)
 			mend := l.refuse(table, when)

@@ -64,7 +64,8 @@ Yours: 2 waits, median 35 min, 90% within 1 h.`)
 
 func TestTheDigestCallsNobodyIdle(t *testing.T) {
 	l := smallLab(t)
-	same(t, "digest", l.report("this month", noon).Digest().Plain(), `GPU usage, 1–18 Nov 2026: 78 of 126 GPU-hours were used (62%), and 24 of those were idle.
+	same(t, "digest", l.report("this month", noon).Digest().Plain(),
+		`GPU usage, 1–18 Nov 2026: 78 of 126 GPU-hours were used (62%), and 24 of those were idle.
   ···············▅█▂
   use per day, from 1 Nov
   Model       used h   use
@@ -108,7 +109,8 @@ func TestAnEmptyReportSaysSoAndHasNoFalseZeros(t *testing.T) {
 func TestCSVHasEveryFigure(t *testing.T) {
 	var out strings.Builder
 	check(t, smallLab(t).report("3d", noon).WriteCSV(&out))
-	same(t, "CSV", strings.ReplaceAll(out.String(), "T00:00:00Z", ""), `kind,name,from,to,available_hours,used_hours,idle_hours,waits,median_wait_seconds,p90_wait_seconds
+	same(t, "CSV", strings.ReplaceAll(out.String(), "T00:00:00Z", ""),
+		`kind,name,from,to,available_hours,used_hours,idle_hours,waits,median_wait_seconds,p90_wait_seconds
 total,,2026-11-16,2026-11-19,126.000,78.000,24.000,10,3300,5400
 model,T4 16 GB,2026-11-16,2026-11-19,120.000,72.000,24.000,,,
 model,V100 16 GB,2026-11-16,2026-11-19,6.000,6.000,0.000,,,

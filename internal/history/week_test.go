@@ -19,7 +19,7 @@ import (
 //	the bot        is stopped Thu 8–10
 type script struct {
 	monday time.Time
-	tracks map[string]*fleet.HostState
+	states map[string]*fleet.HostState
 }
 
 const (
@@ -37,11 +37,16 @@ func (s *script) reports(now time.Time) []fleet.Report {
 		return now.After(s.at(fromDay, fromHour)) && !now.After(s.at(toDay, toHour))
 	}
 	card := func(index int, model string, mib int) fleet.Card {
-		return fleet.Card{Index: index, UUID: fmt.Sprint("GPU-", index), Model: model, TotalMiB: fleet.Some(mib), UsedMiB: fleet.Some(0), Util: fleet.Some(0), Listed: true}
+		return fleet.Card{
+			Index: index, UUID: fmt.Sprint("GPU-", index), Model: model,
+			TotalMiB: fleet.Some(mib), UsedMiB: fleet.Some(0), Util: fleet.Some(0), Listed: true,
+		}
 	}
 	run := func(c *fleet.Card, pid int, login string, load int) {
 		c.Util, c.UsedMiB = fleet.Some(load), fleet.Some(c.UsedMiB.Value+4000)
-		c.Processes = append(c.Processes, fleet.Process{PID: pid, Type: "C", MemoryMiB: fleet.Some(4000), CPUSeconds: fleet.Some(1.0), Owner: fleet.Owner{Login: login}})
+		c.Processes = append(c.Processes, fleet.Process{
+			PID: pid, Type: "C", MemoryMiB: fleet.Some(4000), CPUSeconds: fleet.Some(1.0), Owner: fleet.Owner{Login: login},
+		})
 	}
 	t0, t1, v100 := card(0, "Tesla T4", 15109), card(1, "Tesla T4", 15109), card(0, "Tesla V100-PCIE-16GB", 16160)
 	node := &fleet.Node{Pools: []fleet.Pool{{Type: "p100", Total: 4}}}
@@ -70,20 +75,22 @@ func (s *script) reports(now time.Time) []fleet.Report {
 // play polls from one time to another, as a bot that has just started.
 func (s *script) play(l *lab, from, to time.Time) {
 	policy := config.Default().Policy()
-	s.tracks = map[string]*fleet.HostState{"thunderlane": fleet.NewHostState("thunderlane"), "rarity": fleet.NewHostState("rarity"), "node1": fleet.NewHostState("node1")}
+	s.states = map[string]*fleet.HostState{
+		"thunderlane": fleet.NewHostState("thunderlane"), "rarity": fleet.NewHostState("rarity"), "node1": fleet.NewHostState("node1"),
+	}
 	for now := from; !now.After(to); now = now.Add(pollEvery) {
 		for _, report := range s.reports(now) {
 			poll := &fleet.Poll{Source: fleet.Source{Kind: fleet.SSH, Name: report.Host}, At: now, Every: pollEvery}
 			if report.Node != nil {
 				poll.Source.Kind = fleet.Slurm
 			}
-			track := s.tracks[report.Host]
-			sample := track.Apply(poll, report, &policy).Sample
+			state := s.states[report.Host]
+			sample := state.Apply(poll, report, &policy).Sample
 			if report.Node != nil {
 				sample = fleet.Sample{At: now, Span: min(pollEvery, now.Sub(from))}
 			}
 			if report.Problem == nil {
-				l.Observe(track.Judge(fleet.Info{}, now, &policy), sample)
+				l.Observe(state.Judge(fleet.Info{}, now, &policy), sample)
 			}
 		}
 		if now.Sub(from)%(55*pollEvery) == 0 {

@@ -18,7 +18,8 @@ func Backup(ctx context.Context, from, to string) error {
 		return err
 	}
 	defer r.Close()
-	if to, err = filepath.Abs(to); err != nil {
+	to, err = filepath.Abs(to)
+	if err != nil {
 		return err
 	}
 	err = r.copyTo(ctx, to)

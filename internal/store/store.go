@@ -33,7 +33,8 @@ type Store struct {
 
 // Open opens the file at path, creating it or bringing its format up to date.
 func Open(ctx context.Context, path string) (_ *Store, err error) {
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return nil, err
 	}
 	// The file holds the key that signs buttons, so only its owner may read it.
@@ -47,7 +48,8 @@ func Open(ctx context.Context, path string) (_ *Store, err error) {
 			s.Close()
 		}
 	}()
-	if path, err = filepath.EvalSymlinks(path); err != nil {
+	path, err = filepath.EvalSymlinks(path)
+	if err != nil {
 		return nil, err
 	}
 	s.path, s.lock = path, flock.New(path+".lock")
@@ -90,7 +92,8 @@ func dsn(path, options string) string {
 // connect opens the writer and brings the format up to date. It changes nothing
 // in a file that it refuses.
 func (s *Store) connect(ctx context.Context, dsn string) (err error) {
-	if s.db, err = sql.Open("sqlite", dsn); err != nil {
+	s.db, err = sql.Open("sqlite", dsn)
+	if err != nil {
 		return err
 	}
 	s.db.SetMaxOpenConns(1)

@@ -162,7 +162,8 @@ func (s *Store) Forget(person string, logins []string) error {
 		}
 	}
 	for ids := range slices.Chunk(waits, Batch) {
-		if err := writeEach(s, "UPDATE waits SET person = '' WHERE id = ?", ids, func(id int64) []any { return []any{id} }); err != nil {
+		err := writeEach(s, "UPDATE waits SET person = '' WHERE id = ?", ids, func(id int64) []any { return []any{id} })
+		if err != nil {
 			return err
 		}
 	}
