@@ -94,7 +94,7 @@ func TestCampusIsAMapAndPages(t *testing.T) {
 
 // follow opens a live stream, and returns a function that reads the parts of its next update.
 func follow(t *testing.T, address string, headers ...string) (next func() map[string]string) {
-	stream := open(t, http.MethodGet, address, "", headers...) //nolint:bodyclose // closed when the test ends
+	stream := open(t, http.MethodGet, address, "", headers...)
 	timeout := time.AfterFunc(time.Minute, func() { stream.Body.Close() })
 	t.Cleanup(func() {
 		timeout.Stop()
