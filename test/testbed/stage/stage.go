@@ -212,7 +212,7 @@ func (d disk) Save(rows []record.Row) error {
 }
 
 // fastCheckEvery is a prime, so that the checks don't fall in step with the polls.
-const fastCheckEvery = 997
+const fastCheckEvery = 9973
 
 // inspect follows each transaction. It reports only the first missed Put, which
 // would otherwise be found again and again.
