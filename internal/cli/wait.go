@@ -102,15 +102,15 @@ func (w *waiter) consider(hosts []*fleet.Host, early bool) (done bool, err error
 	if err := w.question.read(hosts); err != nil {
 		return true, err
 	}
-	l, s := lookAt(hosts, w.question.selector), w.question.selector
+	q, s := lookAt(hosts, w.question.selector), w.question.selector
 	if s != nil {
-		settled := w.settled(l)
+		settled := w.settled(q)
 		if !early && len(s.Find(settled.Hosts, s.Usable)) > 0 {
 			m, matches := settled.Free()
 			return true, answer(w.cli, settled, api.StatusOf(matches), style(w.out).Render(m, ""))
 		}
-		if hopeless(l) {
-			m, _ := l.Free()
+		if hopeless(q) {
+			m, _ := q.Free()
 			return true, w.giveUp(exit.Errorf(exit.No, "%s", strings.TrimSpace(m.Plain())))
 		}
 	}
@@ -120,35 +120,35 @@ func (w *waiter) consider(hosts []*fleet.Host, early bool) (done bool, err error
 	if s != nil {
 		w.news.Say("waiting", fmt.Sprintf("Waiting for %s.\n", s))
 	}
-	l.Hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *fleet.Host) bool { return h.Pending })
-	w.news.Say("troubles", troubles(l, style(w.errOut)))
+	q.Hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *fleet.Host) bool { return h.Pending })
+	w.news.Say("troubles", troubles(q, style(w.errOut)))
 	return false, nil
 }
 
 // settled returns the query without the GPUs that may only be between two runs.
-func (w *waiter) settled(l view.Query) view.Query {
-	hosts := make([]*fleet.Host, len(l.Hosts))
-	for i, h := range l.Hosts {
+func (w *waiter) settled(q view.Query) view.Query {
+	hosts := make([]*fleet.Host, len(q.Hosts))
+	for i, h := range q.Hosts {
 		var marks fleet.Marks
 		for j := range h.GPUs {
 			g := &h.GPUs[j]
-			usable := l.Selector.Usable(g)
+			usable := q.Selector.Usable(g)
 			w.settler.Observe(h, g, usable)
 			due := w.settler.Due(h, g)
-			if usable && !due.IsZero() && l.Selector.Fits(h, g) {
+			if usable && !due.IsZero() && q.Selector.Fits(h, g) {
 				marks.Holds = append(marks.Holds, fleet.Hold{GPUs: []string{g.Key}})
 				w.feed.PollAt(h.Source, due)
 			}
 		}
 		hosts[i] = h.With(marks)
 	}
-	l.Hosts = hosts
-	return l
+	q.Hosts = hosts
+	return q
 }
 
 // hopeless reports whether every host that could matter has answered, and none has what is wanted.
-func hopeless(l view.Query) bool {
-	return !pending(l.Hosts) && len(l.Troubles()) == 0 && len(l.Selector.Find(l.Hosts, selector.AnyState)) == 0
+func hopeless(q view.Query) bool {
+	return !pending(q.Hosts) && len(q.Troubles()) == 0 && len(q.Selector.Find(q.Hosts, selector.AnyState)) == 0
 }
 
 func (w *waiter) timedOut() error {

@@ -115,10 +115,14 @@ func (r *runner) say(topic, format string, args ...any) {
 func (r *runner) untilSignal(ctx context.Context, step func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	done := make(chan error)
-	go func() { done <- step(ctx) }()
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err = step(ctx)
+	}()
 	select {
-	case err := <-done:
+	case <-done:
 		return err
 	case s := <-r.signals:
 		cancel()

@@ -46,8 +46,8 @@ func (s *Settler) Forget(g *fleet.GPU) { delete(s.since, gpuKey{g.Host, g.Key}) 
 
 // Due is when a poll could confirm that a usable GPU has freed; zero if none is needed.
 func (s *Settler) Due(h *fleet.Host, g *fleet.GPU) time.Time {
-	if since, seenInUse := s.since[gpuKey{g.Host, g.Key}]; seenInUse && h.At.Before(since.Add(s.settle)) {
-		return since.Add(s.settle)
+	if since, seenInUse := s.since[gpuKey{g.Host, g.Key}]; seenInUse {
+		return h.SettlesAt(since, s.settle)
 	}
 	return time.Time{}
 }
