@@ -86,7 +86,8 @@ func readClock(text string) (minutes int, ok bool) {
 	hour, _ := strconv.Atoi(m[1])
 	minute, _ := strconv.Atoi(m[2])
 	twelveHour := m[3] != ""
-	if minute > 59 || hour > 23 || (twelveHour && (hour < 1 || hour > 12)) {
+	badHour := hour > 23 || (twelveHour && (hour < 1 || hour > 12))
+	if badHour || minute > 59 {
 		return 0, false
 	}
 	if twelveHour {

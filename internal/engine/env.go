@@ -88,8 +88,9 @@ func (v *env) PollAt(name string, at time.Time) {
 	}
 	for _, r := range h.state.Readings {
 		// A cloud's word on power is asked for again too; a scheduler is spared.
-		if source := r.Source; source == h.judged.Source && !h.judged.Scheduled() || source.Kind == fleet.Azure {
-			v.later(func() { pollAt(source, at) })
+		decides := r.Source == h.judged.Source && !h.judged.Scheduled()
+		if decides || r.Source.Kind == fleet.Azure {
+			v.later(func() { pollAt(r.Source, at) })
 		}
 	}
 }

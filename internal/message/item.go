@@ -16,7 +16,7 @@ type Item struct {
 
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires"`
-	// HoldInQuietHours holds it back in the person's quiet hours.
+	// HoldInQuietHours delays it until the person's quiet hours are over.
 	HoldInQuietHours bool `json:"courteous,omitempty"`
 	// Condition is checked again just before sending.
 	Condition Condition `json:"if,omitzero"`
@@ -27,7 +27,7 @@ type Item struct {
 	// be edited the item is dropped, or with OrSend goes as a new message.
 	Replaces string `json:"replaces,omitempty"`
 	OrSend   bool   `json:"or_send,omitempty"`
-	// EditOnly is as in Envelope.
+	// EditOnly marks an edit that tells the reader nothing new, and so is never sent as a new message.
 	EditOnly bool `json:"tidy,omitempty"`
 }
 
@@ -41,7 +41,7 @@ type Condition struct {
 // Delivery is what became of an Item.
 type Delivery string
 
-// The outcomes.
+// The ways in which an Item can end.
 const (
 	Delivered Delivery = "delivered"
 	// Dropped items had expired or stopped being true.

@@ -42,7 +42,7 @@ type Span struct {
 // Button runs a command as if its recipient had typed it.
 type Button struct {
 	Label string `json:"label"`
-	// Command is the typed twin, without "/gpus": "claim rarity:0".
+	// Command is what could be typed instead, without "/gpus": "claim rarity:0".
 	Command string `json:"command"`
 	// Ref names the offer, nudge or request that the button answers, so that
 	// an old button can't answer a newer one.

@@ -235,7 +235,8 @@ func (e *entry[K, V]) set(value *V) {
 	if e.value != nil {
 		e.table.live--
 	}
-	if e.value = value; value != nil {
+	e.value = value
+	if value != nil {
 		e.table.live++
 	}
 }

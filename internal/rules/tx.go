@@ -56,6 +56,11 @@ func (tx *Tx) Tell(p *people.Person, item message.Item) {
 	}
 }
 
+// Revise silently replaces the text of a message that a person was sent under a key.
+func (tx *Tx) Revise(p *people.Person, key, reason string, m message.Message) {
+	tx.Tell(p, message.Item{Reason: reason, Message: m, Replaces: key, EditOnly: true})
+}
+
 // TellAdmins sends a message to each admin, outside their quiet hours.
 func (tx *Tx) TellAdmins(reason string, m message.Message) {
 	for _, admin := range tx.People.Admins() {

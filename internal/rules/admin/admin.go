@@ -16,10 +16,10 @@ import (
 	"gpubot/internal/rules"
 )
 
-// Kind is what an Order is about.
+// Kind is what a Setting is about.
 type Kind string
 
-// The kinds of order. The first three exempt their target from nudges.
+// The kinds of setting. The first three exempt their target from nudges.
 const (
 	User    Kind = "user"
 	Host    Kind = "host"
@@ -55,37 +55,37 @@ func New(set *record.Set) *Admin {
 	return &Admin{settings: record.Open[string, Setting](set, "order")}
 }
 
-func (o *Admin) put(order Setting) { o.settings.Put(key(order.Kind, order.Target), &order) }
+func (a *Admin) put(setting Setting) { a.settings.Put(key(setting.Kind, setting.Target), &setting) }
 
 // Mark implements rules.Rule.
-func (o *Admin) Mark(_ *rules.Tx, h *fleet.Host, m *fleet.Marks) {
-	if order := o.settings.Get(key(down, h.Name)); order != nil {
-		m.OutOfService = order.Reason
+func (a *Admin) Mark(_ *rules.Tx, h *fleet.Host, m *fleet.Marks) {
+	if setting := a.settings.Get(key(down, h.Name)); setting != nil {
+		m.OutOfService = setting.Reason
 	}
 }
 
 // Paused reports whether nudges are paused.
-func (o *Admin) Paused(tx *rules.Tx) bool {
-	order := o.settings.Get(key(pause, ""))
-	return order != nil && (order.Until.IsZero() || tx.Now.Before(order.Until))
+func (a *Admin) Paused(tx *rules.Tx) bool {
+	setting := a.settings.Get(key(pause, ""))
+	return setting != nil && (setting.Until.IsZero() || tx.Now.Before(setting.Until))
 }
 
 // Spares reports whether the config or an admin exempts a process from nudges.
-func (o *Admin) Spares(tx *rules.Tx, host string, p *fleet.Process) bool {
+func (a *Admin) Spares(tx *rules.Tx, host string, p *fleet.Process) bool {
 	exempt := tx.Config.Exempt
 	programs := append(strings.Fields(p.Name), p.Name, p.Program)
-	return o.matches(User, exempt.Users, p.Owner.Login) || o.matches(Host, exempt.Hosts, host) || o.matches(Program, exempt.Programs, programs...)
+	return a.matches(User, exempt.Users, p.Owner.Login) || a.matches(Host, exempt.Hosts, host) || a.matches(Program, exempt.Programs, programs...)
 }
 
-func (o *Admin) matches(kind Kind, globs []string, names ...string) bool {
+func (a *Admin) matches(kind Kind, globs []string, names ...string) bool {
 	match := func(glob string) bool {
 		return slices.ContainsFunc(names, func(name string) bool {
 			ok, _ := path.Match(strings.ToLower(glob), strings.ToLower(name))
 			return ok || strings.EqualFold(glob, name)
 		})
 	}
-	for order := range o.settings.All() {
-		if order.Kind == kind && match(order.Target) {
+	for setting := range a.settings.All() {
+		if setting.Kind == kind && match(setting.Target) {
 			return true
 		}
 	}
@@ -93,68 +93,68 @@ func (o *Admin) matches(kind Kind, globs []string, names ...string) bool {
 }
 
 // Exempt stops nudges for a user, host or program.
-func (o *Admin) Exempt(kind Kind, target string) rules.Reply {
-	o.put(Setting{Kind: kind, Target: target})
+func (a *Admin) Exempt(kind Kind, target string) rules.Reply {
+	a.put(Setting{Kind: kind, Target: target})
 	return rules.Done.Sayf("There will be no nudges for the %s `%s`.", kind, target)
 }
 
 // Unexempt undoes Exempt.
-func (o *Admin) Unexempt(kind Kind, target string) rules.Reply {
-	if o.settings.Get(key(kind, target)) == nil {
+func (a *Admin) Unexempt(kind Kind, target string) rules.Reply {
+	if a.settings.Get(key(kind, target)) == nil {
 		return rules.Refused.Sayf("No admin has exempted the %s `%s`. Exemptions in the config file are changed there.", kind, target)
 	}
-	o.settings.Delete(key(kind, target))
+	a.settings.Delete(key(kind, target))
 	return rules.Done.Sayf("The %s `%s` is no longer exempt.", kind, target)
 }
 
 // Down takes a host out of service.
-func (o *Admin) Down(tx *rules.Tx, host, reason string) message.Text {
-	o.put(Setting{Kind: down, Target: host, Reason: cmp.Or(reason, "an admin's decision")})
+func (a *Admin) Down(tx *rules.Tx, host, reason string) message.Text {
+	a.put(Setting{Kind: down, Target: host, Reason: cmp.Or(reason, "an admin's decision")})
 	tx.MarksChanged(host)
 	return message.Textf("%s is out of service, and I won't offer its GPUs until `/gpus admin up %s`.", host, host)
 }
 
 // Up undoes Down.
-func (o *Admin) Up(tx *rules.Tx, host string) message.Text {
-	if o.settings.Get(key(down, host)) == nil {
+func (a *Admin) Up(tx *rules.Tx, host string) message.Text {
+	if a.settings.Get(key(down, host)) == nil {
 		return message.Textf("%s wasn't out of service.", host)
 	}
-	o.settings.Delete(key(down, host))
+	a.settings.Delete(key(down, host))
 	tx.MarksChanged(host)
 	return message.Textf("%s is back in service.", host)
 }
 
 // Pause stops all nudges for a while, or with a length of 0 until Resume.
-func (o *Admin) Pause(tx *rules.Tx, p *people.Person, length time.Duration) rules.Reply {
+func (a *Admin) Pause(tx *rules.Tx, p *people.Person, length time.Duration) rules.Reply {
 	if length == 0 {
-		o.put(Setting{Kind: pause})
+		a.put(Setting{Kind: pause})
 		return rules.Done.Sayf("Nudges are paused until `/gpus admin resume`.")
 	}
-	o.put(Setting{Kind: pause, Until: tx.Now.Add(length)})
+	a.put(Setting{Kind: pause, Until: tx.Now.Add(length)})
 	return rules.Done.Sayf("Nudges are paused until %s.", tx.Clock(p, tx.Now.Add(length)))
 }
 
 // Resume undoes Pause.
-func (o *Admin) Resume(tx *rules.Tx) rules.Reply {
-	if !o.Paused(tx) {
+func (a *Admin) Resume(tx *rules.Tx) rules.Reply {
+	if !a.Paused(tx) {
 		return rules.Refused.Sayf("Nudges weren't paused.")
 	}
-	o.settings.Delete(key(pause, ""))
+	a.settings.Delete(key(pause, ""))
 	return rules.Done.Sayf("Nudges are on again.")
 }
 
-// List adds the standing orders to a message.
-func (o *Admin) List(tx *rules.Tx, p *people.Person, m *message.Message) {
-	for order := range o.settings.All() {
+// List adds the standing settings to a message.
+func (a *Admin) List(tx *rules.Tx, p *people.Person, m *message.Message) {
+	for setting := range a.settings.All() {
 		switch {
-		case order.Kind == down:
-			m.Sayf("%s is out of service: %s", order.Target, order.Reason)
-		case order.Kind != pause:
-			m.Sayf("The %s `%s` is exempt from nudges.", order.Kind, order.Target)
-		case order.Until.IsZero():
+		case setting.Kind == down:
+			m.Sayf("%s is out of service: %s", setting.Target, setting.Reason)
+		case setting.Kind != pause:
+			m.Sayf("The %s `%s` is exempt from nudges.", setting.Kind, setting.Target)
+		case setting.Until.IsZero():
 			m.Sayf("Nudges are paused.")
-		case o.Paused(tx):
-			m.Sayf("Nudges are paused until %s.", tx.Clock(p, order.Until))
+		case a.Paused(tx):
+			m.Sayf("Nudges are paused until %s.", tx.Clock(p, setting.Until))
 		}
 	}
 }

@@ -75,7 +75,8 @@ func (a *Alerts) note(tx *rules.Tx, seen fault, broken bool) {
 			}
 		}
 	case broken != f.Mended.IsZero():
-		if f.Mended = tx.Now; broken {
+		f.Mended = tx.Now
+		if broken {
 			f.Mended = time.Time{}
 		}
 		a.faults.Put(f.key(), f)
@@ -86,9 +87,13 @@ func (a *Alerts) note(tx *rules.Tx, seen fault, broken bool) {
 func (a *Alerts) Tick(tx *rules.Tx) {
 	a.faults.DeleteFunc(func(f *fault) bool {
 		h := tx.Host(f.Host)
-		return h == nil || f.GPU != "" && h.Problem == nil && len(h.Physical()) > 0 && card(h, f.GPU) == nil
+		if h == nil {
+			return true
+		}
+		listsCards := h.Problem == nil && len(h.Physical()) > 0
+		return listsCards && f.GPU != "" && card(h, f.GPU) == nil
 	})
-	if broken := a.ripe(tx, func(f *fault) (time.Time, bool) { return f.Since, f.Batch == 0 && !tx.Host(f.Host).Pending }); broken != nil {
+	if broken := a.lasting(tx, func(f *fault) (time.Time, bool) { return f.Since, f.Batch == 0 && !tx.Host(f.Host).Pending }); broken != nil {
 		batch := tx.NextID()
 		for _, f := range broken {
 			f.Batch = batch
@@ -100,7 +105,7 @@ func (a *Alerts) Tick(tx *rules.Tx) {
 			tx.Tell(admin, message.Item{Reason: alertKind, Message: m, HoldInQuietHours: true, Condition: message.Condition{Kind: alertKind, ID: batch}})
 		}
 	}
-	if mended := a.ripe(tx, func(f *fault) (time.Time, bool) { return f.Mended, !f.Mended.IsZero() }); mended != nil {
+	if mended := a.lasting(tx, func(f *fault) (time.Time, bool) { return f.Mended, !f.Mended.IsZero() }); mended != nil {
 		m := message.Newf("Working again: %s.", names(mended))
 		m.Subject = "Working again: " + names(mended)
 		tx.TellAdmins("recovery", m)
@@ -110,9 +115,9 @@ func (a *Alerts) Tick(tx *rules.Tx) {
 	}
 }
 
-// ripe returns the faults that have been so for long enough. The hosts of one
+// lasting returns the faults that have been so for long enough. The hosts of one
 // outage are polled at different moments, so the first waits for the rest.
-func (a *Alerts) ripe(tx *rules.Tx, since func(*fault) (time.Time, bool)) []*fault {
+func (a *Alerts) lasting(tx *rules.Tx, since func(*fault) (time.Time, bool)) []*fault {
 	lasted := func(d time.Duration) []*fault {
 		return a.faults.Where(func(f *fault) bool {
 			at, ok := since(f)

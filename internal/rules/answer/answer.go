@@ -47,7 +47,7 @@ func (s Subject) Title() message.Text {
 
 // Numbered reports whether n is its PID, or its id as a scheduler's job.
 func (s Subject) Numbered(n int) bool {
-	return s.PID == n || fleet.IsJobKey(s.Key) && s.Name == "job "+strconv.Itoa(n)
+	return s.PID == n || (fleet.IsJobKey(s.Key) && s.Name == "job "+strconv.Itoa(n))
 }
 
 // Kind is the word that an owner answers with.
@@ -113,7 +113,7 @@ func (a *Answers) Kept(tx *rules.Tx, key string) *Answer {
 	return nil
 }
 
-// GivenSince reports whether any of some processes has had an answer since the turn that made an id.
+// GivenSince reports whether any of some processes has had an answer since an id was made.
 func (a *Answers) GivenSince(id int64, subjects []Subject) bool {
 	return slices.ContainsFunc(subjects, func(s Subject) bool {
 		k := a.answers.Get(s.Key)
@@ -171,7 +171,8 @@ func (a *Answers) Observe(tx *rules.Tx, h *fleet.Host) {
 // Tick implements rules.Rule.
 func (a *Answers) Tick(tx *rules.Tx) {
 	for k := range a.answers.All() {
-		if k.Kind != Done && !tx.Now.Before(k.Until) || tx.Host(k.Host) == nil {
+		ranOut := k.Kind != Done && !tx.Now.Before(k.Until)
+		if ranOut || tx.Host(k.Host) == nil {
 			a.answers.Delete(k.Key)
 			tx.MarksChanged(k.Host)
 		}

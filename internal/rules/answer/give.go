@@ -123,10 +123,15 @@ func (r Reply) means(tx *rules.Tx, s Subject) bool {
 	if r.Ref != "" {
 		return true
 	}
+	if r.PID != 0 && !s.Numbered(r.PID) {
+		return false
+	}
 	h := tx.Host(s.Host)
 	_, gpus, known := rules.Process(h, s.Key)
-	return (r.PID == 0 || s.Numbered(r.PID)) && (len(r.Place.Places) == 0 || !known && r.Place.Covers(h) ||
-		slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return r.Place.Fits(h, g) }))
+	if len(r.Place.Places) == 0 || !known {
+		return r.Place.Covers(h)
+	}
+	return slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return r.Place.Fits(h, g) })
 }
 
 func which(r Reply, subjects []Subject) rules.Reply {
@@ -156,8 +161,8 @@ func which(r Reply, subjects []Subject) rules.Reply {
 	return m
 }
 
-// Buttons adds the answers to a question. Each names its target, so that its
-// typed twin means the same.
+// Buttons adds the answers to a question. Each names its target, so that
+// typing its command means the same.
 func Buttons(m *message.Message, q Question, done, waiting bool) {
 	target := q.Subjects[0].Where
 	if slices.ContainsFunc(q.Subjects, func(s Subject) bool { return s.Where != target }) {

@@ -16,6 +16,9 @@ import (
 )
 
 // Ask is an open request to one owner for one GPU. Its JSON form is stored.
+//
+// It waits for the owner's quiet hours to end, is then Queued, and then Sent. It ends when
+// the owner has Left the GPU or keeps it, when no asker is in line any more, or when it expires.
 type Ask struct {
 	ID   int64  `json:"id"`
 	Host string `json:"host"`
@@ -125,7 +128,8 @@ func allIdle(uses []fleet.ProcessUse) bool {
 func (a *Asks) Observe(tx *rules.Tx, h *fleet.Host) {
 	for k := range a.asks.All() {
 		g := h.GPU(k.GPU)
-		if k.Host != h.Name || h.FromFallback || g == nil || !g.InUse() && !g.Vacant() {
+		seen := g != nil && !h.FromFallback && (g.InUse() || g.Vacant())
+		if k.Host != h.Name || !seen {
 			continue
 		}
 		subjects := k.subjects(g)
@@ -146,12 +150,13 @@ func (a *Asks) Observe(tx *rules.Tx, h *fleet.Host) {
 
 // follow keeps a request true while its owner is still on the GPU.
 func (a *Asks) follow(tx *rules.Tx, k *Ask, g *fleet.GPU, subjects []answer.Subject) {
-	changed := k.outdated(g)
-	if changed && !k.Queued {
+	// One that is still in the outbox is checked by its guard instead.
+	revise := k.outdated(g) && !k.Queued
+	if revise {
 		k.Subjects = subjects
 		a.revise(tx, k)
 	}
-	if changed && !k.Queued || !k.Left.IsZero() {
+	if revise || !k.Left.IsZero() {
 		k.Left = time.Time{}
 		a.asks.Put(k.ID, k)
 	}
@@ -164,7 +169,7 @@ func (a *Asks) revise(tx *rules.Tx, k *Ask) {
 	}
 	g := tx.Host(k.Host).GPU(k.GPU)
 	k.Idle = k.Idle && allIdle(k.uses(g))
-	tx.Tell(k.owner(tx), message.Item{Reason: "ask revised", Message: k.message(tx), Replaces: k.ref(), EditOnly: true})
+	tx.Revise(k.owner(tx), k.ref(), "ask revised", k.message(tx))
 }
 
 func (k *Ask) owner(tx *rules.Tx) *people.Person { return tx.People.Person(k.Owner) }
@@ -176,9 +181,9 @@ func (a *Asks) thank(tx *rules.Tx, k *Ask) {
 		tx.Tell(k.owner(tx), message.Item{Reason: "thanks", Message: thanks, HoldInQuietHours: true, Expires: tx.Now.Add(day)})
 	}
 	for _, asker := range k.Askers {
-		// A GPU that is still settling is about to be offered to the request that it is held for.
 		g := tx.Host(k.Host).GPU(k.GPU)
-		if r := a.line.Request(asker.Request); r != nil && r.Offer == 0 && (g == nil || g.Hold == nil || g.Hold.ID != r.ID) {
+		aboutToBeOffered := g != nil && g.Hold != nil && g.Hold.ID == asker.Request
+		if a.stillWaiting(tx, asker.Request) == rules.Send && !aboutToBeOffered {
 			asker.stillWaits(tx, "ask granted", message.Newf("%s has left %s, but it isn't your turn yet. You keep your place in line.", k.OwnerName, k.Name))
 		}
 	}
@@ -190,13 +195,14 @@ func (a *Asks) end(tx *rules.Tx, k *Ask, how message.Message) {
 	a.asks.Delete(k.ID)
 	tx.RetireButtons(k.ref(), how.Plain())
 	if k.Queued || !k.Sent.IsZero() {
-		tx.Tell(k.owner(tx), message.Item{Reason: "ask ended", Message: how, Replaces: k.ref(), EditOnly: true})
+		tx.Revise(k.owner(tx), k.ref(), "ask ended", how)
 	}
 }
 
 // stillWaits sends news that is true only while the asker is waiting in line.
 func (asker Asker) stillWaits(tx *rules.Tx, reason string, m message.Message) {
-	tx.Tell(tx.People.Person(asker.Person), message.Item{Reason: reason, Message: m, HoldInQuietHours: true, Condition: message.Condition{Kind: waitingKind, ID: asker.Request}})
+	waiting := message.Condition{Kind: waitingKind, ID: asker.Request}
+	tx.Tell(tx.People.Person(asker.Person), message.Item{Reason: reason, Message: m, HoldInQuietHours: true, Condition: waiting})
 }
 
 func (k *Ask) tellAskers(tx *rules.Tx, item message.Item) {
@@ -216,8 +222,9 @@ func (a *Asks) Tick(tx *rules.Tx) {
 		case !waiting || tx.Host(k.Host) == nil || k.owner(tx) == nil:
 			a.end(tx, k, message.Newf("%s asked for %s, and no longer needs it. There's nothing to do.", k.names(tx), k.Name))
 		case tx.Now.Sub(k.Made) >= tx.Config.Ask.Expire:
+			m := message.Newf("%s is still in use, so I've closed your request to %s. You keep your place in line.", k.Name, k.OwnerName)
 			for _, asker := range k.Askers {
-				asker.stillWaits(tx, "ask expired", message.Newf("%s is still in use, so I've closed your request to %s. You keep your place in line.", k.Name, k.OwnerName))
+				asker.stillWaits(tx, "ask expired", m)
 			}
 			a.end(tx, k, message.Newf("%s asked for %s. That request has run out, so there's nothing to do.", k.names(tx), k.Name))
 		case k.Sent.IsZero():
@@ -270,7 +277,8 @@ func (a *Asks) Answered(tx *rules.Tx, answers []*answer.Answer, reply *message.M
 func (a *Asks) Forget(tx *rules.Tx, p *people.Person) {
 	for k := range a.asks.All() {
 		k.Askers = slices.DeleteFunc(k.Askers, func(asker Asker) bool { return asker.Person == p.ID })
-		if a.asks.Put(k.ID, k); len(k.Askers) == 0 || k.Owner == p.ID {
+		a.asks.Put(k.ID, k)
+		if len(k.Askers) == 0 || k.Owner == p.ID {
 			a.asks.Delete(k.ID)
 			tx.RetireButtons(k.ref(), "That request has ended.")
 		}

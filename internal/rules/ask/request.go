@@ -27,10 +27,12 @@ func (a *Asks) Request(tx *rules.Tx, p *people.Person, s selector.Selector, note
 	one := s
 	one.Count = 0
 	matches := one.Find(tx.Hosts(), selector.AnyState)
+	oneGPU := len(matches) == 1 && len(matches[0].GPUs) == 1
+	allScheduled := !slices.ContainsFunc(matches, func(m selector.Match) bool { return !m.Host.Scheduled() })
 	switch {
 	case len(s.Find(tx.Hosts(), selector.AnyState)) == 0:
 		return rules.Refused.With(line.Impossible(s, tx.Hosts()))
-	case len(matches) == 1 && len(matches[0].GPUs) == 1 || !slices.ContainsFunc(matches, func(m selector.Match) bool { return !m.Host.Scheduled() }):
+	case oneGPU || allScheduled:
 		return a.direct(tx, p, matches[0].Host, matches[0].GPUs[0], note)
 	}
 	best := a.Candidates(tx, p, one, (*fleet.GPU).InUse)
@@ -105,7 +107,8 @@ func obstacle(tx *rules.Tx, p *people.Person, h *fleet.Host, g *fleet.GPU) messa
 		if keep := use.Keep; keep != nil && keep.Service {
 			return message.Textf("%s says that `%s` on %s is a service, so I won't ask.", use.Owner.Login, use.Name, g.ID())
 		} else if keep != nil {
-			return message.Textf("%s is keeping %s until %s%s, so I won't ask again before then.", use.Owner.Login, g.ID(), tx.Clock(p, keep.Until), because(keep.Reason))
+			return message.Textf("%s is keeping %s until %s%s, so I won't ask again before then.",
+				use.Owner.Login, g.ID(), tx.Clock(p, keep.Until), because(keep.Reason))
 		}
 	}
 	return nil

@@ -61,7 +61,8 @@ func (l *IAM) Claim(tx *rules.Tx, from message.Address, login string) rules.Repl
 	}
 	i := slices.IndexFunc(tx.Hosts(), func(h *fleet.Host) bool { return h.Source.Kind == fleet.SSH && h.Problem == nil })
 	if i < 0 {
-		return rules.Refused.Sayf("I can't reach any host by SSH just now, so I couldn't check a proof. An admin can link you with `/gpus admin link %s @USER`.", login)
+		return rules.Refused.Sayf(
+			"I can't reach any host by SSH just now, so I couldn't check a proof. An admin can link you with `/gpus admin link %s @USER`.", login)
 	}
 	c := &Challenge{Address: from, Login: login, Code: strings.ToLower(rand.Text()[:16]), Until: tx.Now.Add(life)}
 	l.challenges.Put(from.String(), c)

@@ -56,7 +56,7 @@ func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 // take replaces an offer's message, ahead of closeTaken.
 func (l *Line) take(tx *rules.Tx, o *Offer, news message.Message) {
 	tx.RetireButtons(o.ref(), news.Plain())
-	tx.Tell(tx.People.Person(o.Person), message.Item{Reason: "offer taken", Message: news, Replaces: o.ref(), EditOnly: true})
+	tx.Revise(tx.People.Person(o.Person), o.ref(), "offer taken", news)
 }
 
 func (l *Line) closeTaken(tx *rules.Tx, o *Offer, r *Request) {

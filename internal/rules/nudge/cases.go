@@ -113,7 +113,8 @@ func (n *Nudges) examine(tx *rules.Tx, p process) (finding, bool) {
 				return !quiet.Lasts(window) || activity.At.Sub(proc.Holdings[g.Key].Since) < window
 			})
 		})
-		if f.lasted = lasted; ok {
+		if ok {
+			f.lasted = lasted
 			return f, true
 		}
 	}
@@ -135,7 +136,8 @@ func (n *Nudges) examine(tx *rules.Tx, p process) (finding, bool) {
 			lasted, load = window, mean.Value
 			return true
 		})
-		if f.lasted, f.load = lasted, load; ok {
+		if ok {
+			f.lasted, f.load = lasted, load
 			return f, true
 		}
 	}
@@ -159,7 +161,7 @@ func strayCards(tx *rules.Tx, p process, activity *fleet.Activity) []*fleet.GPU 
 			unused = append(unused, g)
 		} else {
 			// Load on a card that is shared may be somebody else's.
-			works = works || g.Util.Known && len(g.Work()) == 1
+			works = works || (g.Util.Known && len(g.Work()) == 1)
 		}
 	}
 	if !works {
@@ -235,14 +237,14 @@ func (n *Nudges) survey(tx *rules.Tx, wanted func(login string) bool) map[string
 		}
 		var cases []finding
 		for _, p := range own {
-			if f, ok := n.examine(tx, p); ok && n.fair(tx, p) {
+			if f, ok := n.examine(tx, p); ok && n.mayNudge(tx, p) {
 				cases = append(cases, f)
 			}
 		}
 		if f, ok := n.overShare(tx, own, lab); ok {
 			// What another case already asks for needn't be asked for twice.
 			f.processes = slices.DeleteFunc(f.processes, func(p process) bool {
-				return !n.fair(tx, p) || slices.ContainsFunc(cases, func(c finding) bool { return c.processes[0].use == p.use })
+				return !n.mayNudge(tx, p) || slices.ContainsFunc(cases, func(c finding) bool { return c.processes[0].use == p.use })
 			})
 			if len(f.processes) > 0 {
 				cases = append(cases, f)
@@ -263,8 +265,8 @@ func (n *Nudges) survey(tx *rules.Tx, wanted func(login string) bool) map[string
 	return found
 }
 
-// fair reports whether the process's owner may be nudged about it.
-func (n *Nudges) fair(tx *rules.Tx, p process) bool {
+// mayNudge reports whether the process's owner may be nudged about it.
+func (n *Nudges) mayNudge(tx *rules.Tx, p process) bool {
 	count := n.counts.Get(tallyKey(tx, p.use.Key))
 	return (count == nil || count.Nudges < tx.Config.Idle.PerProcess) &&
 		n.answers.Kept(tx, p.use.Key) == nil && !n.asked(tx, p.use) && !n.admin.Spares(tx, p.host.Name, p.use.Process)

@@ -47,7 +47,7 @@ func (n *Nudges) revise(tx *rules.Tx, ending func(*Case) message.Text) {
 		n.nudges.Put(nudge.ID, nudge)
 		owner := tx.People.Person(nudge.Person)
 		m := nudge.message(owner)
-		tx.Tell(owner, message.Item{Reason: "nudge revised", Message: m, Replaces: nudge.ref(), EditOnly: true})
+		tx.Revise(owner, nudge.ref(), "nudge revised", m)
 		if len(nudge.question().Subjects) == 0 {
 			n.close(tx, nudge, m.Plain())
 		}

@@ -57,7 +57,7 @@ func (n *Nudges) examineJob(tx *rules.Tx, parts []process) (finding, bool) {
 	f := finding{kind: IdleJob, processes: parts, lasted: first.use.IdleFor, bare: true}
 	for _, p := range parts {
 		pids := activity(p).PIDs
-		if !n.fair(tx, p) || n.sparesAny(tx, p.host, pids) {
+		if !n.mayNudge(tx, p) || n.sparesAny(tx, p.host, pids) {
 			return finding{}, false
 		}
 		f.gpus, f.lasted, f.bare = append(f.gpus, p.gpus...), min(f.lasted, p.use.IdleFor), f.bare && len(pids) == 0

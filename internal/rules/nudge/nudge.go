@@ -141,14 +141,17 @@ func (n *Nudges) Tick(tx *rules.Tx) {
 
 // receptive reports whether a login's owner may be nudged now.
 func (n *Nudges) receptive(tx *rules.Tx, login string) bool {
-	if n.resting(tx, "login "+login) {
+	if n.nudgedLately(tx, "login "+login) {
 		return false
 	}
 	owner, reach := tx.People.Owner(login)
-	return reach != people.Searching && !tx.People.InQuietHours(owner, tx.Now) && (owner == nil || !n.resting(tx, "person "+owner.ID) && !n.queued(owner))
+	if reach == people.Searching || tx.People.InQuietHours(owner, tx.Now) {
+		return false
+	}
+	return owner == nil || (!n.nudgedLately(tx, "person "+owner.ID) && !n.queued(owner))
 }
 
-func (n *Nudges) resting(tx *rules.Tx, key string) bool {
+func (n *Nudges) nudgedLately(tx *rules.Tx, key string) bool {
 	count := n.counts.Get(tallyKey(tx, key))
 	return count != nil && tx.Now.Sub(count.Last) < tx.Config.Idle.Repeat
 }
@@ -223,7 +226,7 @@ func (n *Nudges) prune(tx *rules.Tx) {
 // retire stops following a sent nudge. Its text goes too, since a `kill` line
 // that nobody keeps true could come to name a process at work.
 func (n *Nudges) retire(tx *rules.Tx, nudge *Nudge, why message.Message) {
-	tx.Tell(tx.People.Person(nudge.Person), message.Item{Reason: "nudge retired", Message: why, Replaces: nudge.ref(), EditOnly: true})
+	tx.Revise(tx.People.Person(nudge.Person), nudge.ref(), "nudge retired", why)
 	n.close(tx, nudge, why.Plain())
 }
 

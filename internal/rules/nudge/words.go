@@ -97,8 +97,8 @@ func sparkline(tx *rules.Tx, h *fleet.Host, g *fleet.GPU) message.Text {
 	return message.Textf("GPU load over the last %s: `%s`", text.Duration(span), bars)
 }
 
-func memoryTip(name string) string {
-	switch name = strings.ToLower(name); {
+func memoryTip(program string) string {
+	switch name := strings.ToLower(program); {
 	case strings.Contains(name, "vllm"):
 		return "vLLM reserves 90% of a card unless --gpu-memory-utilization is lower."
 	case strings.Contains(name, "ollama"):

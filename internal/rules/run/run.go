@@ -25,6 +25,9 @@ import (
 var ErrEnded = errors.New("this run is no longer in line: it was cancelled in chat, or its place ran out. Start it again to rejoin")
 
 // run is one command. Its JSON form is stored.
+//
+// It waits with a Request, is Granted GPUs, and once Started has a Claim. While its client
+// is silent it is Lost, and holds nothing.
 type run struct {
 	Key    string `json:"key"`
 	Person string `json:"person"`
@@ -145,7 +148,8 @@ func (rs *Runs) Waiting(tx *rules.Tx, p *people.Person, id string) (State, error
 		request = rs.line.Request(r.Request)
 	}
 	state.Position = rs.line.Position(tx, request)
-	if state.GPUs = rs.offered(tx, r, h); state.GPUs != nil {
+	state.GPUs = rs.offered(tx, r, h)
+	if state.GPUs != nil {
 		state.Devices, state.Setup = r.environment(h, state.GPUs)
 		if name := fleet.Name(state.GPUs); name != r.Granted {
 			r.Granted = name
@@ -159,7 +163,8 @@ func (rs *Runs) Waiting(tx *rules.Tx, p *people.Person, id string) (State, error
 // lapse, after which the line leaves its person in peace until morning, or it
 // gave up some GPUs for others that have since been taken.
 func stuck(r *run, request *line.Request, h *fleet.Host) bool {
-	return request.Offer == 0 && (len(request.Declined) > 0 || len(r.Avoid) > 0 && request.Selector.Pick(h, (*fleet.GPU).Vacant) == nil)
+	othersTaken := len(r.Avoid) > 0 && request.Selector.Pick(h, (*fleet.GPU).Vacant) == nil
+	return request.Offer == 0 && (len(request.Declined) > 0 || othersTaken)
 }
 
 func (rs *Runs) offer(r *run) *line.Offer {

@@ -38,14 +38,16 @@ func (rs *Runs) Tick(tx *rules.Tx) {
 }
 
 func (rs *Runs) lose(tx *rules.Tx, r *run) {
-	m := message.Newf("I've lost touch with the `gpubot run` that was waiting to start `%s` on %s, so I've taken it out of the line. It rejoins if it comes back.", r.Name, r.Host)
+	m := message.Newf("I've lost touch with the `gpubot run` that was waiting to start `%s` on %s, so I've taken it out of the line. It rejoins if it comes back.",
+		r.Name, r.Host)
 	if !r.Started.IsZero() {
 		m = message.Newf("I've lost touch with the `gpubot run` of your `%s` on %s, so I can't say whether it still runs. I've ended its claim.", r.Name, r.Granted)
 	}
 	rs.letGo(tx, r)
 	r.Lost, r.Loss = tx.Now, tx.NextID()
 	rs.runs.Put(r.Key, r)
-	tx.Tell(tx.People.Person(r.Person), message.Item{Reason: "run lost", Message: m, HoldInQuietHours: true, Condition: message.Condition{Kind: lostKind, ID: r.Loss}})
+	lost := message.Condition{Kind: lostKind, ID: r.Loss}
+	tx.Tell(tx.People.Person(r.Person), message.Item{Reason: "run lost", Message: m, HoldInQuietHours: true, Condition: lost})
 }
 
 const lostKind = "run lost"

@@ -27,8 +27,8 @@ type Spec struct {
 }
 
 // resolve finds the client's host, and narrows the selector to it.
-func (w Spec) resolve(tx *rules.Tx) (*run, error) {
-	h, err := w.host(tx.Hosts())
+func (spec Spec) resolve(tx *rules.Tx) (*run, error) {
+	h, err := spec.host(tx.Hosts())
 	switch {
 	case err != nil:
 		return nil, err
@@ -37,7 +37,7 @@ func (w Spec) resolve(tx *rules.Tx) (*run, error) {
 	case len(h.GPUs) == 0 && h.Problem != nil:
 		return nil, fmt.Errorf("the bot doesn't know the GPUs of %s yet: %s", h.Name, h.Problem.Cause)
 	}
-	s, err := selector.Parse(w.Selector, tx.Hosts())
+	s, err := selector.Parse(spec.Selector, tx.Hosts())
 	switch {
 	case err != nil:
 		return nil, err
@@ -46,8 +46,8 @@ func (w Spec) resolve(tx *rules.Tx) (*run, error) {
 	case !s.Covers(h):
 		return nil, fmt.Errorf("you asked for %s, but this machine is %s. Run the command there, or leave the place out", s, h.Name)
 	}
-	hidden := func(g fleet.GPU) bool { return len(w.UUIDs) > 0 && g.UUID != "" && !g.Broken() && !w.sees(&g) }
-	r := &run{Name: text.Line(cmp.Or(w.Name, "command"), maxClientText), Host: h.Name, Selector: s, ByUUID: slices.ContainsFunc(h.GPUs, hidden)}
+	hidden := func(g fleet.GPU) bool { return len(spec.UUIDs) > 0 && g.UUID != "" && !g.Broken() && !spec.sees(&g) }
+	r := &run{Name: text.Line(cmp.Or(spec.Name, "command"), maxClientText), Host: h.Name, Selector: s, ByUUID: slices.ContainsFunc(h.GPUs, hidden)}
 	r.Selector.Places = []selector.Place{{Name: h.Name}}
 	gpus := s.Pick(h, func(g *fleet.GPU) bool { return !hidden(*g) })
 	if gpus == nil {
@@ -62,19 +62,20 @@ func (w Spec) resolve(tx *rules.Tx) (*run, error) {
 	return r, nil
 }
 
-func (w Spec) sees(g *fleet.GPU) bool {
-	return g.UUID != "" && slices.Contains(w.UUIDs, g.UUID) || g.Slice != nil && g.Slice.Parent != "" && slices.Contains(w.UUIDs, g.Slice.Parent)
+func (spec Spec) sees(g *fleet.GPU) bool {
+	has := func(uuid string) bool { return uuid != "" && slices.Contains(spec.UUIDs, uuid) }
+	return has(g.UUID) || (g.Slice != nil && has(g.Slice.Parent))
 }
 
 // host goes by the cards where it can, since the config may call a machine
 // anything, and two machines may call themselves the same.
-func (w Spec) host(hosts []*fleet.Host) (*fleet.Host, error) {
+func (spec Spec) host(hosts []*fleet.Host) (*fleet.Host, error) {
 	var byCard, byName []*fleet.Host
 	for _, h := range hosts {
-		if slices.ContainsFunc(h.Physical(), func(g fleet.GPU) bool { return w.sees(&g) }) {
+		if slices.ContainsFunc(h.Physical(), func(g fleet.GPU) bool { return spec.sees(&g) }) {
 			byCard = append(byCard, h)
 		}
-		if w.Host != "" && (fleet.SameHost(h.Name, w.Host) || h.Alias != "" && fleet.SameHost(h.Alias, w.Host)) {
+		if spec.Host != "" && (fleet.SameHost(h.Name, spec.Host) || fleet.SameHost(cmp.Or(h.Alias, h.Name), spec.Host)) {
 			byName = append(byName, h)
 		}
 	}
@@ -84,16 +85,16 @@ func (w Spec) host(hosts []*fleet.Host) (*fleet.Host, error) {
 	if len(byCard) > 0 {
 		// A card that was moved is still listed, as lost, by its old host.
 		return byCard[max(slices.IndexFunc(byCard, func(h *fleet.Host) bool {
-			return slices.ContainsFunc(h.Physical(), func(g fleet.GPU) bool { return w.sees(&g) && !g.Broken() && h.Problem == nil })
+			return slices.ContainsFunc(h.Physical(), func(g fleet.GPU) bool { return spec.sees(&g) && !g.Broken() && h.Problem == nil })
 		}), 0)], nil
 	}
-	name := text.Line(w.Host, maxClientText)
+	name := text.Line(spec.Host, maxClientText)
 	switch {
 	case len(byName) == 0:
 		return nil, fmt.Errorf("this machine (%s) is not one of the bot's hosts. Run the command on one of them, or leave out --server", name)
 	case len(byName) > 1:
 		return nil, fmt.Errorf("several of the bot's hosts are called %s, and none has this machine's GPUs. Check that nvidia-smi works here", name)
-	case len(w.UUIDs) > 0 && slices.ContainsFunc(byName[0].GPUs, func(g fleet.GPU) bool { return g.UUID != "" }):
+	case len(spec.UUIDs) > 0 && slices.ContainsFunc(byName[0].GPUs, func(g fleet.GPU) bool { return g.UUID != "" }):
 		return nil, fmt.Errorf("the bot's %s has other GPUs than this machine, so it is another one. Run the command there, or leave out --server", byName[0].Name)
 	}
 	return byName[0], nil
@@ -110,9 +111,9 @@ func onlyOn(s selector.Selector, gpus []*fleet.GPU) selector.Selector {
 
 // environment returns CUDA_VISIBLE_DEVICES, and the line that sets the toolkit up.
 func (r *run) environment(h *fleet.Host, gpus []*fleet.GPU) (devices, setup string) {
-	if devices = paste.Devices(h, gpus); r.ByUUID {
-		devices = strings.Join(fleet.Keys(gpus), ",")
-	}
 	setup, _ = r.Selector.Toolkit(h)
-	return devices, setup
+	if r.ByUUID {
+		return strings.Join(fleet.Keys(gpus), ","), setup
+	}
+	return paste.Devices(h, gpus), setup
 }

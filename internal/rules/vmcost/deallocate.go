@@ -10,7 +10,7 @@ import (
 	"gpubot/internal/text"
 )
 
-// checkWithin is how long an order waits for a report. Any later, its owner may
+// checkWithin is how long a deallocation waits for a report. Any later, its owner may
 // have other plans for the VM.
 const checkWithin = 15 * time.Minute
 
@@ -26,8 +26,8 @@ type Deallocation struct {
 	VM *fleet.VM
 }
 
-// Due hands out the orders that have passed their check, each once. Call it between
-// turns, and Finished for each order. One that a restart interrupts is checked
+// Due hands out the deallocations that have passed their check, each once. Call it in a
+// transaction of its own, and Finished for each one. One that a restart interrupts is checked
 // again, and comes due again if its VM is still billed.
 func (c *VMCost) Due() []Deallocation {
 	var due []Deallocation
@@ -41,7 +41,7 @@ func (c *VMCost) Due() []Deallocation {
 	return due
 }
 
-// review clears an order, ends it, or leaves it to wait for a report.
+// review clears a deallocation, ends it, or leaves it to wait for a report.
 func (c *VMCost) review(tx *rules.Tx, o *deallocation) {
 	delete(c.cleared, o.ID)
 	if c.taken[o.ID] {
@@ -75,10 +75,10 @@ func (c *VMCost) review(tx *rules.Tx, o *deallocation) {
 // awaitsProbe reports whether only the cloud has spoken about a VM that is to be probed.
 func awaitsProbe(h *fleet.Host) bool { return h.Source.Kind == fleet.Azure && h.VM.Target() != "" }
 
-// Finished takes the result of deallocating a due order's VM, and tells whoever asked.
-func (c *VMCost) Finished(tx *rules.Tx, orderID int64, err error) {
-	delete(c.taken, orderID)
-	o := c.deallocations.Get(orderID)
+// Finished takes the result of deallocating a due VM, and tells whoever asked.
+func (c *VMCost) Finished(tx *rules.Tx, id int64, err error) {
+	delete(c.taken, id)
+	o := c.deallocations.Get(id)
 	if o == nil {
 		return
 	}

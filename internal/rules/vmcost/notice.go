@@ -43,7 +43,8 @@ func (c *VMCost) remind(tx *rules.Tx, w *waste) {
 		c.end(tx, w)
 		return
 	}
-	if n := &w.Notice; n.suits(tx, h.VM) && tx.Now.Sub(n.At) < day || c.verdict(tx, w, h) != rules.Send {
+	toldLately := w.Notice.suits(tx, h.VM) && tx.Now.Sub(w.Notice.At) < day
+	if toldLately || c.verdict(tx, w, h) != rules.Send {
 		return
 	}
 	owner, reach := (*people.Person)(nil), people.Nowhere
@@ -139,6 +140,6 @@ func (c *VMCost) end(tx *rules.Tx, w *waste) {
 	m := ending(w, vmHost(tx, w.Host, w.VM))
 	tx.RetireButtons(n.ref(), m.Plain())
 	for _, id := range n.People {
-		tx.Tell(tx.People.Person(id), message.Item{Reason: "vm notice revised", Message: m, Replaces: n.key(id), EditOnly: true})
+		tx.Revise(tx.People.Person(id), n.key(id), "vm notice revised", m)
 	}
 }

@@ -65,7 +65,8 @@ func (c *VMCost) Request(tx *rules.Tx, p *people.Person, address message.Address
 	case released(h):
 		return rules.Refused.Sayf("%s is already %s.", h.Name, h.VM.Power)
 	case confirm && (open == nil || !tx.Now.Before(open.Expires)):
-		return rules.Refused.Sayf("There's nothing to confirm: a question works once, for %s. `/gpus deallocate %s` asks again.", text.Duration(confirmWithin), h.Name)
+		return rules.Refused.Sayf("There's nothing to confirm: a question works once, for %s. `/gpus deallocate %s` asks again.",
+			text.Duration(confirmWithin), h.Name)
 	case confirm:
 		c.deallocations.Put(open.ID, &deallocation{request: open.request, Confirmed: tx.Now})
 		tx.PollAt(h.Name, tx.Now.Add(time.Millisecond)) // a poll of this very instant wouldn't count

@@ -32,8 +32,8 @@ type VMCost struct {
 	confirmations *record.Table[int64, confirmation]
 	deallocations *record.Table[int64, deallocation]
 
-	// cleared are the orders that have passed their check, and taken those that Due
-	// has handed out. Neither is stored: after a restart an order is checked again.
+	// cleared are the deallocations that have passed their check, and taken those that Due
+	// has handed out. Neither is stored: after a restart a deallocation is checked again.
 	cleared map[int64]*fleet.VM
 	taken   map[int64]bool
 }
@@ -166,5 +166,5 @@ func ownerLogin(tx *rules.Tx, vm *fleet.VM) string {
 // a match by name or e-mail address is enough to be told, but not to act.
 func entitled(tx *rules.Tx, a message.Address, vm *fleet.VM) bool {
 	login := ownerLogin(tx, vm)
-	return tx.People.IsAdmin(a) || login != "" && tx.People.Proved(a, login)
+	return tx.People.IsAdmin(a) || (login != "" && tx.People.Proved(a, login))
 }

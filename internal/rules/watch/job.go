@@ -103,9 +103,9 @@ func (w *Watches) expireJobs(tx *rules.Tx) {
 }
 
 func (w *Watches) cancellableJobs(tx *rules.Tx, p *people.Person) []rules.Cancellable {
-	var errands []rules.Cancellable
+	var found []rules.Cancellable
 	for _, j := range w.jobs.Where(func(o *JobWatch) bool { return o.Person == p.ID }) {
-		errands = append(errands, rules.Cancellable{
+		found = append(found, rules.Cancellable{
 			ID: j.ID, Ref: j.ref(), What: "watch on job " + j.Job,
 			Selector: selector.Selector{Places: []selector.Place{{Name: j.Cluster}}},
 			Cancel: func() message.Text {
@@ -114,5 +114,5 @@ func (w *Watches) cancellableJobs(tx *rules.Tx, p *people.Person) []rules.Cancel
 			},
 		})
 	}
-	return errands
+	return found
 }

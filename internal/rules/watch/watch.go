@@ -98,7 +98,8 @@ func nothingToWatch(tx *rules.Tx, p *people.Person, s selector.Selector) rules.R
 			return rules.Refused.Sayf("%s belongs to a scheduler, so name the job: `/gpus watch JOBID`.", h.Name)
 		}
 	}
-	return rules.Refused.Sayf("I see no process of yours on %s. If you've just started it, try again in a moment; to hear when it's free, use `/gpus notify %s`.", s.Places[0], s.Words())
+	return rules.Refused.Sayf("I see no process of yours on %s. If you've just started it, try again in a moment; to hear when it's free, use `/gpus notify %s`.",
+		s.Places[0], s.Words())
 }
 
 func describe(runs []Run) message.Text {
@@ -140,7 +141,8 @@ func (w *Watches) follow(tx *rules.Tx, watch *Watch, h *fleet.Host) {
 			continue
 		}
 		if use != nil && (use.IdleFor >= tx.Policy.LongPause()) != run.Stalled {
-			if run.Stalled = !run.Stalled; run.Stalled {
+			run.Stalled = !run.Stalled
+			if run.Stalled {
 				stalled = append(stalled, run)
 			}
 		}
@@ -218,9 +220,9 @@ func (w *Watches) stillStalled(_ *rules.Tx, id int64) rules.SendDecision {
 
 // Cancellable implements rules.Rule.
 func (w *Watches) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellable {
-	var errands []rules.Cancellable
+	var found []rules.Cancellable
 	for _, watch := range w.watches.Where(func(o *Watch) bool { return o.Person == p.ID }) {
-		errands = append(errands, rules.Cancellable{
+		found = append(found, rules.Cancellable{
 			ID: watch.ID, Ref: rules.Ref("watch", watch.ID), What: "watch on " + watch.Host,
 			Selector: selector.Selector{Places: []selector.Place{{Name: watch.Host}}},
 			Cancel: func() message.Text {
@@ -229,7 +231,7 @@ func (w *Watches) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellabl
 			},
 		})
 	}
-	return append(errands, w.cancellableJobs(tx, p)...)
+	return append(found, w.cancellableJobs(tx, p)...)
 }
 
 // Forget implements rules.Rule.
