@@ -72,7 +72,7 @@ linters:
         delivery:
           files: ["**/notify/*.go", "**/notify/mail/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/internal/message, gpubot/internal/text]
+          allow: [gpubot/internal/config, gpubot/internal/message, gpubot/internal/text]
           deny: *project
         storage:
           files: ["**/internal/{store,history}/*.go", "!$test"]

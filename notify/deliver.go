@@ -1,4 +1,4 @@
-// Package notify delivers the outbox. The rules that fill it are in the packages below.
+// Package notify delivers the outbox. The rules that fill it are in internal/rules.
 //
 // Delivery is at least once. A failing message, recipient or platform holds up no other.
 package notify
@@ -36,27 +36,25 @@ const (
 	downAfter = 2 * perPlatform
 )
 
-// retry spaces out the attempts at one message, or at one platform.
+// retry spaces out the attempts at a message that has failed.
 type retry struct {
-	backoff  *backoff.ExponentialBackOff
-	failures int
-	after    time.Time
+	backoff *backoff.ExponentialBackOff
+	after   time.Time
 }
 
-func (r *retry) fail(now time.Time) {
-	if r.backoff == nil {
-		r.backoff = backoff.NewExponentialBackOff()
-		r.backoff.MaxInterval = maxDelay
-	}
-	r.after = now.Add(r.backoff.NextBackOff())
+// load is how busy and how healthy one platform is.
+type load struct {
+	// sending counts the sends in progress, and retrying those of them that have failed before.
+	sending, retrying int
+	failures          int // in a row
+	pausedUntil       time.Time
 }
 
 type result struct {
-	id int64
-	to message.Address
-	// again is set if the message had failed before.
-	again bool
-	err   error
+	id      int64
+	to      message.Address
+	isRetry bool
+	err     error
 }
 
 type courier struct {
@@ -64,12 +62,10 @@ type courier struct {
 	senders map[string]message.Sender
 	log     *slog.Logger
 
-	results chan result
-	busy    map[message.Address]bool
-	// sending counts each platform's sends in progress, and retrying those that are not the first.
-	sending, retrying map[string]int
-	items             map[int64]*retry
-	platforms         map[string]*retry
+	results   chan result
+	busy      map[message.Address]bool
+	retries   map[int64]*retry
+	platforms map[string]*load
 }
 
 // Deliver sends what the queue hands out, through the sender for each platform,
@@ -78,11 +74,10 @@ type courier struct {
 func Deliver(ctx context.Context, q Queue, senders map[string]message.Sender, log *slog.Logger) {
 	c := &courier{
 		queue: q, senders: senders, log: log, results: make(chan result),
-		busy: map[message.Address]bool{}, sending: map[string]int{}, retrying: map[string]int{},
-		items: map[int64]*retry{}, platforms: map[string]*retry{},
+		busy: map[message.Address]bool{}, retries: map[int64]*retry{}, platforms: map[string]*load{},
 	}
 	for name := range senders {
-		c.platforms[name] = &retry{}
+		c.platforms[name] = &load{}
 	}
 	recheck := time.NewTicker(250 * time.Millisecond)
 	defer recheck.Stop()
@@ -90,32 +85,33 @@ func Deliver(ctx context.Context, q Queue, senders map[string]message.Sender, lo
 		c.dispatch(ctx)
 		select {
 		case r := <-c.results:
-			c.note(r)
+			c.finish(r)
 		case <-q.Wake():
 		case <-recheck.C:
 		case <-ctx.Done():
 		}
 	}
 	for len(c.busy) > 0 {
-		c.note(<-c.results)
+		c.finish(<-c.results)
 	}
 }
 
 func (c *courier) dispatch(ctx context.Context) {
 	now := time.Now()
-	for id, r := range c.items {
+	for id, r := range c.retries {
 		// The queue has dropped it, or would have handed it out by now.
 		if now.Sub(r.after) > time.Hour {
-			delete(c.items, id)
+			delete(c.retries, id)
 		}
 	}
 	ready := func(id int64, to message.Address) bool {
-		p, item := c.platforms[to.Platform], c.items[id]
-		if p == nil || c.busy[to] || c.sending[to.Platform] >= perPlatform || now.Before(p.after) {
+		p, r := c.platforms[to.Platform], c.retries[id]
+		hasRoom := p != nil && p.sending < perPlatform && !now.Before(p.pausedUntil)
+		if !hasRoom || c.busy[to] {
 			return false
 		}
 		// Messages that have failed before leave room for one that hasn't.
-		return item == nil || !now.Before(item.after) && c.retrying[to.Platform] < perPlatform-1
+		return r == nil || (!now.Before(r.after) && p.retrying < perPlatform-1)
 	}
 	for {
 		id, e, ok := c.queue.Next(ready)
@@ -123,48 +119,50 @@ func (c *courier) dispatch(ctx context.Context) {
 			return
 		}
 		c.busy[e.To] = true
-		c.sending[e.To.Platform]++
-		again := c.items[id] != nil
-		if again {
-			c.retrying[e.To.Platform]++
+		p, isRetry := c.platforms[e.To.Platform], c.retries[id] != nil
+		p.sending++
+		if isRetry {
+			p.retrying++
 		}
 		go func() {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 			defer cancel()
 			ref, err := c.senders[e.To.Platform].Send(ctx, e)
 			c.queue.Done(id, ref, err)
-			c.results <- result{id, e.To, again, err}
+			c.results <- result{id, e.To, isRetry, err}
 		}()
 	}
 }
 
-func (c *courier) note(r result) {
-	delete(c.busy, r.to)
-	if c.sending[r.to.Platform]--; r.again {
-		c.retrying[r.to.Platform]--
-	}
+// finish takes in the result of one send.
+func (c *courier) finish(r result) {
 	now, p := time.Now(), c.platforms[r.to.Platform]
+	delete(c.busy, r.to)
+	p.sending--
+	if r.isRetry {
+		p.retrying--
+	}
 	if limit, ok := errors.AsType[*message.RetryAfterError](r.err); ok {
 		c.log.Warn("a platform asks for a pause", "platform", r.to.Platform, "wait", limit.Wait)
-		if until := now.Add(max(limit.Wait, time.Second)); until.After(p.after) {
-			p.after = until
-		}
+		p.pausedUntil = now.Add(max(limit.Wait, time.Second, p.pausedUntil.Sub(now)))
 		return
 	}
 	if r.err == nil || errors.Is(r.err, message.ErrUnreachable) || errors.Is(r.err, message.ErrGone) {
-		delete(c.items, r.id)
-		*p = retry{after: p.after}
+		delete(c.retries, r.id)
+		p.failures = 0
 		return
 	}
-	item := c.items[r.id]
-	if item == nil {
-		item = &retry{}
-		c.items[r.id] = item
+	next := c.retries[r.id]
+	if next == nil {
+		next = &retry{backoff: backoff.NewExponentialBackOff()}
+		next.backoff.MaxInterval = maxDelay
+		c.retries[r.id] = next
 		c.log.Warn("a message wasn't delivered, and will be tried again", "to", r.to, "error", r.err)
 	}
-	item.fail(now)
-	// Only a short pause: a few bad messages must not pass for an outage.
-	if p.failures++; p.failures >= downAfter && !now.Before(p.after) {
-		p.after = now.Add(time.Second)
+	next.after = now.Add(next.backoff.NextBackOff())
+	p.failures++
+	// The pause is short, since a few bad messages can look like an outage.
+	if p.failures >= downAfter && !now.Before(p.pausedUntil) {
+		p.pausedUntil = now.Add(time.Second)
 	}
 }

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/jedib0t/go-pretty/v6/text"
 
 	"gpubot/bot/platform"
 )
@@ -20,35 +23,42 @@ func (a *Adapter) Run(ctx context.Context, h platform.Handler) error {
 	}
 	read, prompt, restore := a.lines()
 	defer restore()
-	type input struct {
-		line string
-		err  error
-	}
 	for name := a.Name; ctx.Err() == nil; {
 		prompt(name)
-		next := make(chan input, 1)
-		go func() {
-			line, err := read()
-			next <- input{line, err}
-		}()
-		select {
-		case <-ctx.Done():
-		case in := <-next:
-			if word := strings.TrimSpace(in.line); a.Interactive() && (word == "quit" || word == "exit") {
-				return nil
-			}
-			spoke, err := a.Say(ctx, h, name, in.line)
-			if err != nil || in.err != nil && !errors.Is(in.err, io.EOF) {
-				return errors.Join(err, in.err)
-			} else if in.err != nil {
-				return nil
-			}
-			if a.Interactive() {
-				name = spoke
-			}
+		line, readErr := ReadLine(ctx, read)
+		quit := a.Interactive() && slices.Contains([]string{"quit", "exit"}, strings.TrimSpace(line))
+		if quit || ctx.Err() != nil {
+			return nil
+		}
+		spoke, err := a.Say(ctx, h, name, line)
+		if errors.Is(readErr, io.EOF) {
+			return err
+		}
+		if err != nil || readErr != nil {
+			return errors.Join(err, readErr)
+		}
+		if a.Interactive() {
+			name = spoke
 		}
 	}
 	return nil
+}
+
+// ReadLine waits for read, which can't be interrupted, or for ctx to end.
+func ReadLine(ctx context.Context, read func() (string, error)) (string, error) {
+	var line string
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		line, err = read()
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case <-done:
+		return line, err
+	}
 }
 
 // Interactive reports whether a person is typing and reading.
@@ -75,7 +85,7 @@ func (a *Adapter) lines() (read func() (string, error), prompt func(name string)
 				if width, height, err := term.GetSize(fd); err == nil && width > 0 {
 					_ = editor.SetSize(width, height) // fails only if the output does
 				}
-				editor.SetPrompt(Style{Colour: a.Colour}.heading(name+": ", false))
+				editor.SetPrompt(Style{Colour: a.Colour}.Paint(name+": ", text.Bold))
 			}
 			return editor.ReadLine, prompt, func() {
 				a.redirect(a.Out)

@@ -19,15 +19,6 @@ func (s Style) Paint(content string, colours ...text.Color) string {
 	return text.Colors(colours).EscapeSeq() + content + text.EscapeReset
 }
 
-func (s Style) heading(content string, loud bool) string {
-	if loud {
-		return s.Paint(content, text.Bold, text.FgYellow)
-	}
-	return s.Paint(content, text.Bold)
-}
-
-func (s Style) aside(content string) string { return s.Paint(content, text.Faint) }
-
 // Render writes a message as whole lines, each with an indent. Buttons show what to type.
 func (s Style) Render(m message.Message, indent string) string {
 	var b strings.Builder
@@ -56,7 +47,7 @@ func (s Style) Render(m message.Message, indent string) string {
 		buttons = append(buttons, []string{"[" + button.Label + "]", "/gpus " + button.Command})
 	}
 	for _, row := range message.Align(buttons) {
-		line(s.aside(row))
+		line(s.Paint(row, text.Faint))
 	}
 	return b.String()
 }

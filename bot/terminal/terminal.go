@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/jedib0t/go-pretty/v6/text"
+
 	"gpubot/bot/platform"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
@@ -27,7 +29,7 @@ type Options struct {
 	// Name speaks the lines that name nobody.
 	Name string
 	// Intercept, if set, sees each line first, and may answer it in the bot's place.
-	Intercept func(name, text string) (reply string, handled bool)
+	Intercept func(name, typed string) (reply string, handled bool)
 }
 
 // Adapter implements platform.Adapter.
@@ -101,15 +103,15 @@ func (a *Adapter) Say(ctx context.Context, h platform.Handler, name, line string
 	return name, err
 }
 
-func (a *Adapter) answer(ctx context.Context, h platform.Handler, name, text string) error {
+func (a *Adapter) answer(ctx context.Context, h platform.Handler, name, typed string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.Intercept != nil {
-		if reply, handled := a.Intercept(name, text); handled {
+		if reply, handled := a.Intercept(name, typed); handled {
 			return a.show(name, "reply", message.Newf("%s", reply))
 		}
 	}
-	reply := h.Handle(ctx, platform.Request{From: account(name), Channel: Channel, Text: platform.DirectCommand(text), Direct: true})
+	reply := h.Handle(ctx, platform.Request{From: account(name), Channel: Channel, Text: platform.DirectCommand(typed), Direct: true})
 	if err := a.show(name, "reply", reply.Private); err != nil || reply.Public == nil {
 		return err
 	}
@@ -135,8 +137,11 @@ func (a *Adapter) show(to, kind string, m message.Message) error {
 		return encoder.Encode(line)
 	}
 	heading := map[string]string{"reply": "gpubot → ", "dm": "DM to ", "channel": "gpubot in "}[kind] + to
-	style := Style{Colour: a.Colour}
-	_, err := io.WriteString(a.out, style.heading(message.Clean(heading), kind != "reply")+"\n"+style.Render(m, "  ")+"\n")
+	style, colours := Style{Colour: a.Colour}, text.Colors{text.Bold}
+	if kind != "reply" {
+		colours = append(colours, text.FgYellow)
+	}
+	_, err := io.WriteString(a.out, style.Paint(message.Clean(heading), colours...)+"\n"+style.Render(m, "  ")+"\n")
 	return err
 }
 
@@ -147,10 +152,10 @@ func (a *Adapter) Write(p []byte) (int, error) {
 }
 
 // Note prints an aside that isn't a chat message. The JSON form has none.
-func (a *Adapter) Note(text string) {
+func (a *Adapter) Note(aside string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !a.JSON {
-		_, _ = io.WriteString(a.out, Style{Colour: a.Colour}.aside(text)+"\n") // the next message reports a broken output
+		_, _ = io.WriteString(a.out, Style{Colour: a.Colour}.Paint(aside, text.Faint)+"\n") // the next message reports a broken output
 	}
 }

@@ -34,7 +34,7 @@ func NewPlatforms(cfg *config.Config, log *slog.Logger) (Platforms, error) {
 		p.Chats[name] = chat
 	}
 	if c := cfg.Email; c != nil {
-		sender, err := mail.New(mail.Options{Addr: c.SMTP, From: c.From, Username: c.Username, Password: string(c.Password), TLS: c.TLS})
+		sender, err := mail.New(*c)
 		if err != nil {
 			return p, fmt.Errorf("email: %w", err)
 		}

@@ -43,7 +43,7 @@ type noStore struct{}
 func (noStore) Load(context.Context) ([]record.Row, error) { return nil, nil }
 func (noStore) Save([]record.Row) error                    { return nil }
 
-// NewOneShot returns a poller for a command that only looks: it stores and says nothing.
+// NewOneShot returns a poller for a command that only reads: it stores and sends nothing.
 func NewOneShot(ctx context.Context, cfg *config.Config) (*Poller, error) {
 	o := engine.Options{Store: noStore{}, Log: slog.New(slog.DiscardHandler)}
 	p, err := newPoller(ctx, cfg, Overrides{}, collectors.RealClock, o, nil)
@@ -64,11 +64,12 @@ func newPoller(ctx context.Context, cfg *config.Config, overrides Overrides, clo
 		return nil, fleet.ProblemOf(err)
 	}
 	p := &Poller{clock: clock, log: o.Log, active: map[fleet.Source]source{}}
-	if p.plan, err = newPlan(cfg, pool, overrides, platforms); err != nil {
-		return nil, errors.Join(err, pool.Close())
-	}
 	o.Now, o.PollAt = clock.Now, p.PollAt
-	if p.Engine, err = engine.Open(ctx, o, p.plan.setup()); err != nil {
+	p.plan, err = newPlan(cfg, pool, overrides, platforms)
+	if err == nil {
+		p.Engine, err = engine.Open(ctx, o, p.plan.setup())
+	}
+	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
 	p.align(false)
@@ -128,12 +129,13 @@ func (p *Poller) align(renew bool) (added []source) {
 	return added
 }
 
+// begin puts sources on the schedule, if the poller has started.
 func (p *Poller) begin(sources []source) {
 	schedule := p.schedule.Load()
+	if schedule == nil {
+		return
+	}
 	for _, s := range sources {
-		if schedule == nil {
-			return
-		}
 		if err := schedule.Set(s.Target); err != nil {
 			p.log.Error("a source can't be scheduled", "source", s.Source, "error", err)
 		}
@@ -183,7 +185,7 @@ func (p *Poller) Sweep(ctx context.Context, o SweepOptions) {
 			group.Go(func() error {
 				s.Every = max(s.Every, o.Every)
 				poll, _ := s.Poll(ctx, p.clock)
-				// However slow the slowest host, this answer is to be shown beside it.
+				// An answer goes stale by its timeout, and this one must last until the slowest host has answered.
 				poll.Timeout *= time.Duration(2 + len(sources)/maxSweep)
 				probes := p.apply(poll)
 				mu.Lock()
@@ -222,7 +224,8 @@ func (p *Poller) reload(cfg *config.Config) error {
 	old, pool := p.plan, p.plan.pool
 	if cfg.SSH != old.cfg.SSH {
 		var err error
-		if pool, err = NewPool(cfg.SSH); err != nil {
+		pool, err = NewPool(cfg.SSH)
+		if err != nil {
 			return fleet.ProblemOf(err)
 		}
 	}

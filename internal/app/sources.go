@@ -140,13 +140,14 @@ func (p *plan) runner(address string) remote.Runner {
 	return p.pool.Runner(cmp.Or(address, "localhost"))
 }
 
-// login is how a person gets to an address. The user in it is the bot's, not theirs.
+// login is the line that takes a person to an address. It leaves out the user, which is the bot's.
 func (p *plan) login(address string) string {
 	_, address = text.CutUser(address)
 	if address == "" || address == "localhost" {
 		// Only someone at the terminal is sure to be on this machine.
 		name, err := os.Hostname()
-		if err != nil || len(p.platforms) == 0 || slices.Contains(p.platforms, message.Terminal) {
+		atTerminal := len(p.platforms) == 0 || slices.Contains(p.platforms, message.Terminal)
+		if err != nil || atTerminal {
 			return ""
 		}
 		address = name
@@ -162,7 +163,8 @@ func hostOf(address string) string {
 func (p *plan) azureOptions(c config.Azure) azure.Options {
 	o := azure.Options{
 		Subscription: c.Subscription, ResourceGroups: c.ResourceGroups, AllowPower: c.AllowPower, OwnerTag: c.OwnerTag, Prefix: c.Prefix,
-		Private: c.Address == "private", User: cmp.Or(c.User, p.cfg.SSH.User), Port: c.Port, NoRetail: c.Prices == "none", Currency: c.Currency, Sizes: map[string]azure.Size{},
+		Private: c.Address == "private", User: cmp.Or(c.User, p.cfg.SSH.User), Port: c.Port,
+		NoRetail: c.Prices == "none", Currency: c.Currency, Sizes: map[string]azure.Size{},
 	}
 	for name, size := range c.Sizes {
 		o.Sizes[name] = azure.Size(size)

@@ -70,7 +70,7 @@ func isPort(text string, least uint64) bool {
 	return err == nil && n >= least
 }
 
-// A selector or a chat command takes these for something other than a place.
+// reservedWords mean something else in a selector or a chat command, so no host or tag can be called one.
 var reservedWords = []string{"shared", "here", "until"}
 
 const largestCount = 64

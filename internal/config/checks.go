@@ -34,7 +34,7 @@ func (c *Config) check(s section) {
 	c.Digest.needPlatforms(s, "digest")
 }
 
-func isHost(text string) bool { return safeHost.MatchString(text) || isIPv6(text) }
+func isHost(s string) bool { return safeHost.MatchString(s) || isIPv6(s) }
 
 const unsafeUser = `isn't safe to give to ssh; use letters, digits, ".", "_" and "-"`
 
@@ -95,9 +95,9 @@ var (
 	login    = regexp.MustCompile(`^[^\s:,@-][^\s:,]*$`)
 )
 
-func isMailbox(text string) bool {
-	a, err := mail.ParseAddress(text)
-	return err == nil && a.Address == text
+func isMailbox(s string) bool {
+	a, err := mail.ParseAddress(s)
+	return err == nil && a.Address == s
 }
 
 func (p *People) check(s section) {

@@ -29,8 +29,8 @@ func (c Azure) overlaps(other Azure) bool {
 	shared := func(group string) bool {
 		return slices.ContainsFunc(other.ResourceGroups, func(g string) bool { return strings.EqualFold(g, group) })
 	}
-	return strings.EqualFold(c.Subscription, other.Subscription) &&
-		(len(c.ResourceGroups) == 0 || len(other.ResourceGroups) == 0 || slices.ContainsFunc(c.ResourceGroups, shared))
+	eitherIsWhole := len(c.ResourceGroups) == 0 || len(other.ResourceGroups) == 0
+	return strings.EqualFold(c.Subscription, other.Subscription) && (eitherIsWhole || slices.ContainsFunc(c.ResourceGroups, shared))
 }
 
 const labelMatcher = `\s*[a-zA-Z_]\w*\s*(=|!=|=~|!~)\s*("([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*')\s*`

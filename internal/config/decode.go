@@ -89,7 +89,8 @@ func (d *decoder) entries(n *node, at place) []*node {
 		}
 	case list:
 		for _, item := range n.items {
-			if item.kind == empty || item.kind == scalar && strings.TrimSpace(item.text) == "" {
+			blank := item.kind == scalar && strings.TrimSpace(item.text) == ""
+			if blank || item.kind == empty {
 				d.failf(item.line, at, "has an empty entry; fill it in or remove it")
 			} else if item.kind != invalid {
 				items = append(items, item)
@@ -127,7 +128,7 @@ func (d *decoder) section(n *node, v reflect.Value, at place) {
 	}
 	s := section{decoder: d, at: at, line: n.line, set: map[string]pair{}, failed: map[string]bool{}}
 	for _, p := range n.pairs {
-		i := slices.IndexFunc(fields, func(f field) bool { return f.key == p.key || f.secret && f.key+"_file" == p.key })
+		i := slices.IndexFunc(fields, func(f field) bool { return slices.Contains(f.spellings(), p.key) })
 		if i < 0 {
 			if at.path != "" || !strings.HasPrefix(p.key, "x-") { // x- keys hold anchors
 				d.failf(p.line, at, "%s", unknownKey(p, at.path, fields))

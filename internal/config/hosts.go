@@ -19,9 +19,9 @@ func ParseHosts(list string) ([]Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	hosts, twins := nameHosts(entries)
-	if len(twins) > 0 {
-		return nil, fmt.Errorf("the host %q is listed twice; remove one", twins[0].name)
+	hosts, duplicates := nameHosts(entries)
+	if len(duplicates) > 0 {
+		return nil, fmt.Errorf("the host %q is listed twice; remove one", duplicates[0].name)
 	}
 	return hosts, nil
 }
@@ -48,20 +48,22 @@ func (d *decoder) hosts(n *node, at place) []Host {
 		default:
 			d.failf(item.line, at, `a list is inside the list; put a pattern that starts with "[" in quotes`)
 		}
-		if len(d.problems) > before || h.Name == "" && h.Address == "" {
+		unnamed := h.Name == "" && h.Address == ""
+		if unnamed || len(d.problems) > before {
 			continue
 		}
 		more, err := expandHost(h, item.line)
 		if err != nil {
 			d.failf(item.line, at, "%s", withoutSecret(err, h.Name+" "+h.Address))
 		}
-		if entries = append(entries, more...); len(entries) > text.MaxHosts {
+		entries = append(entries, more...)
+		if len(entries) > text.MaxHosts {
 			d.failf(item.line, at, "%v", text.ErrTooManyHosts)
 			return nil
 		}
 	}
-	hosts, twins := nameHosts(entries)
-	for _, t := range twins {
+	hosts, duplicates := nameHosts(entries)
+	for _, t := range duplicates {
 		d.failf(t.second, at, "%q is listed twice, on line %d and line %d; remove one, or give it another name and an address", t.name, t.first, t.second)
 	}
 	return hosts
@@ -107,15 +109,15 @@ func expandHost(h Host, line int) ([]hostEntry, error) {
 	return entries, nil
 }
 
-// twins are two entries, on these lines, with one name.
-type twins struct {
+// A duplicate is two entries, on these lines, with one name.
+type duplicate struct {
 	name          string
 	first, second int
 }
 
 // nameHosts adds ports to the names that need them, and finds the duplicates
 // that remain: at most one for each pair of lines. Letter case doesn't count.
-func nameHosts(entries []hostEntry) (hosts []Host, duplicates []twins) {
+func nameHosts(entries []hostEntry) (hosts []Host, duplicates []duplicate) {
 	count := map[string]int{}
 	for _, e := range entries {
 		count[strings.ToLower(e.Name)]++
@@ -130,7 +132,7 @@ func nameHosts(entries []hostEntry) (hosts []Host, duplicates []twins) {
 			lines[key] = e.line
 		} else if both := [2]int{first, e.line}; !reported[both] {
 			reported[both] = true
-			duplicates = append(duplicates, twins{e.Name, first, e.line})
+			duplicates = append(duplicates, duplicate{e.Name, first, e.line})
 		}
 		hosts = append(hosts, e.Host)
 	}

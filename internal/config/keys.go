@@ -5,6 +5,7 @@ import (
 	"encoding"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -69,10 +70,12 @@ func unknownKey(p pair, section string, fields []field) string {
 		keys = append(keys, f.key)
 		for _, key := range f.spellings() {
 			n := levenshtein.ComputeDistance(typed, key)
-			if n > 2 && len(typed) > 3 && (strings.HasPrefix(key, typed) || strings.HasSuffix(key, typed)) {
-				n = 2
+			isPart := strings.HasPrefix(key, typed) || strings.HasSuffix(key, typed)
+			if isPart && len(typed) > 3 {
+				n = min(n, 2)
 			}
-			if n < distance || best == "" && n == 2 && len(typed) > 3 {
+			firstNearMiss := best == "" && n == 2 && len(typed) > 3
+			if n < distance || firstNearMiss {
 				best, distance = key, n
 			}
 		}
@@ -84,7 +87,7 @@ func unknownKey(p pair, section string, fields []field) string {
 	var homes []string
 	eachKey(reflect.TypeFor[Config](), place{}, func(home string, f field) {
 		for _, key := range f.spellings() {
-			if home != section && (key == typed || home+"."+key == typed || home+"_"+key == typed) {
+			if home != section && slices.Contains([]string{key, home + "." + key, home + "_" + key}, typed) {
 				homes = append(homes, fmt.Sprintf("%q %s", key, under(home)))
 			}
 		}

@@ -77,14 +77,14 @@ func load(path string, secrets bool) (Config, error) {
 	if path == "" {
 		return fromText("", "", secrets)
 	}
-	text, err := readText(path)
+	content, err := readText(path)
 	if err != nil {
 		return Config{}, fmt.Errorf("can't read the config %s: %w", path, err)
 	}
-	return fromText(path, text, secrets)
+	return fromText(path, content, secrets)
 }
 
-func fromText(path, text string, secrets bool) (Config, error) {
+func fromText(path, content string, secrets bool) (Config, error) {
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return Config{}, fmt.Errorf("finding the config's directory: %w", err)
@@ -95,8 +95,9 @@ func fromText(path, text string, secrets bool) (Config, error) {
 		c.Path = filepath.Join(dir, filepath.Base(path))
 	}
 	d := &decoder{report: &report{file: path}, dir: dir, secrets: secrets}
-	if text = tidy(text, d.report); len(d.problems) == 0 {
-		if root := parse(text, d.report); root != nil {
+	content = normalise(content, d.report)
+	if len(d.problems) == 0 {
+		if root := parse(content, d.report); root != nil {
 			d.decode(root, reflect.ValueOf(&c).Elem(), place{})
 		}
 	}

@@ -28,11 +28,13 @@ func ParseQuietHours(s string) (QuietHours, error) {
 	from, to := clock{m[1], m[2], m[3]}, clock{m[4], m[5], m[6]}
 	q := QuietHours{From: from.minutes(), To: to.minutes()}
 	written24 := len(from.hour+from.minute+to.hour+to.minute) == 8
+	endIsVague := from.half != "" && to.vague() && to.minute == ""
+	wraps12 := q.From > q.To && !written24
+	startIsVague := from.vague() && (to.half != "" || wraps12)
 	switch {
 	case q.From < 0 || q.To < 0:
 		return QuietHours{}, fmt.Errorf("%q has a time that no clock shows; %s", s, fix)
-	case from.half != "" && to.vague() && to.minute == "", to.half != "" && from.vague(),
-		from.vague() && q.From > q.To && !written24:
+	case endIsVague, startIsVague:
 		return QuietHours{}, fmt.Errorf("%q could mean morning or evening; %s", s, fix)
 	case q.From == q.To:
 		return QuietHours{}, fmt.Errorf("%q starts when it ends; %s", s, fix)

@@ -56,84 +56,85 @@ func (d *decoder) scalar(typed string, v reflect.Value, tag reflect.StructTag) (
 	return nil
 }
 
-func bounded[T cmp.Ordered](text string, parse func(string) (T, error), least, most string) (T, error) {
-	value, err := parse(text)
+func bounded[T cmp.Ordered](typed string, parse func(string) (T, error), least, most string) (T, error) {
+	value, err := parse(typed)
 	if err != nil {
 		return value, err
 	}
 	if bound, _ := parse(least); value < bound {
-		return value, fmt.Errorf("%s is too small; use %s or more", text, least)
+		return value, fmt.Errorf("%s is too small; use %s or more", typed, least)
 	}
 	if bound, _ := parse(most); value > bound {
-		return value, fmt.Errorf("%s is too large; use %s or less", text, most)
+		return value, fmt.Errorf("%s is too large; use %s or less", typed, most)
 	}
 	return value, nil
 }
 
-func parseBool(text string) (bool, error) {
-	switch strings.ToLower(text) {
+func parseBool(typed string) (bool, error) {
+	switch strings.ToLower(typed) {
 	case "true", "yes", "on":
 		return true, nil
 	case "false", "no", "off":
 		return false, nil
 	}
-	return false, fmt.Errorf("%s is neither true nor false; write one of those", quote(text))
+	return false, fmt.Errorf("%s is neither true nor false; write one of those", quote(typed))
 }
 
-func parseInt(text string) (int, error) {
-	n, err := strconv.Atoi(text)
+func parseInt(typed string) (int, error) {
+	n, err := strconv.Atoi(typed)
 	if err != nil && !errors.Is(err, strconv.ErrRange) {
-		return 0, fmt.Errorf("%s is not a whole number; write only digits, with no unit", quote(text))
+		return 0, fmt.Errorf("%s is not a whole number; write only digits, with no unit", quote(typed))
 	}
 	return n, nil
 }
 
 var decimal = regexp.MustCompile(`^[-+]?(\d{1,15}(\.\d*)?|\.\d+)$`)
 
-func parseFloat(text string) (float64, error) {
-	if !decimal.MatchString(text) {
-		return 0, fmt.Errorf("%s is not a number; write it like 2.3", quote(text))
+func parseFloat(typed string) (float64, error) {
+	if !decimal.MatchString(typed) {
+		return 0, fmt.Errorf("%s is not a number; write it like 2.3", quote(typed))
 	}
-	return strconv.ParseFloat(text, 64)
+	return strconv.ParseFloat(typed, 64)
 }
 
 // text checks a string. An empty one leaves the default.
-func (d *decoder) text(text, byDefault string, tag reflect.StructTag) (string, error) {
+func (d *decoder) text(typed, byDefault string, tag reflect.StructTag) (string, error) {
 	switch as, words := tag.Get("as"), strings.Fields(tag.Get("oneof")); {
-	case text == "":
+	case typed == "":
 		return byDefault, nil
 	case as == "text":
-	case strings.Contains(text, "${"), as == "path" && text[0] == '$':
+	case strings.Contains(typed, "${"), as == "path" && typed[0] == '$':
 		return "", errors.New("only tokens and passwords can come from the environment; write the value itself")
-	case strings.Contains(text, "\n"), strings.Contains(text, " - ") && as != "path":
+	case strings.Contains(typed, "\n"), strings.Contains(typed, " - ") && as != "path":
 		return "", errors.New("this value runs on into the next line; check that line's indentation")
 	case as == "path":
-		return absolute(text, d.dir)
+		return absolute(typed, d.dir)
 	case as == "url":
-		return text, checkURL(text)
+		return typed, checkURL(typed)
 	case len(words) > 0:
-		if !slices.Contains(words, strings.ToLower(text)) {
-			return "", fmt.Errorf("%s is not a choice; use %s", quote(text), strings.Join(words, " or "))
+		if !slices.Contains(words, strings.ToLower(typed)) {
+			return "", fmt.Errorf("%s is not a choice; use %s", quote(typed), strings.Join(words, " or "))
 		}
-		return strings.ToLower(text), nil
+		return strings.ToLower(typed), nil
 	}
-	return text, nil
+	return typed, nil
 }
 
 var errNotURL = errors.New("is not a web address; write it like https://name.example.org")
 
-func webAddress(text string) (*url.URL, bool) {
-	u, err := url.Parse(text)
-	return u, err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && !strings.Contains(text, " ")
+func webAddress(typed string) (*url.URL, bool) {
+	u, err := url.Parse(typed)
+	isWeb := err == nil && (u.Scheme == "http" || u.Scheme == "https")
+	return u, isWeb && u.Hostname() != "" && !strings.Contains(typed, " ")
 }
 
 // checkURL checks a URL that paths are added to. It doesn't quote it, since it
 // may hold a password.
-func checkURL(text string) error {
-	switch u, ok := webAddress(text); {
+func checkURL(typed string) error {
+	switch u, ok := webAddress(typed); {
 	case !ok:
 		return errNotURL
-	case u.User != nil, strings.ContainsAny(text, "?#"):
+	case u.User != nil, strings.ContainsAny(typed, "?#"):
 		return errors.New(`can't hold a login, a "?" or a "#"; end it with the host or a path`)
 	}
 	return nil

@@ -83,7 +83,8 @@ func (d *decoder) secretFile(p pair, v reflect.Value, at place) {
 	}
 	var secrets []Secret
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			secrets = append(secrets, Secret(line))
 		}
 	}
@@ -106,10 +107,10 @@ func (s section) resolveIfAble(key string, secret *Secret) {
 	if !ok || s.secrets {
 		return
 	}
-	quiet, v := &decoder{report: &report{}, dir: s.dir, secrets: true}, reflect.ValueOf(secret).Elem()
+	silent, v := &decoder{report: &report{}, dir: s.dir, secrets: true}, reflect.ValueOf(secret).Elem()
 	if p.key == key {
-		quiet.decode(p.value, v, s.at)
+		silent.decode(p.value, v, s.at)
 	} else {
-		quiet.secretFile(p, v, s.at)
+		silent.secretFile(p, v, s.at)
 	}
 }

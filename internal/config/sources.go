@@ -36,12 +36,12 @@ func (c *Config) checkSources(s section) {
 	for i, grid := range c.GridEngine {
 		cluster("gridengine", i, grid.Name)
 	}
-	checkTwins(s, "azure", c.Azure, Azure.overlaps, "give each resource group to one entry")
-	checkTwins(s, "prometheus", c.Prometheus, Prometheus.overlaps, "remove one")
+	checkOverlaps(s, "azure", c.Azure, Azure.overlaps, "give each resource group to one entry")
+	checkOverlaps(s, "prometheus", c.Prometheus, Prometheus.overlaps, "remove one")
 }
 
-// checkTwins reports the first entry of key's list that overlaps an earlier one.
-func checkTwins[T any](s section, key string, entries []T, overlap func(a, b T) bool, fix string) {
+// checkOverlaps reports the first entry of key's list that overlaps an earlier one.
+func checkOverlaps[T any](s section, key string, entries []T, overlap func(a, b T) bool, fix string) {
 	for i, entry := range entries {
 		if s.failed[key] || !s.spend(s.entryLine(key, i), i) {
 			return
@@ -54,23 +54,19 @@ func checkTwins[T any](s section, key string, entries []T, overlap func(a, b T) 
 }
 
 func (c *Slurm) check(s section) {
-	checkCluster(s, c.Name, c.Login)
-	checkShellLine(s, "setup", c.Setup)
-	checkShellLine(s, "flags", c.Flags)
+	checkCluster(s, c.Name, c.Login, c.Setup, c.Flags)
 	checkWords(s, "partitions", c.Partitions)
 }
 
 func (c *GridEngine) check(s section) {
-	checkCluster(s, c.Name, c.Login)
-	checkShellLine(s, "setup", c.Setup)
-	checkShellLine(s, "flags", c.Flags)
+	checkCluster(s, c.Name, c.Login, c.Setup, c.Flags)
 	checkWords(s, "queues", c.Queues)
 	s.match("resource", c.Resource, plainWord, "is not the name of a complex; write only the name that qconf -sc lists, like gpu")
 }
 
 var plainWord = regexp.MustCompile(`^\w[\w.-]*$`)
 
-func checkCluster(s section, name, login string) {
+func checkCluster(s section, name, login, setup, flags string) {
 	s.need("which is what people call this cluster", "name")
 	if err := checkSelectable(name); name != "" && err != nil {
 		s.badf("name", "%s; choose another name", withoutSecret(err, name))
@@ -78,6 +74,8 @@ func checkCluster(s section, name, login string) {
 	if _, err := parseAddress(login); login != "" && err != nil {
 		s.badf("login", "%s is not one host; write host, host:port or user@host:port", quote(login))
 	}
+	checkShellLine(s, "setup", setup)
+	checkShellLine(s, "flags", flags)
 }
 
 // checkShellLine checks text that people paste into a shell.

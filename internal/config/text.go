@@ -39,8 +39,8 @@ func readText(path string) (string, error) {
 
 func decodeText(data []byte) string {
 	if len(data) >= 2 {
-		little := bytes.HasPrefix(data, []byte{0xff, 0xfe}) || data[0] != 0 && data[1] == 0
-		big := bytes.HasPrefix(data, []byte{0xfe, 0xff}) || data[0] == 0 && data[1] != 0
+		little := bytes.HasPrefix(data, []byte{0xff, 0xfe}) || (data[0] != 0 && data[1] == 0)
+		big := bytes.HasPrefix(data, []byte{0xfe, 0xff}) || (data[0] == 0 && data[1] != 0)
 		if little || big {
 			// The decoder replaces what it can't read, and never fails.
 			data, _ = xunicode.UTF16(xunicode.Endianness(little), xunicode.IgnoreBOM).NewDecoder().Bytes(data)
@@ -49,10 +49,10 @@ func decodeText(data []byte) string {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimLeft(string(data), "\ufeff"))
 }
 
-// tidy turns no-break spaces and tabs between words, which come with pasted text,
+// normalise turns no-break spaces and tabs between words, which come with pasted text,
 // into spaces, and blanks out lines of only white space. It reports the characters
 // that would make YAML read something other than what a person sees.
-func tidy(text string, r *report) string {
+func normalise(text string, r *report) string {
 	lines := strings.Split(strings.NewReplacer("\u00a0", " ", "\u202f", " ").Replace(text), "\n")
 	for i, line := range lines {
 		content := strings.TrimLeft(line, " \t")

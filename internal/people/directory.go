@@ -37,6 +37,10 @@ func (p *Person) Address() message.Address { return p.Addresses[0] }
 // ByMail reports whether they have no chat account, and so can't press buttons.
 func (p *Person) ByMail() bool { return p.Address().Platform == message.Mail }
 
+func (p *Person) isOn(platform string) bool {
+	return slices.ContainsFunc(p.Addresses, func(a message.Address) bool { return a.Platform == platform })
+}
+
 // Directory is all the people and links. It is not safe for concurrent use.
 type Directory struct {
 	cfg *config.Config
@@ -49,7 +53,7 @@ type Directory struct {
 	accounts *record.Table[string, string]
 	links    *record.Table[string, logins]
 
-	// mapped is people.map backwards.
+	// mapped lists the logins that people.map gives to each query, by its key.
 	mapped map[string][]string
 	// searched is when each login was last looked up; zero for one that is waiting.
 	searched map[string]time.Time
@@ -115,10 +119,7 @@ func (d *Directory) Named(platform, mention string) []*Person {
 	if p := d.At(message.Address{Platform: platform, ID: name}); p != nil {
 		return []*Person{p}
 	}
-	return d.people.Where(func(p *Person) bool {
-		return strings.EqualFold(p.Username, name) &&
-			slices.ContainsFunc(p.Addresses, func(a message.Address) bool { return a.Platform == platform })
-	})
+	return d.people.Where(func(p *Person) bool { return strings.EqualFold(p.Username, name) && p.isOn(platform) })
 }
 
 // Upsert returns the person who just spoke from an account, and links the logins
@@ -129,35 +130,36 @@ func (d *Directory) Upsert(a Account) *Person {
 	for _, m := range matches {
 		known = append(known, m.login)
 	}
-	p := d.admit(a, known)
+	p := d.register(a, known)
 	if p.Address() != a.Address {
 		rest := slices.DeleteFunc(p.Addresses, func(b message.Address) bool { return b == a.Address })
 		p.Addresses = append([]message.Address{a.Address}, rest...)
 		d.people.Put(p.ID, p)
 	}
 	for _, m := range matches {
-		d.pin(m.login, a.Address, m.query)
+		d.linkIfFree(m.login, a.Address, m.query)
 	}
 	return p
 }
 
-// admit finds or adds an account's person. A new account joins the person who
+// register finds or adds an account's person. A new account joins the person who
 // has one of its logins on another platform.
-func (d *Directory) admit(a Account, logins []string) *Person {
+func (d *Directory) register(a Account, logins []string) *Person {
 	p := d.At(a.Address)
 	if p == nil {
-		if p = d.elsewhere(a.Address.Platform, logins); p == nil {
+		p = d.onAnotherPlatform(a.Address.Platform, logins)
+		if p == nil {
 			p = &Person{ID: a.Address.String()}
 		}
 		p.Addresses = append(p.Addresses, a.Address)
-		id := p.ID
-		d.accounts.Put(a.Address.String(), &id)
+		d.accounts.Put(a.Address.String(), new(p.ID))
 		d.people.Put(p.ID, p)
 	}
 	if i := slices.Index(p.Closed, a.Address); i >= 0 {
 		p.Closed = slices.Delete(p.Closed, i, i+1)
 		d.people.Put(p.ID, p)
 	}
+	// The profile comes from the account that they last spoke from.
 	if p.Address() != a.Address && p.Name != "" {
 		return p
 	}
@@ -169,16 +171,18 @@ func (d *Directory) admit(a Account, logins []string) *Person {
 	return p
 }
 
-func (d *Directory) elsewhere(platform string, logins []string) *Person {
+// onAnotherPlatform returns someone who has one of the logins and no account on this platform, or nil.
+func (d *Directory) onAnotherPlatform(platform string, logins []string) *Person {
 	if platform == message.Terminal {
 		return nil
 	}
 	for _, login := range logins {
 		for _, link := range d.Links(login) {
 			p := d.At(link.Address)
-			if p != nil && !d.guards(login, link) && !slices.ContainsFunc(p.Addresses, func(a message.Address) bool {
-				return a.Platform == platform || a.Platform == message.Terminal
-			}) {
+			if p == nil || d.isExclusive(login, link) {
+				continue
+			}
+			if !p.isOn(platform) && !p.isOn(message.Terminal) {
 				return p
 			}
 		}
@@ -186,9 +190,9 @@ func (d *Directory) elsewhere(platform string, logins []string) *Person {
 	return nil
 }
 
-// guards reports whether a link keeps its login from being matched, on another
+// isExclusive reports whether a link keeps its login from being matched, on another
 // platform, by a name or an address that anyone could give themselves.
-func (d *Directory) guards(login string, l Link) bool {
+func (d *Directory) isExclusive(login string, l Link) bool {
 	return l.Proved() && !d.Mapped(login) && l.Address.Platform != message.Terminal
 }
 
@@ -254,7 +258,8 @@ func (d *Directory) Admins() []*Person {
 // and so never pass from one of a person's accounts to another.
 func (d *Directory) IsAdmin(a message.Address) bool {
 	return slices.ContainsFunc(d.cfg.People.Admins, func(entry string) bool {
-		return queryFor(entry, "").names(a) || d.Proved(a, entry)
+		user, isID := message.ParseUserID(entry)
+		return (isID && user == a) || d.Proved(a, entry)
 	})
 }
 

@@ -85,7 +85,8 @@ func (d *Directory) Clock(p *Person, at, now time.Time) string {
 
 // Clock writes a time in now's zone, with the day unless it is today.
 func Clock(at, now time.Time) string {
-	switch at = at.In(now.Location()); {
+	at = at.In(now.Location())
+	switch {
 	case at.Year() == now.Year() && at.YearDay() == now.YearDay():
 		return at.Format("15:04")
 	case at.Sub(now).Abs() < 6*24*time.Hour:

@@ -47,15 +47,7 @@ func (d *Directory) Links(login string) []Link {
 }
 
 // Linked returns every login that has a link.
-func (d *Directory) Linked() []string {
-	var names []string
-	for l := range d.links.All() {
-		if !strings.HasPrefix(l.Login, adminPrefix) {
-			names = append(names, l.Login)
-		}
-	}
-	return names
-}
+func (d *Directory) Linked() []string { return d.loginsWhere(func([]Link) bool { return true }) }
 
 // Owns reports whether a login is linked to one of the person's accounts.
 func (d *Directory) Owns(p *Person, login string) bool { return p.holds(d.Links(login)) }
@@ -65,9 +57,11 @@ func (p *Person) holds(links []Link) bool {
 }
 
 // Logins returns the person's logins.
-func (d *Directory) Logins(p *Person) (names []string) {
+func (d *Directory) Logins(p *Person) []string { return d.loginsWhere(p.holds) }
+
+func (d *Directory) loginsWhere(match func([]Link) bool) (names []string) {
 	for l := range d.links.All() {
-		if p.holds(l.Links) && !strings.HasPrefix(l.Login, adminPrefix) {
+		if match(l.Links) && !strings.HasPrefix(l.Login, adminPrefix) {
 			names = append(names, l.Login)
 		}
 	}
@@ -95,10 +89,11 @@ func (d *Directory) Link(login string, link Link) {
 // Unlink removes a login's links. Those that follow from the config come back.
 func (d *Directory) Unlink(login string) { d.removeLinks(login, func(Link) bool { return true }) }
 
-// lose notes that an account no longer exists, and removes its links.
-func (d *Directory) lose(a message.Address) {
+// markClosed notes that an account no longer exists, and removes its links.
+func (d *Directory) markClosed(a message.Address) {
 	if p := d.At(a); p != nil && !slices.Contains(p.Closed, a) {
-		p.Closed, p.Former = append(p.Closed, a), slices.Compact(slices.Sorted(slices.Values(append(p.Former, d.Logins(p)...))))
+		p.Closed = append(p.Closed, a)
+		p.Former = slices.Compact(slices.Sorted(slices.Values(append(p.Former, d.Logins(p)...))))
 		d.people.Put(p.ID, p)
 	}
 	d.unlinkAll(a)
@@ -115,7 +110,8 @@ func (d *Directory) removeLinks(login string, match func(Link) bool) {
 	if !slices.ContainsFunc(links, match) {
 		return
 	}
-	if links = slices.DeleteFunc(slices.Clone(links), match); len(links) == 0 {
+	links = slices.DeleteFunc(slices.Clone(links), match)
+	if len(links) == 0 {
 		d.links.Delete(login)
 	} else {
 		d.links.Put(login, &logins{login, links})
@@ -123,14 +119,15 @@ func (d *Directory) removeLinks(login string, match func(Link) bool) {
 	d.searched[login] = time.Time{}
 }
 
-// pin links a login that has no link on the account's platform yet. An account
+// linkIfFree links a login that has no link on the account's platform yet. An account
 // gets one login by its e-mail address and one by its name, ever: otherwise
 // changing a profile over and over would collect other people's.
-func (d *Directory) pin(login string, a message.Address, q Query) {
-	if slices.ContainsFunc(d.Links(login), func(l Link) bool {
-		return l.Address.Platform == a.Platform || d.guards(login, l) && d.At(l.Address) != d.At(a)
-	}) {
-		return
+func (d *Directory) linkIfFree(login string, a message.Address, q Query) {
+	for _, l := range d.Links(login) {
+		someoneElses := d.isExclusive(login, l) && d.At(l.Address) != d.At(a)
+		if someoneElses || l.Address.Platform == a.Platform {
+			return
+		}
 	}
 	if q.How != ByMap {
 		for _, other := range d.Linked() {

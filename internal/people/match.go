@@ -7,11 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"cmp"
+
 	"gpubot/internal/message"
 )
 
 // Query is one way to look for a login's account. One of ID, Email and Username is set.
 type Query struct {
+	// How is empty for a check that a known account still exists.
 	How How
 	// Platform is empty for a query that suits any.
 	Platform            string
@@ -39,9 +42,7 @@ func (q Query) key() string {
 	return "username:" + strings.ToLower(q.Username)
 }
 
-func (q Query) names(a message.Address) bool { return q.Platform == a.Platform && q.ID == a.ID }
-
-// An admin named by id or address is looked up like a login of this form.
+// adminPrefix makes an admin's id or address into a made-up login, so that it is looked up like any other.
 const adminPrefix = "admin:"
 
 func adminKey(entry string) string {
@@ -120,7 +121,7 @@ type match struct {
 	query Query
 }
 
-// matches works the queries backwards: which logins would find this account?
+// matches returns the logins whose look-ups would find this account.
 func (d *Directory) matches(a Account) []match {
 	if a.Address.Platform == message.Terminal {
 		return []match{{a.Address.ID, Query{How: ByMap, Username: a.Address.ID}}}
@@ -147,7 +148,7 @@ func (d *Directory) QueueLookup(login string) {
 	}
 }
 
-// An account is looked up, to see whether it still exists, like a login of this form.
+// accountPrefix makes an account into a made-up login, whose look-up shows whether it still exists.
 const accountPrefix = "account:"
 
 // RecheckPeriodically asks for a person's accounts to be looked up from time to time.
@@ -168,9 +169,8 @@ func (d *Directory) Recheck(a message.Address) {
 type Search struct {
 	Login   string
 	queries []Query
-	found   map[int]Account
-	// missed are the queries that surely match nobody.
-	missed map[int]bool
+	// found has the account for each query that was answered: nil if nobody matches.
+	found map[Query]*Account
 	// down is shared by the searches of one round, so that a platform which can't
 	// answer is asked once, and holds up no other.
 	down map[string]error
@@ -193,10 +193,7 @@ func (d *Directory) Due(now time.Time) []*Search {
 	}
 	// Those who can't be reached yet come first.
 	slices.SortFunc(due, func(a, b *Search) int {
-		if n := len(d.Links(a.Login)) - len(d.Links(b.Login)); n != 0 {
-			return n
-		}
-		return strings.Compare(a.Login, b.Login)
+		return cmp.Or(len(d.Links(a.Login))-len(d.Links(b.Login)), strings.Compare(a.Login, b.Login))
 	})
 	return due
 }
@@ -204,9 +201,9 @@ func (d *Directory) Due(now time.Time) []*Search {
 // Run makes the look-ups, on each platform until one finds an account. It
 // touches no directory, so it needs no lock.
 func (s *Search) Run(ctx context.Context, finders map[string]Finder) {
-	s.found, s.missed = map[int]Account{}, map[int]bool{}
+	s.found = map[Query]*Account{}
 	var finished string
-	for i, q := range s.queries {
+	for _, q := range s.queries {
 		if q.Platform == finished {
 			continue
 		}
@@ -216,11 +213,11 @@ func (s *Search) Run(ctx context.Context, finders map[string]Finder) {
 		}
 		switch {
 		case errors.Is(err, ErrNoAccount):
-			s.missed[i] = true
+			s.found[q] = nil
 		case err != nil:
 			s.Err, finished, s.down[q.Platform] = errors.Join(s.Err, err), q.Platform, err
 		default:
-			s.found[i], finished = account, q.Platform
+			s.found[q], finished = &account, q.Platform
 		}
 	}
 }
@@ -237,16 +234,18 @@ func (q Query) run(ctx context.Context, f Finder) (Account, error) {
 
 // Record takes in a finished search. One that failed stays due.
 func (d *Directory) Record(s *Search, now time.Time) {
-	for i, q := range s.queries {
-		account, found := s.found[i]
+	for _, q := range s.queries {
+		account, answered := s.found[q]
+		isRecheck := q.How == ""
+		guestsAllowed := d.cfg.People.AllowGuests || q.How == ByMap
 		switch {
-		case found && q.How == "":
-			d.admit(account, nil)
-		case found && (!account.Guest || d.cfg.People.AllowGuests || q.How == ByMap):
-			d.admit(account, []string{s.Login})
-			d.pin(s.Login, account.Address, q)
-		case s.missed[i] && q.How == "":
-			d.lose(message.Address{Platform: q.Platform, ID: q.ID})
+		case account != nil && isRecheck:
+			d.register(*account, nil)
+		case account != nil && (guestsAllowed || !account.Guest):
+			d.register(*account, []string{s.Login})
+			d.linkIfFree(s.Login, account.Address, q)
+		case answered && isRecheck:
+			d.markClosed(message.Address{Platform: q.Platform, ID: q.ID})
 			if !strings.HasPrefix(s.Login, accountPrefix) {
 				return // search afresh, now that the link is gone
 			}

@@ -38,19 +38,19 @@ func (s *Sender) compose(e message.Envelope) (*gomail.Msg, error) {
 }
 
 // isMailbox accepts one bare address: no name, comment, quotes or list.
-func isMailbox(text string) bool {
-	a, err := netmail.ParseAddress(text)
-	return err == nil && a.Address == text && len(text) <= maxMailbox && message.Clean(text) == text
+func isMailbox(s string) bool {
+	a, err := netmail.ParseAddress(s)
+	return err == nil && a.Address == s && len(s) <= maxMailbox && message.Clean(s) == s
 }
 
 // subject makes one short line, in which a mail reader finds nothing to decode.
-func subject(text string) string {
-	text = strings.Join(strings.Fields(message.Clean(text)), " ")
-	text = strings.ReplaceAll(text, "=?", "= ?")
-	if runes := []rune(text); len(runes) > maxSubject {
-		text = string(runes[:maxSubject-1]) + "…"
+func subject(s string) string {
+	s = strings.Join(strings.Fields(message.Clean(s)), " ")
+	s = strings.ReplaceAll(s, "=?", "= ?")
+	if runes := []rune(s); len(runes) > maxSubject {
+		s = string(runes[:maxSubject-1]) + "…"
 	}
-	return cmp.Or(text, "A message from gpubot")
+	return cmp.Or(s, "A message from gpubot")
 }
 
 // messageID is the same for every attempt at a message, so that a mailbox can

@@ -20,8 +20,7 @@ var (
 
 // explain names the server and the fix, and marks a refused recipient.
 func (s *Sender) explain(ctx context.Context, err error) error {
-	var send *gomail.SendError
-	if errors.As(err, &send) && refusesRecipient(send) {
+	if send, ok := errors.AsType[*gomail.SendError](err); ok && refusesRecipient(send) {
 		return fmt.Errorf("mail server %s: %w: %w", s.addr, message.ErrUnreachable, err)
 	}
 	if ctx.Err() != nil {
@@ -45,23 +44,19 @@ func refusesSender(e *gomail.SendError) bool {
 	case "5.1.7", "5.1.8", "5.7.0", "5.7.8": // a bad sender, or no TLS or sign-in
 		return true
 	}
-	return e.ErrorCode() == 530 || e.ErrorCode() >= 500 &&
-		(e.Reason == gomail.ErrSMTPMailFrom || strings.Contains(e.Error(), "Sender address rejected"))
+	aboutSender := e.Reason == gomail.ErrSMTPMailFrom || strings.Contains(e.Error(), "Sender address rejected")
+	return e.ErrorCode() == 530 || (e.ErrorCode() >= 500 && aboutSender)
 }
 
 func remedy(err error) string {
-	var (
-		send        *gomail.SendError
-		certificate *tls.CertificateVerificationError
-		notTLS      tls.RecordHeaderError
-		network     *net.OpError
-	)
+	send, isSend := errors.AsType[*gomail.SendError](err)
+	network, isNetwork := errors.AsType[*net.OpError](err)
 	// go-mail has no error values for a missing extension or a failed sign-in.
-	says := func(text string) bool { return strings.Contains(err.Error(), text) }
+	says := func(words string) bool { return strings.Contains(err.Error(), words) }
 	switch {
-	case errors.As(err, &certificate):
+	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return "put the name on its certificate in email.smtp, or add its authority to this machine's trusted ones"
-	case errors.As(err, &notTLS):
+	case errors.As(err, new(tls.RecordHeaderError)):
 		return "this port doesn't start with TLS, so set email.tls to starttls"
 	case says("does not support STARTTLS"):
 		return "use a port with TLS, or for a relay that needs no password set email.tls to none"
@@ -69,9 +64,9 @@ func remedy(err error) string {
 		return "set email.tls to starttls, or remove email.username and email.password"
 	case says("SMTP AUTH failed"):
 		return "check email.username and email.password"
-	case errors.Is(err, errFromRefused), errors.As(err, &send) && refusesSender(send):
+	case errors.Is(err, errFromRefused), isSend && refusesSender(send):
 		return "check email.from, and whether the server needs email.username and email.password"
-	case errors.As(err, &network) && network.Op == "dial":
+	case isNetwork && network.Op == "dial":
 		return "check email.smtp"
 	}
 	return ""

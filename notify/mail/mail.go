@@ -5,23 +5,22 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	netmail "net/mail"
-	"net/netip"
 	"strconv"
-	"strings"
 	"time"
 
 	gomail "github.com/wneessen/go-mail"
 	"github.com/wneessen/go-mail/smtp"
 
+	"gpubot/internal/config"
 	"gpubot/internal/message"
+	"gpubot/internal/text"
 )
 
-// The values of Options.TLS.
+// The values of email.tls.
 const (
 	// StartTLS upgrades the connection, and fails if the server can't.
 	StartTLS = "starttls"
@@ -34,20 +33,6 @@ const (
 // timeout bounds one whole conversation with the server.
 const timeout = time.Minute
 
-// Options says which server takes the mail.
-type Options struct {
-	// Addr is "host:port".
-	Addr string
-	// From is an address, with or without a display name.
-	From string
-	// Username and Password are both empty for a server that needs no sign-in.
-	Username, Password string
-	// TLS of "" means ImplicitTLS on port 465, NoTLS to loopback, else StartTLS.
-	TLS string
-	// RootCAs of nil means the system's.
-	RootCAs *x509.CertPool
-}
-
 // Sender is a message.Sender that opens one connection for each message.
 type Sender struct {
 	addr, host string
@@ -58,27 +43,27 @@ type Sender struct {
 	options    []gomail.Option
 }
 
-// New checks the options. It doesn't connect.
-func New(o Options) (*Sender, error) {
-	host, portText, _ := net.SplitHostPort(o.Addr)
+// New returns the sender for a config's email section. It doesn't connect.
+func New(c config.Email) (*Sender, error) {
+	host, portText, _ := net.SplitHostPort(c.SMTP)
 	port, err := strconv.ParseUint(portText, 10, 16)
 	if err != nil || port == 0 || host == "" {
 		return nil, errors.New("email.smtp is not a host and a port; write it like smtp.example.org:587")
 	}
-	from, err := netmail.ParseAddress(o.From)
+	from, err := netmail.ParseAddress(c.From)
 	if err != nil {
-		return nil, fmt.Errorf("email.from: %q is not an e-mail address; write it like gpubot@example.org", o.From)
+		return nil, fmt.Errorf("email.from: %q is not an e-mail address; write it like gpubot@example.org", c.From)
 	}
 	s := &Sender{
-		addr: o.Addr, host: host, from: from,
-		mode:    cmp.Or(o.TLS, defaultTLS(host, port)),
-		tls:     &tls.Config{ServerName: host, RootCAs: o.RootCAs, MinVersion: tls.VersionTLS12},
-		signsIn: o.Username != "" || o.Password != "",
+		addr: c.SMTP, host: host, from: from,
+		mode:    cmp.Or(c.TLS, defaultTLS(host, port)),
+		tls:     &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12},
+		signsIn: c.Username != "" || c.Password != "",
 	}
 	switch {
 	case s.mode != StartTLS && s.mode != ImplicitTLS && s.mode != NoTLS:
-		return nil, fmt.Errorf("email.tls: %q is not starttls, tls or none", o.TLS)
-	case s.mode == NoTLS && s.signsIn && !isLoopback(host):
+		return nil, fmt.Errorf("email.tls: %q is not starttls, tls or none", c.TLS)
+	case s.mode == NoTLS && s.signsIn && !text.IsLoopback(host):
 		return nil, errPlainPassword
 	}
 	policy := gomail.NoTLS // with ImplicitTLS, dial has done the handshake
@@ -92,7 +77,7 @@ func New(o Options) (*Sender, error) {
 	if s.signsIn {
 		// The NoEnc forms only skip go-mail's own test for TLS, which knows three
 		// names of loopback. New and dial make that test instead.
-		s.options = append(s.options, gomail.WithUsername(o.Username), gomail.WithPassword(o.Password),
+		s.options = append(s.options, gomail.WithUsername(c.Username), gomail.WithPassword(string(c.Password)),
 			gomail.WithOpportunisticSMTPAuth(gomail.SMTPAuthPlainNoEnc, gomail.SMTPAuthLoginNoEnc))
 	}
 	return s, nil
@@ -102,19 +87,14 @@ func defaultTLS(host string, port uint64) string {
 	switch {
 	case port == 465:
 		return ImplicitTLS
-	case isLoopback(host):
+	case text.IsLoopback(host):
 		return NoTLS // a local relay's certificate is rarely valid for "localhost"
 	}
 	return StartTLS
 }
 
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
-}
-
 // Send mails e, and returns its Message-ID. Mail can't be edited, so an edit
-// sends nothing: a tidy one succeeds, and any other is message.ErrGone, which
+// sends nothing: an EditOnly one succeeds, and any other is message.ErrGone, which
 // leaves it to the outbox to send the news as a message of its own.
 func (s *Sender) Send(ctx context.Context, e message.Envelope) (message.Ref, error) {
 	switch {
@@ -183,7 +163,8 @@ func (s *Sender) dial(ctx context.Context) (net.Conn, error) {
 		return nil, err
 	}
 	// A resolver can send "localhost" anywhere.
-	if peer, _, _ := net.SplitHostPort(conn.RemoteAddr().String()); s.mode == NoTLS && s.signsIn && !isLoopback(peer) {
+	peer, _, _ := net.SplitHostPort(conn.RemoteAddr().String())
+	if s.mode == NoTLS && s.signsIn && !text.IsLoopback(peer) {
 		_ = conn.Close()
 		return nil, errPlainPassword
 	}

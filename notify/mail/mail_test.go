@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
+	"gpubot/internal/config"
 	"gpubot/internal/message"
 	"gpubot/test/testbed/smtp"
 )
@@ -26,20 +27,21 @@ const (
 	password = "correct-horse"
 )
 
-func sender(t *testing.T, server *smtp.Server, o Options) *Sender {
+func sender(t *testing.T, server *smtp.Server, o config.Email) *Sender {
 	t.Helper()
-	o.Addr, o.From, o.RootCAs = server.Addr, "GPU bot <"+bot+">", server.RootCAs
+	o.SMTP, o.From = server.Addr, "GPU bot <"+bot+">"
 	s, err := New(o)
 	if err != nil {
 		t.Fatal(err)
 	}
+	s.tls.RootCAs = server.RootCAs
 	return s
 }
 
 func relay(t *testing.T) (*smtp.Server, *Sender) {
 	t.Helper()
 	server := smtp.Start(t, smtp.Options{})
-	return server, sender(t, server, Options{})
+	return server, sender(t, server, config.Email{})
 }
 
 func envelope(to string) message.Envelope {
@@ -79,7 +81,7 @@ func TestAMessageArrivesAsTextWithoutItsButtons(t *testing.T) {
 func TestOnlyAttemptsAtOneMessageShareAMessageID(t *testing.T) {
 	server, s := relay(t)
 	first := send(t, s, envelope(alice))
-	if again := send(t, sender(t, server, Options{}), envelope(alice)); again != first {
+	if again := send(t, sender(t, server, config.Email{}), envelope(alice)); again != first {
 		t.Errorf("a retry has the id %s, want %s", again, first)
 	}
 	next, keyless := envelope(alice), envelope(alice)
@@ -175,7 +177,7 @@ func TestWhatIsNotOneAddressIsUnreachable(t *testing.T) {
 func TestSignsInOverEachKindOfConnectionFromManyGoroutines(t *testing.T) {
 	for _, mode := range []string{"", StartTLS, ImplicitTLS} {
 		server := smtp.Start(t, smtp.Options{Username: "bot", Password: password, TLS: mode})
-		s := sender(t, server, Options{Username: "bot", Password: password, TLS: mode})
+		s := sender(t, server, config.Email{Username: "bot", Password: password, TLS: mode})
 		if err := s.Check(t.Context()); err != nil || len(server.Mail()) > 0 {
 			t.Fatalf("%q: Check gave %v and sent %d", mode, err, len(server.Mail()))
 		}
@@ -197,17 +199,17 @@ func TestSignsInOverEachKindOfConnectionFromManyGoroutines(t *testing.T) {
 func TestAFailedCheckNamesTheFixAndKeepsThePassword(t *testing.T) {
 	for _, c := range []struct {
 		server    smtp.Options
-		client    Options
+		client    config.Email
 		untrusted bool
 		signIns   int
 		want      string
 	}{
-		{server: smtp.Options{Username: "bot"}, client: Options{Username: "bot", TLS: StartTLS}, want: "use a port with TLS"},
-		{server: smtp.Options{Username: "bot"}, client: Options{Username: "bot", TLS: ImplicitTLS}, want: "set email.tls to starttls"},
-		{server: smtp.Options{Username: "bot", TLS: StartTLS}, client: Options{Username: "bot"}, want: "set email.tls to starttls"},
-		{server: smtp.Options{Username: "bot", TLS: StartTLS}, client: Options{Username: "bot", TLS: StartTLS}, untrusted: true, want: "its certificate"},
-		{server: smtp.Options{Username: "bot", TLS: ImplicitTLS}, client: Options{Username: "bot", TLS: ImplicitTLS}, untrusted: true, want: "its certificate"},
-		{server: smtp.Options{Username: "bot"}, client: Options{Username: "bot"}, signIns: 1, want: "check email.username"},
+		{server: smtp.Options{Username: "bot"}, client: config.Email{Username: "bot", TLS: StartTLS}, want: "use a port with TLS"},
+		{server: smtp.Options{Username: "bot"}, client: config.Email{Username: "bot", TLS: ImplicitTLS}, want: "set email.tls to starttls"},
+		{server: smtp.Options{Username: "bot", TLS: StartTLS}, client: config.Email{Username: "bot"}, want: "set email.tls to starttls"},
+		{server: smtp.Options{Username: "bot", TLS: StartTLS}, client: config.Email{Username: "bot", TLS: StartTLS}, untrusted: true, want: "its certificate"},
+		{server: smtp.Options{Username: "bot", TLS: ImplicitTLS}, client: config.Email{Username: "bot", TLS: ImplicitTLS}, untrusted: true, want: "its certificate"},
+		{server: smtp.Options{Username: "bot"}, client: config.Email{Username: "bot"}, signIns: 1, want: "check email.username"},
 		{server: smtp.Options{Username: "bot"}, want: "needs email.username"},
 	} {
 		server := smtp.Start(t, c.server)
@@ -242,7 +244,7 @@ func TestNewChoosesTLSAndRefusesAPasswordInPlainText(t *testing.T) {
 		{"localhost", "", bot, "email.smtp"},
 		{"localhost:25", "", "gpubot", "email.from"},
 	} {
-		s, err := New(Options{Addr: c.addr, TLS: c.tls, From: c.from, Username: "bot", Password: password})
+		s, err := New(config.Email{SMTP: c.addr, TLS: c.tls, From: c.from, Username: "bot", Password: password})
 		if err != nil && !strings.HasPrefix(err.Error(), c.want) || err == nil && s.mode != c.want {
 			t.Errorf("%+v gave the error %v, or another mode", c, err)
 		}
@@ -268,7 +270,7 @@ func TestASilentServerHoldsNobodyPastTheContext(t *testing.T) {
 		cancel()
 		_, _ = io.Copy(io.Discard, conn) // until the client hangs up
 	})
-	s := sender(t, &smtp.Server{Addr: listener.Addr().String()}, Options{})
+	s := sender(t, &smtp.Server{Addr: listener.Addr().String()}, config.Email{})
 	if _, err := s.Send(ctx, envelope(alice)); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
 	}

@@ -43,7 +43,8 @@ func (c *clock) now() time.Time {
 func (c *clock) set(at time.Time, run bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.at = at; run {
+	c.at = at
+	if run {
 		c.running = time.Now()
 	}
 }

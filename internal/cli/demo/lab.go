@@ -18,8 +18,8 @@ const past = 24 * time.Hour
 type job struct {
 	host string
 	proc sim.Proc
-	// It runs from from to to, and does nothing after quiet, if that is set.
-	from, to, quiet time.Duration
+	// It runs from from to to, and does nothing from idle on, if that is set.
+	from, to, idle time.Duration
 }
 
 func jobs() []job {
@@ -31,7 +31,7 @@ func jobs() []job {
 		{host: "rarity", proc: train(20817, "alice", "python train_asr.py --epochs 40", 14210, 0), from: -9 * h, to: 3 * m},
 		{host: "rarity", proc: train(9110, "dave", "python decode.py", 8300, 0), from: -23 * h, to: -15 * h},
 		{host: "rarity", proc: train(21544, "alice", "python train_asr.py --epochs 60", 14210, 0), from: 4 * h, to: 9 * h},
-		{host: "thunderlane", proc: train(34931, "bob", "python notebook.py", 9863, 2), from: -6 * h, to: always, quiet: -112 * m},
+		{host: "thunderlane", proc: train(34931, "bob", "python notebook.py", 9863, 2), from: -6 * h, to: always, idle: -112 * m},
 		{host: "thunderlane", proc: train(30022, "alice", "python eval.py", 6120, 0, 1), from: -20 * h, to: -11 * h},
 		{host: "mistmane", proc: train(51200, "dave", "python finetune.py", 21870, 0, 1), from: -14 * h, to: 50 * m},
 		{host: "wildfire", proc: train(7731, "carol", "torchrun pretrain.py", 44102, 0, 1, 2, 3, 4, 5), from: -past, to: 6 * h},
@@ -59,8 +59,8 @@ func newLab(now func() time.Time, start time.Time) *lab {
 		l.events = append(l.events,
 			event{start.Add(j.from), func() { host.Start(j.proc) }},
 			event{start.Add(j.to), func() { host.Kill(j.proc.PID) }})
-		if j.quiet != 0 {
-			l.events = append(l.events, event{start.Add(j.quiet), func() { host.SetLoad(j.proc.PID, 0, 0) }})
+		if j.idle != 0 {
+			l.events = append(l.events, event{start.Add(j.idle), func() { host.SetLoad(j.proc.PID, 0, 0) }})
 		}
 	}
 	slices.SortStableFunc(l.events, func(a, b event) int { return a.at.Compare(b.at) })
@@ -85,7 +85,7 @@ func (l *lab) live(ctx context.Context) {
 	}
 }
 
-// shell stands in for the hosts' shells, so that the lines that the bot gives can be tried.
+// shell imitates the hosts' shells, so that the lines that the bot gives can be tried.
 func (l *lab) shell(login, line string) string {
 	const usage = "In the demo you can type `ssh HOST kill PID`, or `ssh HOST run GPU` to start a job."
 	words := strings.Fields(line)

@@ -13,7 +13,7 @@ import (
 	"gpubot/internal/selector"
 )
 
-// tour types for a newcomer who doesn't.
+// tour types the first commands, unless the newcomer does.
 type tour struct {
 	lab  *lab
 	chat *terminal.Adapter
@@ -25,10 +25,10 @@ type tour struct {
 
 func newTour(l *lab) *tour { return &tour{lab: l, over: make(chan struct{})} }
 
-func (t *tour) intercept(name, text string) (reply string, handled bool) {
+func (t *tour) intercept(name, line string) (reply string, handled bool) {
 	t.lines.Add(1)
-	if strings.HasPrefix(text, "ssh ") {
-		return t.lab.shell(name, text), true
+	if strings.HasPrefix(line, "ssh ") {
+		return t.lab.shell(name, line), true
 	}
 	return "", false
 }
@@ -49,7 +49,8 @@ type lingering struct {
 
 func (l *lingering) Read(p []byte) (int, error) {
 	n, err := l.Reader.Read(p)
-	if l.used = l.used || n > 0; err != nil && !l.used {
+	l.used = l.used || n > 0
+	if err != nil && !l.used {
 		<-l.until
 	}
 	return n, err
@@ -71,17 +72,20 @@ func (t *tour) play(ctx context.Context, bot *app.App) {
 			return t.lines.Load() == t.typed
 		}
 	}
-	say := func(name, line string) bool {
+	say := func(after time.Duration, line string) bool {
+		if !wait(after) {
+			return false
+		}
 		t.typed++
-		t.chat.Note(name + ": " + line)
-		_, err := t.chat.Say(ctx, bot.Bot, name, line)
+		t.chat.Note(Newcomer + ": " + line)
+		_, err := t.chat.Say(ctx, bot.Bot, Newcomer, line)
 		return err == nil
 	}
 	idle := func() bool {
 		gpus, _ := selector.Parse("thunderlane:2", bot.Engine.Hosts())
 		return len(gpus.Find(bot.Engine.Hosts(), func(g *fleet.GPU) bool { return g.State == fleet.Busy })) == 0
 	}
-	if !wait(1500*time.Millisecond) || !say(Newcomer, "/gpus free") || !wait(3*time.Second) || !say(Newcomer, "/gpus notify rarity") {
+	if !say(1500*time.Millisecond, "/gpus free") || !say(3*time.Second, "/gpus notify rarity") {
 		return
 	}
 	t.chat.Note("alice's job on rarity is about to end, and bob has forgotten a notebook.\n")
@@ -91,6 +95,7 @@ func (t *tour) play(ctx context.Context, bot *app.App) {
 		}
 	}
 	if wait(3 * time.Second) {
-		t.chat.Note("Your turn. Try:\n  /gpus status\n  /gpus ask wildfire:6 my deadline is tonight\n  erin: /gpus keep 2h nearly done\n  bob: ssh thunderlane kill 34931\n")
+		t.chat.Note("Your turn. Try:\n  /gpus status\n  /gpus ask wildfire:6 my deadline is tonight\n" +
+			"  erin: /gpus keep 2h nearly done\n  bob: ssh thunderlane kill 34931\n")
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"gpubot/internal/text"
 )
 
-// mostLookUps keeps a run within Slack's limit for a minute, which the bot shares.
+// mostLookUps keeps a run within a chat server's limit for a minute, which the bot shares.
 const mostLookUps = 40
 
 // addressBook finds people as the bot would, from its config and its stored links. It stores nothing.
@@ -38,7 +38,8 @@ func (b addressBook) search(ctx context.Context, d *people.Directory) error {
 	now := time.Now()
 	for range 2 {
 		for _, s := range d.Due(now) {
-			if s.Run(ctx, b.platforms.Finders()); s.Err != nil {
+			s.Run(ctx, b.platforms.Finders())
+			if s.Err != nil {
 				return s.Err
 			}
 			d.Record(s, now)
@@ -80,7 +81,8 @@ func (b addressBook) checkAdmins(ctx context.Context) (findings []Finding) {
 		case p == nil:
 			findings = append(findings, Admins.fail(entry, "no chat account matches", "In people.admins, write the user id from their chat profile."))
 		case p.ByMail():
-			findings = append(findings, Admins.warn(entry, "no chat account matches, so they get e-mail and have no admin rights", "If they have an account, write its user id in people.admins."))
+			findings = append(findings, Admins.warn(entry, "no chat account matches, so they get e-mail and have no admin rights",
+				"If they have an account, write its user id in people.admins."))
 		case !rights:
 			findings = append(findings, Admins.warn(entry, "this is "+p.Name+", who gets admins' messages but has no admin rights",
 				"Rights never rest on a name or an address. In people.admins, write "+p.Address().ID+"."))
@@ -125,7 +127,8 @@ func (b addressBook) checkOwners(ctx context.Context, hosts []*fleet.Host) (find
 		}
 	}
 	add := func(logins []string, f Finding) {
-		if f.Subject = text.List(logins, "and", mostLookUps); len(logins) > 0 {
+		f.Subject = text.List(logins, "and", mostLookUps)
+		if len(logins) > 0 {
 			findings = append(findings, f)
 		}
 	}
@@ -135,7 +138,7 @@ func (b addressBook) checkOwners(ctx context.Context, hosts []*fleet.Host) (find
 	return findings
 }
 
-// owners are the logins of the people at work on the hosts, but for exempt ones.
+// owners are the logins that use a GPU on the hosts, less the exempt ones.
 func (b addressBook) owners(hosts []*fleet.Host) (logins []string) {
 	for _, h := range hosts {
 		for _, g := range h.GPUs {

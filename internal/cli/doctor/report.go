@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jedib0t/go-pretty/v6/text"
+	colour "github.com/jedib0t/go-pretty/v6/text"
 
 	"gpubot/bot/terminal"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/text"
 )
 
 // Check is an area that is checked. Scripts depend on the names.
@@ -84,7 +85,11 @@ func (f Finding) without(secrets []string) Finding {
 
 // Render writes the finding as whole lines.
 func (f Finding) Render(s terminal.Style) string {
-	mark := map[Status]string{OK: s.Paint("ok  ", text.FgGreen), Warning: s.Paint("warn", text.FgYellow), Failed: s.Paint("FAIL", text.FgRed, text.Bold)}[f.Status]
+	mark := map[Status]string{
+		OK:      s.Paint("ok  ", colour.FgGreen),
+		Warning: s.Paint("warn", colour.FgYellow),
+		Failed:  s.Paint("FAIL", colour.FgRed, colour.Bold),
+	}[f.Status]
 	detail := f.Detail
 	if f.Subject != "" {
 		detail = f.Subject + ": " + detail
@@ -122,10 +127,10 @@ func (r Report) BadConfig() bool { return r.has(Config, Failed) }
 func (r Report) Summary() string {
 	verdict := "No check failed"
 	if !r.Passed() {
-		verdict = counted(r.count(Failed), "check") + " failed"
+		verdict = text.Count(r.count(Failed), "check") + " failed"
 	}
 	if n := r.count(Warning); n > 0 {
-		verdict += "; " + counted(n, "warning")
+		verdict += "; " + text.Count(n, "warning")
 	}
 	return verdict + "."
 }
@@ -136,11 +141,4 @@ func (r Report) MarshalJSON() ([]byte, error) {
 		OK     bool      `json:"ok"`
 		Checks []Finding `json:"checks"`
 	}{r.Passed(), r})
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprint(n, " ", noun, "s")
 }

@@ -70,10 +70,11 @@ func (s *source) check(ctx context.Context) ([]*fleet.Host, []Finding) {
 	poller.Sweep(ctx, app.SweepOptions{})
 	hosts := poller.Engine.Hosts()
 	if len(hosts) == 0 {
-		return nil, []Finding{Hosts.warn(s.name, "it answered, but has no host with a GPU", "Check what its section of the config filters by, and that gpubot's account may see the hosts.")}
+		return nil, []Finding{Hosts.warn(s.name, "it answered, but has no host with a GPU",
+			"Check what its section of the config filters by, and that gpubot's account may see the hosts.")}
 	}
 	answered := slices.DeleteFunc(slices.Clone(hosts), func(h *fleet.Host) bool { return h.Problem != nil })
-	findings := slices.Concat(s.inventory(answered), ailments(answered))
+	findings := slices.Concat(s.inventory(answered), hostWarnings(answered))
 	for _, t := range (view.Query{Hosts: hosts}).Troubles() {
 		subject := view.HostNames(mostNamed, t)
 		if len(hosts) == 1 && len(hosts[0].GPUs) == 0 {
@@ -85,12 +86,13 @@ func (s *source) check(ctx context.Context) ([]*fleet.Host, []Finding) {
 }
 
 func (s *source) inventory(hosts []*fleet.Host) (findings []Finding) {
-	if len(hosts) > mostNamed || s.name != "" && len(hosts) > 0 {
+	onlyCount := len(hosts) > mostNamed || s.name != ""
+	if onlyCount && len(hosts) > 0 {
 		var gpus int
 		for _, h := range hosts {
 			gpus += len(h.GPUs)
 		}
-		return []Finding{Hosts.ok(s.name, counted(gpus, "GPU")+" on "+counted(len(hosts), "host"))}
+		return []Finding{Hosts.ok(s.name, text.Count(gpus, "GPU")+" on "+text.Count(len(hosts), "host"))}
 	}
 	for _, h := range hosts {
 		detail := "it answered, and has no GPU"
@@ -101,15 +103,15 @@ func (s *source) inventory(hosts []*fleet.Host) (findings []Finding) {
 					models = append(models, g.Model)
 				}
 			}
-			detail = fmt.Sprintf("%s (%s), driver %s", counted(len(h.GPUs), "GPU"), text.List(models, "and", 3), cmp.Or(h.Machine.Driver, "unknown"))
+			detail = fmt.Sprintf("%s (%s), driver %s", text.Count(len(h.GPUs), "GPU"), text.List(models, "and", 3), cmp.Or(h.Machine.Driver, "unknown"))
 		}
 		findings = append(findings, Hosts.ok(h.Name, detail))
 	}
 	return findings
 }
 
-// ailments are what is amiss on hosts that answered, with one finding for each cause.
-func ailments(hosts []*fleet.Host) (findings []Finding) {
+// hostWarnings are the faults on hosts that answered, with one finding for each cause.
+func hostWarnings(hosts []*fleet.Host) (findings []Finding) {
 	subjects := map[Finding][]string{}
 	note := func(subject, detail, fix string) {
 		f := Hosts.warn("", detail, fix)

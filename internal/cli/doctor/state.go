@@ -45,7 +45,8 @@ func checkState(ctx context.Context, cfg *config.Config) (rows []record.Row, fin
 	case missing || info.Size() == 0:
 		return nil, append(findings, State.ok(path, "the bot will create it when it starts"))
 	}
-	if rows, err = readCopy(ctx, path); err != nil {
+	rows, err = readCopy(ctx, path)
+	if err != nil {
 		return nil, append(findings, State.faults("", err)...)
 	}
 	return rows, append(findings, State.ok(path, "it is sound"))

@@ -62,15 +62,15 @@ func (w *wizard) resume(ctx context.Context) error {
 	if data, err := os.ReadFile(w.draftPath()); err != nil || json.Unmarshal(data, &draft) != nil {
 		return nil
 	}
-	if yes, err := w.confirm(ctx, "Carry on from where the last run stopped?", true); !yes {
-		return err
+	if !w.confirm(ctx, "Carry on from where the last run stopped?", "yes") {
+		return ctx.Err()
 	}
 	flags, _ := json.Marshal(w.Answers)
 	w.Answers = draft
 	return json.Unmarshal(flags, &w.Answers)
 }
 
-// inherit keeps, from a config that is being replaced, what says which bot this is.
+// inherit carries over the state file, the port and the hosts of a config that is being replaced.
 func (w *wizard) inherit() {
 	old, err := config.LoadWithoutSecrets(w.Path)
 	if err != nil {
@@ -80,12 +80,8 @@ func (w *wizard) inherit() {
 		w.State = cmp.Or(w.State, old.State)
 	}
 	w.formerListen = old.Listen
-	var addresses []string
-	for _, h := range old.Hosts[:min(len(old.Hosts), mostOffered)] {
-		addresses = append(addresses, h.Address)
-	}
-	if len(addresses) == len(old.Hosts) {
-		w.formerHosts = strings.Join(addresses, ", ")
+	if len(old.Hosts) <= mostOffered {
+		w.formerHosts = strings.Join(addressesOf(&config.Config{Hosts: old.Hosts}), ", ")
 	}
 }
 
@@ -101,7 +97,8 @@ func (w *wizard) secretFrom(name string, secret *string) error {
 		}
 		value = string(data)
 	}
-	if value = strings.Join(items(value), ","); value != "" {
+	value = strings.Join(items(value), ",")
+	if value != "" {
 		*secret = value
 		w.sayf("Using $%s.", name)
 		if _, err := w.trial(); err != nil {

@@ -46,18 +46,18 @@ func (w *wizard) checkFlags() error {
 	return err
 }
 
-func (w *wizard) chat(ctx context.Context) (err error) {
+func (w *wizard) chat(ctx context.Context) error {
 	if w.Chat == none || (w.Chat == "" && !w.interactive()) {
 		return nil
 	}
 	w.heading("Chat")
 	if w.Chat == "" {
-		w.Chat, err = w.choose(ctx, "Where does the lab chat?", "", Chats...)
+		w.Chat = w.choose(ctx, "Where does the lab chat?", "", Chats...)
 	}
 	if step := chatSteps[w.Chat]; step != nil {
 		return step(w, ctx)
 	}
-	return err
+	return nil
 }
 
 // platforms builds the adapters for the answers so far. It connects to nothing.
@@ -74,8 +74,8 @@ func (w *wizard) platforms() (*config.Config, app.Platforms, error) {
 // them. Those that no config could hold are forgotten.
 func (w *wizard) tryTokens(ctx context.Context, tokens ...*string) (bool, error) {
 	_, p, err := w.platforms()
-	if !w.interactive() {
-		return true, err
+	if !w.interactive() || ctx.Err() != nil {
+		return true, cmp.Or(ctx.Err(), err)
 	}
 	if err != nil {
 		for _, token := range tokens {
@@ -104,12 +104,12 @@ func (w *wizard) listen() string {
 
 // chooseListen settles where the bot must listen for public_url to lead to it.
 // It keeps an earlier answer unless public_url has moved since.
-func (w *wizard) chooseListen(ctx context.Context, moved bool) error {
-	if w.PublicURL == "" || (w.Listen != "" && !moved) {
-		return nil
+func (w *wizard) chooseListen(ctx context.Context, moved bool) {
+	unsettled := w.Listen == "" || moved
+	if unsettled && w.PublicURL != "" {
+		w.Listen = listenFor(w.PublicURL)
+		w.fill(ctx, &w.Listen, "The address and port to listen on for that", w.Listen)
 	}
-	w.Listen = listenFor(w.PublicURL)
-	return w.fill(ctx, &w.Listen, "The address and port to listen on for that", w.Listen)
 }
 
 // listenFor takes an http URL with a port to lead straight to the bot, and any other to a proxy on this machine.

@@ -4,11 +4,9 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/text"
@@ -23,15 +21,15 @@ import (
 const none = "none"
 
 // console talks to the admin. With no terminal, every question is declined unseen.
+//
+// Questions return no error. Ctrl-C or Ctrl-D at one ends the run's context, and from
+// then on all are declined unseen too. So check the context before acting on a refusal.
 type console struct {
 	tty   *os.File
 	lines *bufio.Reader
 	out   io.Writer
 	style terminal.Style
-}
-
-func newConsole(tty *os.File, out io.Writer, style terminal.Style) *console {
-	return &console{tty, bufio.NewReader(tty), out, style}
+	stop  context.CancelFunc
 }
 
 func (c *console) interactive() bool { return c.tty != nil }
@@ -58,82 +56,65 @@ func (c *console) show(findings ...doctor.Finding) {
 	}
 }
 
-// read waits for a line, or for ctx to end. Ctrl-D counts as Ctrl-C.
-func (c *console) read(ctx context.Context, prompt string, get func() (string, error)) (string, error) {
-	if ctx.Err() != nil {
-		return "", ctx.Err()
+// read waits for a line, and reports whether there was one.
+func (c *console) read(ctx context.Context, prompt string, get func() (string, error)) (string, bool) {
+	if !c.interactive() || ctx.Err() != nil {
+		return "", false
 	}
 	fmt.Fprint(c.out, prompt)
-	var line string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		line, err = get()
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-done:
-		if errors.Is(err, io.EOF) {
-			err = context.Canceled
-		}
-		return strings.TrimSpace(line), err
+	line, err := terminal.ReadLine(ctx, get)
+	if err != nil {
+		c.stop()
 	}
+	return strings.TrimSpace(line), err == nil
 }
 
-// ask returns what is typed, or for an empty line the suggestion.
-func (c *console) ask(ctx context.Context, question, suggestion string) (string, error) {
+// ask returns what is typed, or for an empty line the suggestion, and whether there was an answer.
+func (c *console) ask(ctx context.Context, question, suggestion string) (string, bool) {
 	if suggestion != "" {
 		question += " [" + suggestion + "]"
 	}
-	line, err := c.read(ctx, question+": ", func() (string, error) { return c.lines.ReadString('\n') })
-	return cmp.Or(line, suggestion), err
+	line, answered := c.read(ctx, question+": ", func() (string, error) { return c.lines.ReadString('\n') })
+	return cmp.Or(line, suggestion), answered
 }
 
 // secret asks without showing what is typed. An empty line keeps the old value.
-func (c *console) secret(ctx context.Context, value *string, question string) error {
-	if !c.interactive() {
-		return nil
+func (c *console) secret(ctx context.Context, value *string, question string) {
+	if !c.interactive() || ctx.Err() != nil {
+		return
 	}
 	fd := int(c.tty.Fd())
-	state, err := term.GetState(fd)
-	if err != nil {
-		return err
+	if state, err := term.GetState(fd); err == nil {
+		defer func() { _ = term.Restore(fd, state) }() // after Ctrl-C the echo is still off
 	}
-	defer func() { _ = term.Restore(fd, state) }() // after Ctrl-C the echo is still off
 	hint := " (not shown): "
 	if *value != "" {
 		hint = " (Enter keeps the last one): "
 	}
-	line, err := c.read(ctx, question+hint, func() (string, error) {
+	line, _ := c.read(ctx, question+hint, func() (string, error) {
 		typed, err := term.ReadPassword(fd)
 		return string(typed), err
 	})
 	c.sayf("")
 	*value = cmp.Or(line, *value)
-	return err
 }
 
-// choose takes any start of one of the choices.
-func (c *console) choose(ctx context.Context, question, suggestion string, choices ...string) (string, error) {
-	for c.interactive() {
-		typed, err := c.ask(ctx, fmt.Sprintf("%s (%s)", question, strings.Join(choices, "/")), suggestion)
-		if err != nil {
-			return "", err
+// choose takes any start of one of the choices. With no answer it returns "".
+func (c *console) choose(ctx context.Context, question, suggestion string, choices ...string) string {
+	for {
+		typed, answered := c.ask(ctx, fmt.Sprintf("%s (%s)", question, strings.Join(choices, "/")), suggestion)
+		if !answered {
+			return ""
 		}
-		if i := slices.IndexFunc(choices, func(choice string) bool { return typed != "" && strings.HasPrefix(choice, strings.ToLower(typed)) }); i >= 0 {
-			return choices[i], nil
+		for _, choice := range choices {
+			if typed != "" && strings.HasPrefix(choice, strings.ToLower(typed)) {
+				return choice
+			}
 		}
 	}
-	return "", nil
 }
 
-func (c *console) confirm(ctx context.Context, question string, suggestYes bool) (bool, error) {
-	suggestion := "no"
-	if suggestYes {
-		suggestion = "yes"
-	}
-	choice, err := c.choose(ctx, question, suggestion, "yes", "no")
-	return choice == "yes", err
+// confirm asks a question whose suggestion is "yes" or "no".
+func (c *console) confirm(ctx context.Context, question, suggestion string) bool {
+	return c.choose(ctx, question, suggestion, "yes", "no") == "yes"
 }

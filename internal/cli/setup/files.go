@@ -22,14 +22,16 @@ const (
 func (w *wizard) choosePath() (err error) {
 	own := filepath.Join(configHome(), "gpubot", configName)
 	owner, packaged := ownerOf(config.SystemDir)
-	switch w.Path = cmp.Or(w.Path, os.Getenv("GPUBOT_CONFIG")); {
+	w.Path = cmp.Or(w.Path, os.Getenv("GPUBOT_CONFIG"))
+	switch {
 	case w.Path != "":
 	case packaged && owner == os.Geteuid() && owner != 0:
 		w.Path = filepath.Join(config.SystemDir, configName)
 	case !exists(configName) && (w.User || exists(own)):
 		w.Path = own
 	default:
-		if w.Path = configName; packaged && owner != 0 {
+		w.Path = configName
+		if packaged && owner != 0 {
 			w.sayf("This sets up a bot for your own account. For the installed service, run: sudo -H -u gpubot gpubot init")
 		}
 	}
@@ -38,9 +40,10 @@ func (w *wizard) choosePath() (err error) {
 			*path = filepath.Join(home(), rest)
 		}
 		if *path != "" {
-			if *path, err = filepath.Abs(*path); err != nil {
-				return err
-			}
+			*path, err = filepath.Abs(*path)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if info, err := os.Stat(w.Path); err == nil && !info.Mode().IsRegular() {
@@ -72,19 +75,20 @@ func ownerOf(path string) (uid int, ok bool) {
 }
 
 // write puts a file in place, having first copied any that is there.
-func (w *wizard) write(path, text string) error {
+func (w *wizard) write(path, content string) error {
 	old, err := os.ReadFile(path)
-	if err == nil && string(old) != text {
+	if err == nil && string(old) != content {
 		kept := path + ".bak"
 		for n := 2; exists(kept); n++ {
 			kept = fmt.Sprint(path, ".bak", n)
 		}
-		if err = replaceFile(kept, string(old)); err == nil {
+		err = replaceFile(kept, string(old))
+		if err == nil {
 			w.sayf("Kept the old one as %s. Copy over any settings that you had added.", kept)
 		}
 	}
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		err = replaceFile(path, text)
+		err = replaceFile(path, content)
 	}
 	if err != nil {
 		return fmt.Errorf("can't write %s: %w", path, err)
@@ -94,11 +98,11 @@ func (w *wizard) write(path, text string) error {
 }
 
 // replaceFile leaves all of the old file or all of the new, which only its owner can read.
-func replaceFile(path, text string) error {
+func replaceFile(path, content string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	scratch, err := writeScratch(path, text)
+	scratch, err := writeScratch(path, content)
 	if err != nil {
 		return err
 	}
@@ -113,7 +117,7 @@ func replaceFile(path, text string) error {
 }
 
 // writeScratch writes a new file in the folder of another, and returns its path.
-func writeScratch(beside, text string) (string, error) {
+func writeScratch(beside, content string) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(beside), 0o700); err != nil {
 		return "", err
 	}
@@ -121,8 +125,8 @@ func writeScratch(beside, text string) (string, error) {
 	if err != nil {
 		return "", errors.Unwrap(err) // without the scratch file's name
 	}
-	_, err = f.WriteString(text)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+	_, err = f.WriteString(content)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		os.Remove(f.Name())
 		return "", err
 	}

@@ -31,13 +31,10 @@ func (w *wizard) trustHosts(ctx context.Context, pool *remote.Pool, addresses []
 			})
 		}
 		_ = group.Wait()
-		trusted, err := w.decide(ctx, pool, shown)
-		if err != nil {
-			return err
-		}
+		trusted := w.decide(ctx, pool, shown)
 		var next []string
 		for i, key := range shown {
-			if key != nil && trusted[describe(key)] {
+			if key != nil && trusted[idOf(key)] {
 				next = append(next, addresses[i])
 			}
 		}
@@ -46,21 +43,22 @@ func (w *wizard) trustHosts(ctx context.Context, pool *remote.Pool, addresses []
 	return ctx.Err()
 }
 
-func describe(key *remote.HostKey) [3]string { return [3]string{key.Host, key.Type, key.Fingerprint} }
+type keyID struct{ host, algorithm, fingerprint string }
+
+func idOf(key *remote.HostKey) keyID { return keyID{key.Host, key.Type, key.Fingerprint} }
 
 // decide shows keys, some of them nil or repeated, and saves those that are accepted.
-func (w *wizard) decide(ctx context.Context, pool *remote.Pool, keys []*remote.HostKey) (trusted map[[3]string]bool, err error) {
-	trusted = map[[3]string]bool{}
-	keys = slices.DeleteFunc(slices.Clone(keys), func(key *remote.HostKey) bool {
-		if key == nil {
-			return true
+func (w *wizard) decide(ctx context.Context, pool *remote.Pool, shown []*remote.HostKey) map[keyID]bool {
+	var keys []*remote.HostKey
+	seen, trusted := map[keyID]bool{}, map[keyID]bool{}
+	for _, key := range shown {
+		if key != nil && !seen[idOf(key)] {
+			seen[idOf(key)] = true
+			keys = append(keys, key)
 		}
-		_, seen := trusted[describe(key)]
-		trusted[describe(key)] = false
-		return seen
-	})
+	}
 	if len(keys) == 0 || ctx.Err() != nil {
-		return trusted, nil
+		return nil
 	}
 	w.sayf("These host keys are new. On a host, cat /etc/ssh/ssh_host_*.pub | ssh-keygen -lf - shows its true ones.")
 	for _, key := range keys {
@@ -69,16 +67,15 @@ func (w *wizard) decide(ctx context.Context, pool *remote.Pool, keys []*remote.H
 	flagged := func(key *remote.HostKey) bool { return w.TrustNew || slices.Contains(w.Trust, key.Fingerprint) }
 	choice := "each"
 	if len(keys) > 1 && !slices.ContainsFunc(keys, flagged) {
-		if choice, err = w.choose(ctx, "Trust them?", "no", "yes", "no", "each"); err != nil {
-			return nil, err
-		}
+		choice = w.choose(ctx, "Trust them?", "no", "yes", "no", "each")
 	}
 	for _, key := range keys {
 		accept := flagged(key) || choice == "yes"
 		if !accept && choice == "each" {
-			if accept, err = w.confirm(ctx, "Trust the key of "+key.Host+"?", false); err != nil {
-				return nil, err
-			}
+			accept = w.confirm(ctx, "Trust the key of "+key.Host+"?", "no")
+		}
+		if ctx.Err() != nil {
+			break
 		}
 		if !accept {
 			if !w.interactive() {
@@ -90,8 +87,8 @@ func (w *wizard) decide(ctx context.Context, pool *remote.Pool, keys []*remote.H
 			w.complain(fmt.Errorf("%s: %w", key.Host, fleet.ProblemOf(err)))
 			continue
 		}
-		trusted[describe(key)] = true
+		trusted[idOf(key)] = true
 		w.sayf("Added %s to %s", key.Host, key.File)
 	}
-	return trusted, nil
+	return trusted
 }

@@ -23,10 +23,11 @@ const mostOffered = 60
 func (w *wizard) hosts(ctx context.Context) error {
 	w.heading("Hosts")
 	return w.untilItWorks(ctx, func(again bool) (bool, error) {
-		for ask := again; ask || !w.hasSource(); ask = false {
-			if err := w.askHosts(ctx); err != nil {
-				return false, err
-			}
+		if again || !w.hasSource() {
+			w.askHosts(ctx)
+		}
+		if ctx.Err() != nil {
+			return false, nil
 		}
 		cfg, err := w.trial()
 		if err != nil {
@@ -69,7 +70,8 @@ func addressesOf(cfg *config.Config) (addresses []string) {
 	return addresses
 }
 
-func (w *wizard) askHosts(ctx context.Context) error {
+// askHosts asks until there is something to poll.
+func (w *wizard) askHosts(ctx context.Context) {
 	offered := remote.ConfiguredHosts(w.SSHConfig)
 	if len(offered) > 0 && !w.hasSource() {
 		w.sayf("Your ssh config has these. Give their numbers, or all, if you like.")
@@ -89,11 +91,11 @@ func (w *wizard) askHosts(ctx context.Context) error {
 		w.sayf("Write hosts like rarity, node[01-08], user@host:port or localhost. For a cluster, write slurm or gridengine.")
 	}
 	for {
-		typed, err := w.ask(ctx, "GPU hosts", cmp.Or(w.Hosts, w.formerHosts))
-		if err != nil {
-			return err
+		typed, answered := w.ask(ctx, "GPU hosts", cmp.Or(w.Hosts, w.formerHosts))
+		if !answered {
+			return
 		}
-		before, logins := w.Hosts, map[string]*string{"slurm": &w.Slurm, "gridengine": &w.GridEngine}
+		logins := map[string]*string{"slurm": &w.Slurm, "gridengine": &w.GridEngine}
 		var hosts []string
 		words := items(typed)
 		for _, word := range words {
@@ -101,21 +103,16 @@ func (w *wizard) askHosts(ctx context.Context) error {
 				hosts = append(hosts, pick(word, offered)...)
 			}
 		}
-		w.Hosts = strings.Join(hosts, ", ")
-		if _, err := w.trial(); err != nil {
-			w.complain(err)
-			w.Hosts = before
+		if !w.accept(&w.Hosts, strings.Join(hosts, ", ")) {
 			continue
 		}
 		for _, kind := range []string{"slurm", "gridengine"} {
 			if login := logins[kind]; *login != "" || slices.Contains(words, kind) {
-				if err := w.fill(ctx, login, "The host that runs "+kind+"'s commands", cmp.Or(*login, "localhost")); err != nil {
-					return err
-				}
+				w.fill(ctx, login, "The host that runs "+kind+"'s commands", cmp.Or(*login, "localhost"))
 			}
 		}
 		if w.hasSource() {
-			return nil
+			return
 		}
 	}
 }

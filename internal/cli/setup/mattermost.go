@@ -30,14 +30,12 @@ func (w *wizard) mattermost(ctx context.Context) error {
 		if err := w.askAddresses(ctx, again); err != nil {
 			return false, err
 		}
-		if err := w.askTokens(ctx, again); err != nil {
-			return false, err
-		}
+		w.askTokens(ctx, again)
 		if w.adminToken != "" {
 			switch err := w.install(ctx); {
 			case err == nil:
-			case ctx.Err() != nil || errors.Is(err, context.Canceled):
-				return false, context.Canceled
+			case ctx.Err() != nil:
+				return false, ctx.Err()
 			case !w.interactive():
 				return false, fmt.Errorf("%w: %w", ErrRefused, err)
 			default:
@@ -52,21 +50,20 @@ func (w *wizard) mattermost(ctx context.Context) error {
 func (w *wizard) askAddresses(ctx context.Context, again bool) error {
 	for ask := again || w.MattermostURL == ""; ; ask = true {
 		if ask {
-			if err := w.fill(ctx, &w.MattermostURL, "Mattermost's address, like https://chat.example.org", w.MattermostURL); err != nil {
-				return err
-			}
+			w.fill(ctx, &w.MattermostURL, "Mattermost's address, like https://chat.example.org", w.MattermostURL)
 		}
 		_, err := platform.BaseURL("Mattermost's address", w.MattermostURL)
+		if ctx.Err() != nil || (err != nil && !w.interactive()) {
+			return cmp.Or(ctx.Err(), err)
+		}
 		if err == nil {
 			break
-		} else if !w.interactive() {
-			return err
 		}
 		w.complain(err)
 		w.MattermostURL = ""
 	}
-	before := w.PublicURL
-	if w.interactive() && (again || w.PublicURL == "" && w.Token == "") {
+	before, isNewBot := w.PublicURL, w.PublicURL == "" && w.Token == ""
+	if w.interactive() && (again || isNewBot) {
 		host, _ := os.Hostname()
 		_, port, _ := net.SplitHostPort(w.listen())
 		suggestion := "http://" + net.JoinHostPort(host, port)
@@ -74,37 +71,35 @@ func (w *wizard) askAddresses(ctx context.Context, again bool) error {
 			suggestion = cmp.Or(w.PublicURL, none)
 		}
 		w.sayf("For /gpus and buttons, Mattermost must reach the bot. With none, people talk to it by DM.")
-		if err := w.fill(ctx, &w.PublicURL, "The bot's address, as Mattermost sees it", suggestion); err != nil {
-			return err
-		}
+		w.fill(ctx, &w.PublicURL, "The bot's address, as Mattermost sees it", suggestion)
 	}
-	return w.chooseListen(ctx, again && w.PublicURL != before)
+	w.chooseListen(ctx, again && w.PublicURL != before)
+	return ctx.Err()
 }
 
-func (w *wizard) askTokens(ctx context.Context, again bool) error {
-	if !w.interactive() || !again && w.adminToken+w.Token != "" {
-		return nil
+func (w *wizard) askTokens(ctx context.Context, again bool) {
+	needed := again || w.adminToken+w.Token == ""
+	if !needed || !w.interactive() {
+		return
 	}
 	w.sayf("With a system admin's token, from Profile, Security, Personal Access Tokens, init creates the bot. It doesn't keep that token.")
-	if err := w.secret(ctx, &w.adminToken, "Admin token, or nothing if the bot was made by hand"); err != nil {
-		return err
-	}
+	w.secret(ctx, &w.adminToken, "Admin token, or nothing if the bot was made by hand")
 	if w.adminToken != "" {
-		return w.fill(ctx, &w.Teams, "The teams that get the bot, if the server has several", w.Teams)
+		w.fill(ctx, &w.Teams, "The teams that get the bot, if the server has several", w.Teams)
+		return
 	}
-	if err := w.secret(ctx, &w.Token, "The bot account's token"); err != nil || w.PublicURL == "" {
-		return err
+	w.secret(ctx, &w.Token, "The bot account's token")
+	if w.PublicURL != "" {
+		w.secret(ctx, &w.CommandTokens, "The slash command's token")
 	}
-	return w.secret(ctx, &w.CommandTokens, "The slash command's token")
 }
 
 func (w *wizard) install(ctx context.Context) error {
 	o := mattermost.SetupOptions{URL: w.MattermostURL, AdminToken: w.adminToken, Teams: items(w.Teams), PublicURL: w.PublicURL, Replace: w.TakeCommand}
 	made, err := mattermost.Setup(ctx, o)
 	if errors.Is(err, mattermost.ErrCommandTaken) {
-		yes, askErr := w.confirm(ctx, "A /gpus command already points at another address. Point it at this bot?", false)
-		if !yes {
-			return cmp.Or(askErr, fmt.Errorf("%w (--take-command replaces it)", err))
+		if !w.confirm(ctx, "A /gpus command already points at another address. Point it at this bot?", "no") {
+			return fmt.Errorf("%w (--take-command replaces it)", err)
 		}
 		o.Replace = true
 		made, err = mattermost.Setup(ctx, o)

@@ -17,7 +17,7 @@ import (
 
 // ensureKey offers to make an SSH key for an account that has none, as a new
 // service account or a container's volume does not.
-func (w *wizard) ensureKey(ctx context.Context, pool *remote.Pool, addresses []string) (err error) {
+func (w *wizard) ensureKey(ctx context.Context, pool *remote.Pool, addresses []string) error {
 	path := filepath.Join(home(), ".ssh", "id_ed25519")
 	i := slices.IndexFunc(addresses, func(address string) bool { return address != "localhost" })
 	if i < 0 || w.SSHKey != "" || exists(path) || exists(path+".pub") {
@@ -26,20 +26,16 @@ func (w *wizard) ensureKey(ctx context.Context, pool *remote.Pool, addresses []s
 	if _, err := pool.PublicKeys(ctx, addresses[i]); err == nil {
 		return nil
 	}
-	if !w.MakeKey {
-		if yes, err := w.confirm(ctx, "This account has no SSH key that gpubot can use. Make "+path+"?", true); !yes {
-			return err
-		}
+	if !w.MakeKey && !w.confirm(ctx, "This account has no SSH key that gpubot can use. Make "+path+"?", "yes") {
+		return ctx.Err()
 	}
 	if err := makeKey(path); err != nil {
 		return fmt.Errorf("can't make the key %s: %w", path, err)
 	}
 	w.sayf("Made %s", path)
 	w.showKey(ctx, pool, addresses[i])
-	if w.interactive() {
-		_, err = w.ask(ctx, "Press Enter when it is there", "")
-	}
-	return err
+	w.ask(ctx, "Press Enter when it is there", "")
+	return ctx.Err()
 }
 
 func makeKey(path string) error {

@@ -13,16 +13,18 @@ import (
 // people asks who runs the bot, and how logins become chat users.
 func (w *wizard) people(ctx context.Context) error {
 	cfg, platforms, err := w.platforms()
-	if err != nil || len(platforms.Chats) == 0 || !w.interactive() && w.Admin == "" {
+	canHaveAdmin := w.interactive() || w.Admin != ""
+	if err != nil || len(platforms.Chats) == 0 || !canHaveAdmin {
 		return err
 	}
 	w.heading("People")
 	var email string
 	err = w.untilItWorks(ctx, func(again bool) (bool, error) {
 		if again || w.Admin == "" {
-			if err := w.fill(ctx, &w.Admin, "Your e-mail address or user id in chat, to be the bot's admin", w.Admin); err != nil || w.Admin == "" {
-				return true, err
-			}
+			w.fill(ctx, &w.Admin, "Your e-mail address or user id in chat, to be the bot's admin", w.Admin)
+		}
+		if w.Admin == "" || ctx.Err() != nil {
+			return true, nil
 		}
 		entry := w.Admin
 		p, err := doctor.Find(ctx, cfg, platforms, entry)
@@ -43,5 +45,6 @@ func (w *wizard) people(ctx context.Context) error {
 	}
 	_, domain, _ := strings.Cut(email, "@")
 	w.sayf("If the login alice is alice@DOMAIN in chat, the bot can find everyone. With none, each types /gpus iam LOGIN once.")
-	return w.fill(ctx, &w.EmailDomain, "That domain", message.Clean(cmp.Or(domain, none)))
+	w.fill(ctx, &w.EmailDomain, "That domain", message.Clean(cmp.Or(domain, none)))
+	return nil
 }

@@ -37,12 +37,12 @@ var (
 	place    = regexp.MustCompile(`(?m)^.*?` + scratchPrefix + `\d+(:\d+)?: `)
 )
 
-// scalar writes text so that YAML reads it back unchanged.
-func scalar(text string) string {
-	if bare.MatchString(text) && !keywords.MatchString(text) {
-		return text
+// scalar writes s so that YAML reads it back unchanged.
+func scalar(s string) string {
+	if bare.MatchString(s) && !keywords.MatchString(s) {
+		return s
 	}
-	return strconv.Quote(text)
+	return strconv.Quote(s)
 }
 
 // clusterName names a cluster after its login host.

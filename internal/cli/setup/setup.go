@@ -4,12 +4,15 @@
 package setup
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"reflect"
+
+	"cmp"
 
 	"gpubot/bot/terminal"
 	"gpubot/internal/cli/doctor"
@@ -37,7 +40,7 @@ type Options struct {
 	Style    terminal.Style
 }
 
-// ErrRefused marks a failure that lies with a server, and not with the answers' form.
+// ErrRefused marks a failure that is a server's refusal, and not a malformed answer.
 var ErrRefused = errors.New("no config was written")
 
 type wizard struct {
@@ -51,7 +54,9 @@ type wizard struct {
 
 // Run writes the config, says what to do next, and returns the doctor's report on it.
 func Run(ctx context.Context, o Options) (doctor.Report, error) {
-	w := &wizard{Options: o, console: newConsole(o.Terminal, o.Out, o.Style)}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	w := &wizard{Options: o, console: &console{o.Terminal, bufio.NewReader(o.Terminal), o.Out, o.Style, stop}}
 	keep, err := w.begin(ctx)
 	if err == nil && !keep {
 		err = w.interview(ctx)
@@ -90,8 +95,8 @@ func (w *wizard) begin(ctx context.Context) (keep bool, err error) {
 	case err != nil || w.Force:
 		return false, nil
 	case w.interactive():
-		replace, err := w.confirm(ctx, w.Path+" exists. Replace it, and keep a copy?", false)
-		return !replace, err
+		replace := w.confirm(ctx, w.Path+" exists. Replace it, and keep a copy?", "no")
+		return !replace, ctx.Err()
 	case w.User && reflect.ValueOf(w.Answers).IsZero():
 		return true, nil
 	}
@@ -109,7 +114,7 @@ func (w *wizard) interview(ctx context.Context) error {
 		return err
 	}
 	for _, step := range []func(context.Context) error{w.hosts, w.chat, w.people} {
-		err := step(ctx)
+		err := cmp.Or(step(ctx), ctx.Err())
 		saved := w.saveDraft()
 		if err != nil {
 			if saved {
@@ -137,29 +142,33 @@ func (w *wizard) untilItWorks(ctx context.Context, try func(again bool) (bool, e
 		if worked, err := try(again); worked || err != nil || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		}
-		if retry, err := w.confirm(ctx, "Try again? With no, init carries on.", true); !retry || err != nil {
-			return err
+		if !w.confirm(ctx, "Try again? With no, init carries on.", "yes") {
+			return ctx.Err()
 		}
 	}
 }
 
 // fill asks for an answer until the config accepts it. "none" leaves it empty.
-func (w *wizard) fill(ctx context.Context, answer *string, question, suggestion string) error {
-	for before := *answer; w.interactive(); {
-		typed, err := w.ask(ctx, question, suggestion)
-		if err != nil {
-			return err
-		}
-		*answer = typed
+func (w *wizard) fill(ctx context.Context, answer *string, question, suggestion string) {
+	for {
+		typed, answered := w.ask(ctx, question, suggestion)
 		if typed == none {
-			*answer = ""
+			typed = ""
 		}
-		_, err = w.trial()
-		if err == nil {
-			break
+		if !answered || w.accept(answer, typed) {
+			return
 		}
+	}
+}
+
+// accept sets an answer if the config can hold it, and otherwise says why not.
+func (w *wizard) accept(answer *string, value string) bool {
+	before := *answer
+	*answer = value
+	_, err := w.trial()
+	if err != nil {
 		w.complain(err)
 		*answer = before
 	}
-	return nil
+	return err == nil
 }

@@ -21,8 +21,9 @@ func (w *wizard) slack(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := w.chooseListen(ctx, false); err != nil {
-		return err
+	w.chooseListen(ctx, false)
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
 	if w.BotToken == "" || *second == "" {
 		w.sayf("1. At https://api.slack.com/apps, choose Create New App, From a manifest, and paste this on the YAML tab:\n")
@@ -33,15 +34,12 @@ func (w *wizard) slack(ctx context.Context) error {
 			w.sayf("If the app must wait for approval, press Ctrl-C: init will carry on from here.")
 		}
 	}
-	return w.untilItWorks(ctx, func(again bool) (_ bool, err error) {
+	return w.untilItWorks(ctx, func(again bool) (bool, error) {
 		if again || *second == "" {
-			err = w.secret(ctx, second, name)
+			w.secret(ctx, second, name)
 		}
-		if err == nil && (again || w.BotToken == "") {
-			err = w.secret(ctx, &w.BotToken, "Bot User OAuth Token, xoxb-…")
-		}
-		if err != nil {
-			return false, err
+		if again || w.BotToken == "" {
+			w.secret(ctx, &w.BotToken, "Bot User OAuth Token, xoxb-…")
 		}
 		if strings.HasPrefix(w.BotToken, "xapp-") && strings.HasPrefix(w.AppToken, "xoxb-") {
 			w.BotToken, w.AppToken = w.AppToken, w.BotToken

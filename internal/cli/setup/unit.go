@@ -14,14 +14,14 @@ import (
 func unitPath() string { return filepath.Join(configHome(), "systemd", "user", "gpubot.service") }
 
 // unit returns the user unit, and whether writing it would replace another unasked.
-func (w *wizard) unit() (text string, clash bool, err error) {
+func (w *wizard) unit() (content string, clash bool, err error) {
 	program, err := os.Executable()
 	if err != nil {
 		return "", false, fmt.Errorf("can't tell where gpubot is, to name it in the unit: %w", err)
 	}
-	text = configs.UserUnit(program, w.Path)
+	content = configs.UserUnit(program, w.Path)
 	old, _ := os.ReadFile(unitPath()) // one that can't be read is not the same
-	return text, !w.Force && exists(unitPath()) && string(old) != text, nil
+	return content, !w.Force && exists(unitPath()) && string(old) != content, nil
 }
 
 // checkUnit finds, before anything has changed, what would stop writeUnit.
@@ -37,14 +37,12 @@ func (w *wizard) checkUnit() error {
 }
 
 func (w *wizard) writeUnit(ctx context.Context) error {
-	text, clash, err := w.unit()
+	content, clash, err := w.unit()
 	if err != nil {
 		return err
 	}
-	if clash {
-		if yes, err := w.confirm(ctx, unitPath()+" exists. Replace it, and keep a copy?", false); !yes {
-			return err
-		}
+	if clash && !w.confirm(ctx, unitPath()+" exists. Replace it, and keep a copy?", "no") {
+		return ctx.Err()
 	}
-	return w.write(unitPath(), text)
+	return w.write(unitPath(), content)
 }
