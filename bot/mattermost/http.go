@@ -111,14 +111,12 @@ func (a *Adapter) servePress(w http.ResponseWriter, r *http.Request, h platform.
 			}
 			return err == nil
 		}
-		if reply.Public != nil && !sent(channel, *reply.Public) {
-			reply.Private = platform.NotShared(reply.Private)
-		}
+		private := reply.Share(func(m message.Message) bool { return sent(channel, m) })
 		// The answer to a press is text only, but in a DM a post can carry buttons.
 		answer := model.PostActionIntegrationResponse{SkipSlackParsing: true}
-		needsPost := channel.ID == "" && len(reply.Private.Buttons) > 0
-		if !needsPost || !sent(message.Address{ID: p.UserID}, reply.Private) {
-			answer.EphemeralText = a.render(reply.Private, a.postSize(ctx), false).Text
+		needsPost := channel.ID == "" && len(private.Buttons) > 0
+		if !needsPost || !sent(message.Address{ID: p.UserID}, private) {
+			answer.EphemeralText = a.render(private, a.postSize(ctx), false).Text
 		}
 		if err := platform.WriteJSON(w, answer); err != nil {
 			a.log.Warn("can't answer a button", "from", r.RemoteAddr, "error", err)

@@ -31,12 +31,7 @@ type Adapter struct {
 	known         atomic.Pointer[server]
 }
 
-var _ interface {
-	platform.Adapter
-	platform.Checker
-	platform.Pinner
-	platform.Uploader
-} = (*Adapter)(nil)
+var _ platform.Complete = (*Adapter)(nil)
 
 // server is what the adapter learns from the server at each connection.
 type server struct {

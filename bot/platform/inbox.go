@@ -92,9 +92,12 @@ func (in *Inbox) remember(id string, account people.Account) {
 	in.known[id] = knownAccount{account, now.Add(accountLife)}
 }
 
-// NotShared is added to a private reply whose public part could not be posted.
-func NotShared(m message.Message) message.Message {
-	m.Blocks = slices.Clip(m.Blocks)
-	m.Sayf("I couldn't post this in the channel, so only you can see it.")
-	return m
+// Share posts a reply's public part, if it has one, and returns the private part, which says so if that failed.
+func (r Reply) Share(post func(message.Message) bool) message.Message {
+	private := r.Private
+	if r.Public != nil && !post(*r.Public) {
+		private.Blocks = slices.Clip(private.Blocks)
+		private.Sayf("I couldn't post this in the channel, so only you can see it.")
+	}
+	return private
 }

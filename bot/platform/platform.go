@@ -90,3 +90,11 @@ type Uploader interface {
 	// Upload sends a PNG as a message of its own. Its errors are as for Send.
 	Upload(ctx context.Context, to message.Address, filename, title string, png []byte) error
 }
+
+// Complete is an Adapter with every optional part.
+type Complete interface {
+	Adapter
+	Checker
+	Pinner
+	Uploader
+}

@@ -47,10 +47,8 @@ func (a *Adapter) respond(ctx context.Context, responseURL string, reply platfor
 		}
 		return err == nil
 	}
-	if reply.Public != nil && !send(inChannel, *reply.Public) {
-		reply.Private = platform.NotShared(reply.Private)
-	}
-	send(ephemeral, reply.Private)
+	private := reply.Share(func(m message.Message) bool { return send(inChannel, m) })
+	send(ephemeral, private)
 }
 
 func (a *Adapter) trusted(responseURL string) bool {

@@ -33,12 +33,7 @@ type Adapter struct {
 	self          atomic.Pointer[slack.AuthTestResponse]
 }
 
-var _ interface {
-	platform.Adapter
-	platform.Checker
-	platform.Pinner
-	platform.Uploader
-} = (*Adapter)(nil)
+var _ platform.Complete = (*Adapter)(nil)
 
 // scopes are the bot token's scopes that the adapter uses.
 var scopes = []string{"channels:join", "chat:write", "commands", "files:write", "im:history", "im:write", "pins:write", "users:read", "users:read.email"}
@@ -51,8 +46,6 @@ func New(cfg *config.Config, log *slog.Logger) (*Adapter, error) {
 	switch {
 	case botToken == "":
 		return nil, errors.New("slack.bot_token is missing: copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page")
-	case strings.HasPrefix(botToken, "xapp-") || strings.HasPrefix(appToken, "xoxb-"):
-		return nil, errors.New("the Slack tokens are mixed up: slack.bot_token starts with xoxb-, and slack.app_token with xapp-, so swap them")
 	case appToken == "" && c.SigningSecret == "":
 		return nil, errors.New("slack needs app_token (for Socket Mode) or signing_secret (for HTTP): both are on the app's Basic Information page")
 	}

@@ -17,7 +17,6 @@ import (
 func TestBadOptionsAreRefusedWithTheirFix(t *testing.T) {
 	for want, o := range map[string]config.Slack{
 		"Bot User OAuth Token":  {AppToken: "xapp-1"},
-		"swap them":             {BotToken: "xapp-1", AppToken: "xoxb-1"},
 		"signing_secret":        {BotToken: "xoxb-1"},
 		"slack.api_url must be": {BotToken: "xoxb-1", AppToken: "xapp-1", APIURL: "slack"},
 	} {

@@ -77,8 +77,9 @@ func newPlan(cfg *config.Config, pool *remote.Pool, overrides Overrides, platfor
 		if err := remote.CheckAddress(h.Address); err != nil {
 			return nil, fmt.Errorf("host %s: %w", h.Name, fleet.ProblemOf(err))
 		}
+		_, alias, _ := text.SplitAddress(h.Address)
 		p.hosts = append(p.hosts, fleet.Info{
-			Name: h.Name, Alias: hostOf(h.Address), Login: p.login(h.Address), Tags: h.Tags, Notes: h.Notes, Speed: h.Speed, Toolkits: h.Toolkits,
+			Name: h.Name, Alias: alias, Login: p.login(h.Address), Tags: h.Tags, Notes: h.Notes, Speed: h.Speed, Toolkits: h.Toolkits,
 		})
 		p.add(fleet.SSH, h.Name, probe.New(h.Name, p.runner(h.Address), &nvidia.Reader{}), spec{every: cfg.Poll, address: h.Address})
 	}
@@ -153,11 +154,6 @@ func (p *plan) login(address string) string {
 		address = name
 	}
 	return paste.Login(address)
-}
-
-func hostOf(address string) string {
-	_, host, _ := text.SplitAddress(address)
-	return host
 }
 
 func (p *plan) azureOptions(c config.Azure) azure.Options {

@@ -19,13 +19,13 @@ var (
 	hostPort = regexp.MustCompile(`^(?:\[([\da-fA-F:.]+(?:%[\w.-]+)?)\]|([^:]*))(?::(\d+))?$`)
 )
 
-func parseAddress(text string) (address, error) {
+func parseAddress(typed string) (address, error) {
 	var a address
-	rest := text
-	if i := strings.LastIndex(text, "@"); i >= 0 {
-		a.user, rest = text[:i], text[i+1:]
+	rest := typed
+	if i := strings.LastIndex(typed, "@"); i >= 0 {
+		a.user, rest = typed[:i], typed[i+1:]
 		if !safeUser.MatchString(a.user) {
-			return a, fmt.Errorf(`%s has a login that isn't safe to give to ssh; use letters, digits, ".", "_" and "-"`, quote(text))
+			return a, fmt.Errorf(`%s has a login that isn't safe to give to ssh; use letters, digits, ".", "_" and "-"`, quote(typed))
 		}
 	}
 	if isIPv6(rest) {
@@ -34,13 +34,13 @@ func parseAddress(text string) (address, error) {
 	m := hostPort.FindStringSubmatch(rest)
 	switch {
 	case strings.ContainsAny(rest, " \t\n"):
-		return a, fmt.Errorf(`%s has a space in it; put commas between hosts, or "- " before each, at the same indentation`, quote(text))
+		return a, fmt.Errorf(`%s has a space in it; put commas between hosts, or "- " before each, at the same indentation`, quote(typed))
 	case m == nil, m[1] != "" && !isIPv6(m[1]):
-		return a, fmt.Errorf("%s is not a host; write host, host:port or user@host:port", quote(text))
+		return a, fmt.Errorf("%s is not a host; write host, host:port or user@host:port", quote(typed))
 	case m[1] == "" && !safeHost.MatchString(m[2]):
-		return a, fmt.Errorf(`%s isn't safe to give to ssh; a host has letters, digits, ".", "_" and "-", and starts with a letter or digit`, quote(text))
+		return a, fmt.Errorf(`%s isn't safe to give to ssh; a host has letters, digits, ".", "_" and "-", and starts with a letter or digit`, quote(typed))
 	case m[3] != "" && !isPort(m[3], 1):
-		return a, fmt.Errorf("%s has no valid port; use 1 to 65535", quote(text))
+		return a, fmt.Errorf("%s has no valid port; use 1 to 65535", quote(typed))
 	}
 	a.host, a.port = m[1]+m[2], m[3]
 	return a, nil
@@ -60,13 +60,13 @@ func (a address) String() string {
 	return s
 }
 
-func isIPv6(text string) bool {
-	ip, err := netip.ParseAddr(text)
+func isIPv6(typed string) bool {
+	ip, err := netip.ParseAddr(typed)
 	return err == nil && ip.Is6()
 }
 
-func isPort(text string, least uint64) bool {
-	n, err := strconv.ParseUint(text, 10, 16)
+func isPort(typed string, least uint64) bool {
+	n, err := strconv.ParseUint(typed, 10, 16)
 	return err == nil && n >= least
 }
 

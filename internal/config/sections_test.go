@@ -71,6 +71,7 @@ func TestABadPlatformNamesItsLineAndCause(t *testing.T) {
 	refuses(t, []refusal{
 		{"slack:\n  bot_token: xoxb-1", "2", "app_token or signing_secret"},
 		{"slack:\n  bot_token: xapp-1\n  signing_secret: s", "2", "goes in app_token"},
+		{"slack:\n  bot_token: xoxb-1\n  app_token: xoxb-2", "3", "goes in bot_token"},
 		{"slack:\n  bot_token: xoxb-1\n  app_token: …", "3", "copy the token again"},
 		{"mattermost:\n  token: t", "2", "needs url"},
 		{"email:\n  from: a@example.org\n  smtp: smtp.example.org", "3", "a host and a port"},

@@ -2,8 +2,10 @@ package people
 
 import (
 	"cmp"
-	"fmt"
+	"strings"
 	"time"
+
+	"gpubot/internal/config"
 )
 
 // Hours is a daily span, in minutes after midnight. It is empty if From equals To.
@@ -12,12 +14,7 @@ type Hours struct {
 	To   int `json:"to"`
 }
 
-func (h Hours) String() string {
-	if h.From == h.To {
-		return "off"
-	}
-	return fmt.Sprintf("%02d:%02d–%02d:%02d", h.From/60, h.From%60, h.To/60, h.To%60)
-}
+func (h Hours) String() string { return strings.ReplaceAll(config.QuietHours(h).String(), "-", "–") }
 
 // Zone is the person's time zone, or the lab's. The person may be nil.
 func (d *Directory) Zone(p *Person) *time.Location {
@@ -42,7 +39,7 @@ func (d *Directory) QuietHours(p *Person) Hours {
 	if p != nil && p.Quiet != nil {
 		return *p.Quiet
 	}
-	return Hours{From: d.cfg.QuietHours.From, To: d.cfg.QuietHours.To}
+	return Hours(d.cfg.QuietHours)
 }
 
 // SetQuietHours records the person's choice; nil goes back to the lab's.
