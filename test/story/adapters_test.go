@@ -36,7 +36,7 @@ func TestWhatTheAdaptersSay(t *testing.T) {
 
 	s.chat.show("to a stranger", "", ask(s.chat, "UNOBODY"))
 	s.chat.show("when the look-up fails", "", ask(downFinder{}, "UALICE"))
-	s.chat.show("when the channel refuses it", "", platform.NotShared(offer))
+	s.chat.show("when the channel refuses it", "", platform.Reply{Private: offer, Public: &offer}.Share(func(message.Message) bool { return false }))
 	s.chat.show("with room for one button", "", platform.Fit(offer, oneButton))
 	s.chat.show("where no button can be pressed", "", platform.WithTypedFallbacks(offer, false))
 
