@@ -14,7 +14,8 @@ import (
 // faster than encoding/xml the scanner reads the whole XML, and how many times
 // faster a poll's trimmed output becomes a report.
 func BenchmarkParse(b *testing.B) {
-	host := sim.NewLab(time.Now).Add(sim.HostSpec{Name: "a", Filler: simlab.Filler, Cards: sim.Cards(8, sim.CardSpec{Model: "Tesla T4", TotalMiB: 15109})})
+	host := simlab.NewLab(time.Now).Add(sim.HostSpec{Name: "a", Cards: sim.Cards(8, sim.CardSpec{Model: "Tesla T4", TotalMiB: 15109})})
+	host.Filler = simlab.Filler
 	h := newHost(b)
 	for i := range 8 {
 		h.proc(testProc{pid: host.Start(sim.Proc{Command: "python", GPUs: []int{i}, MemoryMiB: 900}), uid: 2001})

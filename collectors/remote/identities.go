@@ -2,6 +2,8 @@ package remote
 
 import (
 	"context"
+	"crypto/ed25519"
+	"encoding/pem"
 	"errors"
 	"net"
 	"os"
@@ -177,4 +179,18 @@ func (p *Pool) PublicKeys(ctx context.Context, address string) ([]string, error)
 		return nil, keys.missing(nil)
 	}
 	return lines, nil
+}
+
+// NewKey makes an Ed25519 key, and the content of its private file.
+func NewKey(comment string) (key ssh.Signer, file []byte, err error) {
+	_, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	block, err := ssh.MarshalPrivateKey(private, comment)
+	if err != nil {
+		return nil, nil, err
+	}
+	key, err = ssh.NewSignerFromKey(private)
+	return key, pem.EncodeToMemory(block), err
 }

@@ -11,16 +11,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"gpubot/internal/sim"
 	"gpubot/test/testbed/binary"
 	"gpubot/test/testbed/gpuhost"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/sshd"
 )
 
 func TestFreeAndStatusExitCodes(t *testing.T) {
 	t.Parallel()
 	l := startLab(t)
-	must(t, l.Host("snips").SetFault(sim.Refuses))
+	must(t, l.Host("snips").SetFault(simlab.Refuses))
 	for _, c := range []struct {
 		hosts, args string
 		code        int
@@ -94,7 +94,7 @@ func TestALongSelectorIsRefusedBeforeAnyPoll(t *testing.T) {
 func TestJSONHasThePromisedShape(t *testing.T) {
 	t.Parallel()
 	l := startLab(t)
-	must(t, l.Host("snips").SetFault(sim.DriverMismatch))
+	must(t, l.Host("snips").SetFault(simlab.DriverMismatch))
 	type process struct {
 		PID    int    `json:"pid"`
 		User   string `json:"user"`
@@ -139,7 +139,7 @@ func TestJSONHasThePromisedShape(t *testing.T) {
 func TestStatusOfOneHostIsPlainInAPipe(t *testing.T) {
 	t.Parallel()
 	l := startLab(t)
-	must(t, l.Host("snips").SetFault(sim.HangsHandshake))
+	must(t, l.Host("snips").SetFault(simlab.HangsHandshake))
 	config := writeFile(t, t.TempDir(), "lab.yaml", "ssh: {timeout: 1h, config: "+l.sshConfig+"}", `hosts: [snips, {name: rarity, notes: "Scratch is /data"}]`)
 	r := expect(t, binary.Finish(t, with(gpubot(t, "status", "rarity"), "GPUBOT_CONFIG="+config, "TERM=xterm")), 0,
 		"Driver 535.183.01", "CUDA toolkits: 11.8, 12.2", "Load 0.0", "GB of RAM free", "Scratch is /data")

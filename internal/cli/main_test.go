@@ -19,6 +19,7 @@ import (
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/binary"
 	"gpubot/test/testbed/gpuhost"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/sshd"
 )
 
@@ -146,13 +147,13 @@ func job(login string, gpus ...int) sim.Proc {
 
 // lab is the first site, simulated. Alice is on thunderlane:2.
 type lab struct {
-	*sim.Lab
+	*simlab.Lab
 	t         *testing.T
 	sshConfig string
 }
 
 func startLab(t *testing.T) *lab {
-	l := &lab{Lab: sim.FirstSite(time.Now), t: t}
+	l := &lab{Lab: simlab.FirstSite(time.Now), t: t}
 	l.Host("thunderlane").Start(job("alice", 2))
 	config, stop, err := l.Serve(t.TempDir())
 	must(t, err)
@@ -190,7 +191,7 @@ func (l *lab) serve(hosts string, lines ...string) *binary.Bot {
 // box makes this machine a GPU host, for commands with its nvidia-smi in their
 // PATH. Its cards have UUIDs of their own, since locks span the machine.
 type box struct {
-	*sim.Host
+	*simlab.Host
 	t *testing.T
 	// dir is open to every account.
 	dir string
@@ -200,7 +201,7 @@ func newBox(t *testing.T, cards int) *box {
 	if runtime.GOOS != "linux" {
 		testbed.Skip(t, "Linux")
 	}
-	b := &box{t: t, dir: sshd.Dir(t), Host: sim.NewLab(time.Now).Add(sim.HostSpec{Name: rand.Text(), Cards: sim.Cards(cards, gpuhost.T4)})}
+	b := &box{t: t, dir: sshd.Dir(t), Host: simlab.NewLab(time.Now).Add(sim.HostSpec{Name: rand.Text(), Cards: sim.Cards(cards, gpuhost.T4)})}
 	// A script that is written while tests fork may be "busy" when it is run.
 	source := writeFile(t, b.dir, "source", "#!/bin/sh", `[ "$*" = '-q -x' ] || exit 2`, "exec cat "+b.path("xml"))
 	must(t, exec.Command("install", source, b.path("nvidia-smi")).Run())

@@ -18,6 +18,7 @@ import (
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/binary"
 	"gpubot/test/testbed/gpuhost"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/sshd"
 )
 
@@ -124,7 +125,7 @@ func TestStatusInATerminalHasColourAndBarsAndFits(t *testing.T) {
 func TestASlowSweepShowsProgressAndEndsAtCtrlC(t *testing.T) {
 	t.Parallel()
 	l := startLab(t)
-	must(t, l.Host("snips").SetFault(sim.HangsHandshake))
+	must(t, l.Host("snips").SetFault(simlab.HangsHandshake))
 	term := inTerminal(t, l.command("rarity,thunderlane,snips", "free", "--timeout", "1h"), 80, 24)
 	term.shows("(2/3)")
 	term.press("\x03")
@@ -146,7 +147,7 @@ func TestWatchRedrawsWithinTheScreen(t *testing.T) {
 	if strings.Count(small, "\n") >= 8 {
 		t.Errorf("it scrolls:\n%s", small)
 	}
-	must(t, l.Host("wildfire").SetFault(sim.DriverMismatch))
+	must(t, l.Host("wildfire").SetFault(simlab.DriverMismatch))
 	term.frame("8 unknown")
 	term.press("\x03")
 	has(t, term.end(), "\x1b[?1049l")

@@ -6,14 +6,14 @@ import (
 	"testing"
 	"time"
 
-	"gpubot/internal/sim"
 	"gpubot/test/testbed/binary"
+	"gpubot/test/testbed/simlab"
 )
 
 func TestWaitAnswersAtOnceIfAMatchIsFree(t *testing.T) {
 	t.Parallel()
 	l := startLab(t)
-	must(t, l.Host("snips").SetFault(sim.HangsHandshake))
+	must(t, l.Host("snips").SetFault(simlab.HangsHandshake))
 	r := expect(t, l.run("thunderlane,snips", "wait", "2", "t4", "--settle", "1h"), 0)
 	has(t, r.Out, "ssh thunderlane", "CUDA_VISIBLE_DEVICES=0,1")
 	r = expect(t, l.run("thunderlane", "wait", "--json", "--timeout", "0"), 0)
@@ -45,11 +45,11 @@ func TestWaitSitsOutAPauseBetweenRuns(t *testing.T) {
 func TestWaitOutlastsAFailingHost(t *testing.T) {
 	t.Parallel()
 	l := startLab(t)
-	must(t, l.Host("rarity").SetFault(sim.DriverMismatch))
+	must(t, l.Host("rarity").SetFault(simlab.DriverMismatch))
 	p := binary.Start(t, l.command("rarity", "wait", "rarity:0", "--poll", "500ms", "--settle", "1h"))
 	says(t, p, "rarity:")
 	l.polled("rarity", 2)
-	must(t, l.Host("rarity").SetFault(sim.NoFault))
+	must(t, l.Host("rarity").SetFault(simlab.NoFault))
 	ends(t, p, 0, "ssh rarity")
 	equal(t, strings.Count(p.Log(), "Waiting for"), 1)
 }
@@ -57,7 +57,7 @@ func TestWaitOutlastsAFailingHost(t *testing.T) {
 func TestWaitGivesUp(t *testing.T) {
 	t.Parallel()
 	l := startLab(t)
-	must(t, l.Host("snips").SetFault(sim.Refuses))
+	must(t, l.Host("snips").SetFault(simlab.Refuses))
 	expect(t, l.run("thunderlane", "wait", "3", "--timeout", "0"), 1, "timed out after 0s, waiting for 3 GPUs")
 	r := expect(t, l.run("thunderlane,snips", "wait", "3", "--timeout", "5s", "--json"), 1, "timed out after 5s", "snips:")
 	equal(t, r.Out, `{"hosts":[],"clusters":[]}`+"\n")

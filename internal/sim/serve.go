@@ -2,70 +2,81 @@ package sim
 
 import (
 	"bytes"
-	"crypto/ed25519"
-	"encoding/pem"
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"path/filepath"
-	"sync"
+
+	"gpubot/collectors/remote"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// server is what the hosts of one call of Serve share.
-type server struct {
-	config  *ssh.ServerConfig
-	running sync.WaitGroup
-	// addresses holds its hosts' addresses, the only places that they forward to.
-	addresses sync.Map
+// Port is a host as its SSH server shows it.
+type Port struct {
+	Name     string
+	Listener net.Listener
+	// Probe answers one run of the probe. ctx ends when the client leaves.
+	Probe func(ctx context.Context, out io.Writer, marker string) (status uint32)
+	// Jump, if set, serves a request to connect to another host.
+	Jump func(ssh.NewChannel)
 }
 
-// Serve gives each of the lab's present hosts a port on loopback. In dir it
-// writes a new key, a known_hosts file, and an ssh config with an alias for each
-// host, whose path it returns. stop closes every port and connection, and waits.
-func (l *Lab) Serve(dir string) (config string, stop func(), err error) {
+// Serve gives each host a port on loopback, and serves them as the function Serve does.
+func (l Lab) Serve(dir string) (config string, stop func(), err error) {
+	var ports []Port
+	for _, h := range l {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return "", nil, fmt.Errorf("can't serve the simulated host %s: %w", h.Name(), err)
+		}
+		ports = append(ports, Port{Name: h.Name(), Listener: listener, Probe: h.probe})
+	}
+	return Serve(dir, ports)
+}
+
+func (h *Host) probe(_ context.Context, out io.Writer, marker string) (status uint32) {
+	_, _ = out.Write(h.Answer().Output(marker)) // It fails only if the client has left.
+	return 0
+}
+
+// Serve answers SSH on the ports. In dir it writes a new key, a known_hosts file,
+// and an ssh config with an alias for each host, whose path it returns. stop
+// closes every port and connection, and waits.
+func Serve(dir string, ports []Port) (config string, stop func(), err error) {
 	dir, err = filepath.Abs(dir)
 	if err != nil {
 		return "", nil, err
 	}
-	hostKey, _, hostErr := newKey()
-	userKey, userPEM, userErr := newKey()
+	hostKey, _, hostErr := remote.NewKey("simulated lab")
+	userKey, userPEM, userErr := remote.NewKey("simulated lab")
 	if err := errors.Join(hostErr, userErr, os.MkdirAll(dir, 0o700)); err != nil {
 		return "", nil, err
 	}
-	s := &server{config: &ssh.ServerConfig{
-		PublicKeyCallback: func(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-			if !bytes.Equal(key.Marshal(), userKey.PublicKey().Marshal()) {
-				return nil, errors.New("unknown key")
-			}
-			return &ssh.Permissions{}, nil
-		},
-	}}
+	s := &server{}
 	s.config.AddHostKey(hostKey)
+	s.config.PublicKeyCallback = func(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
+		if !bytes.Equal(key.Marshal(), userKey.PublicKey().Marshal()) {
+			return nil, errors.New("unknown key")
+		}
+		return &ssh.Permissions{}, nil
+	}
 
-	var ports []*port
-	stop = sync.OnceFunc(func() {
-		for _, p := range ports {
-			p.close()
-		}
+	ctx, cancel := context.WithCancel(context.Background())
+	stop = func() {
+		cancel()
 		s.running.Wait()
-	})
+	}
 	var aliases, known bytes.Buffer
-	for _, h := range l.Hosts() {
-		p, err := s.open(h)
-		if err != nil {
-			stop()
-			return "", nil, fmt.Errorf("can't serve the simulated host %s: %w", h.Name(), err)
-		}
-		ports = append(ports, p)
-		fmt.Fprintf(&aliases, "Host %s\n  HostName %s\n  Port %d\n", h.Name(), p.addr.IP, p.addr.Port)
-		if h.spec.Via != "" {
-			fmt.Fprintf(&aliases, "  ProxyJump %s\n", h.spec.Via)
-		}
-		s.addresses.Store(p.addr.String(), true)
-		fmt.Fprintln(&known, knownhosts.Line([]string{p.addr.String()}, hostKey.PublicKey()))
+	for _, p := range ports {
+		s.running.Go(func() { s.accept(ctx, p) })
+		address := p.Listener.Addr().(*net.TCPAddr)
+		fmt.Fprintf(&aliases, "Host %s\n  HostName %s\n  Port %d\n", p.Name, address.IP, address.Port)
+		fmt.Fprintln(&known, knownhosts.Line([]string{address.String()}, hostKey.PublicKey()))
 	}
 	config = filepath.Join(dir, "ssh_config")
 	keyFile, knownFile := filepath.Join(dir, "id_ed25519"), filepath.Join(dir, "known_hosts")
@@ -80,17 +91,4 @@ func (l *Lab) Serve(dir string) (config string, stop func(), err error) {
 		return "", nil, err
 	}
 	return config, stop, nil
-}
-
-func newKey() (ssh.Signer, []byte, error) {
-	_, private, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	block, err := ssh.MarshalPrivateKey(private, "simulated lab")
-	if err != nil {
-		return nil, nil, err
-	}
-	signer, err := ssh.NewSignerFromKey(private)
-	return signer, pem.EncodeToMemory(block), err
 }

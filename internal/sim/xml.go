@@ -1,134 +1,63 @@
 package sim
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
-const mismatch = "Failed to initialize NVML: Driver/library version mismatch\n"
-
-// XML returns what `nvidia-smi -q -x` would print.
-func (h *Host) XML() string {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	var b bytes.Buffer
-	h.writeXML(&xmlWriter{Buffer: &b})
-	return b.String()
-}
-
-// xmlWriter writes nvidia-smi's layout, or what the probe's trimming leaves of it.
-type xmlWriter struct {
-	*bytes.Buffer
-	trimmed bool
-	depth   int
-}
-
-func (w *xmlWriter) line(parts ...string) {
-	if !w.trimmed {
-		w.WriteString("\t\t\t\t\t"[:w.depth])
+// xml is the parts of `nvidia-smi -q -x` that say what a card is and does.
+func (h *Host) xml() string {
+	if len(h.uuids) == 0 {
+		return ""
 	}
-	for _, part := range parts {
-		w.WriteString(part)
+	var b strings.Builder
+	b.WriteString("<nvidia_smi_log>\n")
+	leaf(&b, "driver_version", "%s", h.spec.Driver)
+	leaf(&b, "cuda_version", "%s", h.spec.CUDA)
+	leaf(&b, "attached_gpus", "%d", len(h.uuids))
+	for i := range h.uuids {
+		h.writeCard(&b, i)
 	}
-	w.WriteByte('\n')
+	return b.String() + "</nvidia_smi_log>\n"
 }
 
-func (w *xmlWriter) leaf(tag, value string) { w.line("<", tag, ">", value, "</", tag, ">") }
-
-func (w *xmlWriter) nest(tag string, inside func()) {
-	w.line("<", tag, ">")
-	w.depth++
-	inside()
-	w.depth--
-	name, _, _ := strings.Cut(tag, " ")
-	w.line("</", name, ">")
+func leaf[T string | int](b *strings.Builder, tag, format string, value T) {
+	b.WriteString("<" + tag + ">" + fmt.Sprintf(format, value) + "</" + tag + ">\n")
 }
 
-// group is nest for an element whose own tags are trimmed away.
-func (w *xmlWriter) group(tag string, inside func()) {
-	if w.trimmed {
-		inside()
-	} else {
-		w.nest(tag, inside)
-	}
-}
-
-func mib(n int) string { return strconv.Itoa(n) + " MiB" }
-
-func (h *Host) writeXML(w *xmlWriter) {
-	switch {
-	case h.fault == DriverMismatch:
-		w.WriteString(mismatch)
-		return
-	case len(h.uuids) == 0:
-		w.line("No devices were found")
-		return
-	}
-	w.line(`<?xml version="1.0" ?>`)
-	w.line(`<!DOCTYPE nvidia_smi_log SYSTEM "nvsmi_device_v12.dtd">`)
-	w.nest("nvidia_smi_log", func() {
-		w.leaf("driver_version", h.spec.Driver)
-		w.leaf("cuda_version", h.spec.CUDA)
-		w.leaf("attached_gpus", strconv.Itoa(len(h.uuids)))
-		for i := range h.uuids {
-			w.nest(fmt.Sprintf(`gpu id="00000000:%02X:00.0"`, i+1), func() { h.writeCard(w, i) })
-		}
-	})
-}
-
-func (h *Host) writeCard(w *xmlWriter, index int) {
+func (h *Host) writeCard(b *strings.Builder, index int) {
 	card := h.spec.Cards[index]
-	var procs []*process
+	var listed strings.Builder
 	used, util := 0, 0
 	for _, p := range h.procs {
 		if slices.Contains(p.GPUs, index) {
-			procs, used, util = append(procs, p), used+p.MemoryMiB, util+p.Util
+			used, util = used+p.MemoryMiB, util+p.Util
+			writeProcess(&listed, p)
 		}
 	}
-	reading := w.leaf
-	if h.lost[index] {
-		procs, reading = nil, func(tag, _ string) { w.leaf(tag, "GPU is lost") }
-	}
-	w.leaf("product_name", card.Model)
+	fmt.Fprintf(b, "<gpu id=\"00000000:%02X:00.0\">\n", index+1)
+	leaf(b, "product_name", "%s", card.Model)
 	if card.Architecture != "" {
-		w.leaf("product_architecture", card.Architecture)
+		leaf(b, "product_architecture", "%s", card.Architecture)
 	}
-	w.leaf("display_active", "Disabled")
-	w.group("mig_mode", func() { w.leaf("current_mig", "N/A") })
-	w.group("driver_model", func() { w.leaf("current_dm", "N/A") })
-	w.leaf("uuid", h.uuids[index])
-	w.group("gpu_reset_status", func() { w.leaf("reset_required", "No") })
-	w.nest("fb_memory_usage", func() {
-		reading("total", mib(card.TotalMiB))
-		reading("used", mib(min(used, card.TotalMiB)))
-	})
-	w.group("bar1_memory_usage", func() {
-		w.leaf("total", "256 MiB")
-		w.leaf("used", "2 MiB")
-	})
-	w.leaf("compute_mode", "Default")
-	w.group("utilization", func() {
-		reading("gpu_util", strconv.Itoa(min(util, 100))+" %")
-		reading("encoder_util", "0 %")
-		reading("decoder_util", "0 %")
-	})
-	if !w.trimmed {
-		w.WriteString(h.spec.Filler)
-	}
-	w.nest("processes", func() {
-		for _, p := range procs {
-			w.nest("process_info", func() {
-				program, _, _ := strings.Cut(p.Command, " ")
-				w.leaf("gpu_instance_id", "N/A")
-				w.leaf("compute_instance_id", "N/A")
-				w.leaf("pid", strconv.Itoa(p.PID))
-				w.leaf("type", p.Type)
-				w.leaf("process_name", program)
-				w.leaf("used_memory", mib(p.MemoryMiB))
-			})
-		}
-	})
+	leaf(b, "uuid", "%s", h.uuids[index])
+	b.WriteString("<fb_memory_usage>\n")
+	leaf(b, "total", "%d MiB", card.TotalMiB)
+	leaf(b, "used", "%d MiB", min(used, card.TotalMiB))
+	b.WriteString("</fb_memory_usage>\n")
+	leaf(b, "gpu_util", "%d %%", min(util, 100))
+	leaf(b, "encoder_util", "%d %%", 0)
+	leaf(b, "decoder_util", "%d %%", 0)
+	b.WriteString("<processes>\n" + listed.String() + "</processes>\n</gpu>\n")
+}
+
+func writeProcess(b *strings.Builder, p *process) {
+	program, _, _ := strings.Cut(p.Command, " ")
+	b.WriteString("<process_info>\n")
+	leaf(b, "pid", "%d", p.PID)
+	leaf(b, "type", "%s", p.Type)
+	leaf(b, "process_name", "%s", program)
+	leaf(b, "used_memory", "%d MiB", p.MemoryMiB)
+	b.WriteString("</process_info>\n")
 }

@@ -18,6 +18,7 @@ import (
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/binary"
 	"gpubot/test/testbed/chat"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/stage"
 )
 
@@ -25,7 +26,7 @@ const lost = "Lost contact with gpubot."
 
 // The built binary, with hosts behind SSH and a Slack stand-in.
 func TestBrowserFollowsTheRealBot(t *testing.T) {
-	lab := sim.FirstSite(time.Now)
+	lab := simlab.FirstSite(time.Now)
 	pid := lab.Host("rarity").Start(sim.Proc{Login: "bob", Command: "python train.py --key hunter2", GPUs: []int{0}, MemoryMiB: 9000, Util: 90})
 	sshConfig, stop, err := lab.Serve(t.TempDir())
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"gpubot/internal/sim"
 	"gpubot/test/testbed/chat"
+	"gpubot/test/testbed/simlab"
 )
 
 // BenchmarkSoak runs 1,000 hosts for 20 minutes under load and churn, and
@@ -51,10 +51,10 @@ func BenchmarkSoak(b *testing.B) {
 			g.Host.SetLoad(procs[0].PID, 0, 0)
 		}
 	})
-	faults := []sim.Fault{sim.Refuses, sim.HangsHandshake, sim.HangsOutput, sim.Vanishes, sim.DriverMismatch, sim.Refuses, sim.Streams}
+	faults := []simlab.Fault{simlab.Refuses, simlab.HangsHandshake, simlab.HangsOutput, simlab.Vanishes, simlab.DriverMismatch, simlab.Refuses, simlab.Streams}
 	every(3*time.Second, func(i int) {
 		h := hosts[i*7%len(hosts)]
-		for _, fault := range []sim.Fault{faults[i%len(faults)], sim.NoFault} {
+		for _, fault := range []simlab.Fault{faults[i%len(faults)], simlab.NoFault} {
 			if err := h.SetFault(fault); err != nil {
 				b.Log(err) // its port was taken, so it stays down
 			}

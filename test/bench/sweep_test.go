@@ -15,7 +15,6 @@ import (
 
 	"gpubot/internal/app"
 	"gpubot/internal/config"
-	"gpubot/internal/sim"
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/binary"
 	"gpubot/test/testbed/chat"
@@ -33,7 +32,7 @@ type realLab struct {
 	servers map[string]*sshd.Server
 	client  sshd.Client
 	// model is what every host has, and xml the file that its nvidia-smi prints.
-	model *sim.Host
+	model *simlab.Host
 	xml   string
 	// calls gets a byte for each run of nvidia-smi.
 	calls string
@@ -204,7 +203,7 @@ func BenchmarkSweep(b *testing.B) {
 // BenchmarkProbeCalls counts a real host's runs of nvidia-smi, alone and with a crowd.
 func BenchmarkProbeCalls(b *testing.B) {
 	const poll, polls, people = 3 * time.Second, 8, 200
-	l, s := newRealLab(b, 1), site.New(b, sim.NewLab(time.Now), chat.SlackSocket)
+	l, s := newRealLab(b, 1), site.New(b, simlab.NewLab(time.Now), chat.SlackSocket)
 	s.Hosts, s.SSH = l.names, []string{"config: " + l.client.Config}
 	s.Configure("poll: " + poll.String())
 	s.Start()

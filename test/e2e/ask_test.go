@@ -7,15 +7,15 @@ import (
 	"testing"
 	"time"
 
-	"gpubot/internal/sim"
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/chat"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/smtp"
 )
 
 func TestAskingByButtons(t *testing.T) {
 	eachMode(t, func(t *testing.T, s *site) {
-		l := sim.FirstSite(time.Now)
+		l := simlab.FirstSite(time.Now)
 		pid := l.Host("rarity").Start(training("bob", 0))
 		s.serve(simulated(t, l))
 		s.expect(s.bob, "ask rarity:0", "That's your own")
@@ -46,7 +46,7 @@ func TestAskingByButtons(t *testing.T) {
 
 func TestAskingByTyping(t *testing.T) {
 	eachMode(t, func(t *testing.T, s *site) {
-		l := sim.FirstSite(time.Now)
+		l := simlab.FirstSite(time.Now)
 		l.Host("rarity").Start(training("bob", 0))
 		pid := l.Host("snips").Start(training("bob", 0))
 		s.serve(simulated(t, l))
@@ -69,7 +69,7 @@ func TestAskingByTyping(t *testing.T) {
 }
 
 func TestAskingAnOwnerWithNoChatAccount(t *testing.T) {
-	l, s, mail := sim.FirstSite(time.Now), newSite(t, chat.SlackHTTP), smtp.Start(t, smtp.Options{})
+	l, s, mail := simlab.FirstSite(time.Now), newSite(t, chat.SlackHTTP), smtp.Start(t, smtp.Options{})
 	pid := l.Host("rarity").Start(training("mel", 0))
 	l.Host("snips").Start(training("gone", 0))
 	mail.Refuse("gone@example.org", 550, "no such user")

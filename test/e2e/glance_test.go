@@ -16,17 +16,18 @@ import (
 	"gpubot/internal/sim"
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/chat"
+	"gpubot/test/testbed/simlab"
 )
 
 // probes waits until a host has been probed some more times.
-func probes(t *testing.T, h *sim.Host, n int) {
+func probes(t *testing.T, h *simlab.Host, n int) {
 	from := h.Probes()
 	testbed.Eventually(t, "more polls", func() bool { return h.Probes() >= from+n })
 }
 
 func TestTheBoardIsEditedOnlyWhenItChangesAndComesBackIfDeleted(t *testing.T) {
 	eachMode(t, func(t *testing.T, s *site) {
-		l := sim.FirstSite(time.Now)
+		l := simlab.FirstSite(time.Now)
 		s.Invite(s.Lab)
 		s.serve(simulated(t, l), fmt.Sprintf("board: {%s: %s}", s.Mode.Platform(), s.Lab.ID), "idle: {after: 1s}", "dry_run: true")
 		pinned := func(text string) chat.Message {
@@ -53,7 +54,7 @@ func TestTheBoardIsEditedOnlyWhenItChangesAndComesBackIfDeleted(t *testing.T) {
 
 func TestUsageComesWithAChart(t *testing.T) {
 	eachMode(t, func(t *testing.T, s *site) {
-		l := sim.FirstSite(time.Now)
+		l := simlab.FirstSite(time.Now)
 		l.Host("rarity").Start(training("bob", 0))
 		s.serve(simulated(t, l))
 		if m := s.await(s.alice, "usage", "I'm sending you a chart"); strings.Contains(m.Text, "bob") {
@@ -68,7 +69,7 @@ func TestUsageComesWithAChart(t *testing.T) {
 
 func TestTheDigestComesOnceOnMondayMorning(t *testing.T) {
 	t.Parallel()
-	l, s := sim.FirstSite(time.Now), newSite(t, chat.MattermostSocket)
+	l, s := simlab.FirstSite(time.Now), newSite(t, chat.MattermostSocket)
 	l.Host("rarity").Start(training("bob", 0))
 	s.Invite(s.Lab)
 	sunday := time.Date(2026, 3, 1, 20, 0, 0, 0, time.UTC)
@@ -91,7 +92,7 @@ func TestTheHeartbeatNeedsPollingAndDelivery(t *testing.T) {
 	var beats atomic.Int32
 	monitor := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { beats.Add(1) }))
 	defer monitor.Close()
-	l, s := sim.NewLab(time.Now), newSite(t, chat.MattermostSocket)
+	l, s := simlab.NewLab(time.Now), newSite(t, chat.MattermostSocket)
 	host := l.Add(sim.HostSpec{Name: "fancypants"})
 	s.serve(simulated(t, l), "heartbeat: "+monitor.URL)
 	beating := func() {
@@ -100,7 +101,7 @@ func TestTheHeartbeatNeedsPollingAndDelivery(t *testing.T) {
 	}
 	for i, set := range []func(broken bool){
 		s.SetDown,
-		func(broken bool) { _ = host.SetFault(map[bool]sim.Fault{true: sim.Streams}[broken]) },
+		func(broken bool) { _ = host.SetFault(map[bool]simlab.Fault{true: simlab.Streams}[broken]) },
 	} {
 		beating()
 		set(true)

@@ -14,6 +14,7 @@ import (
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/chat"
 	"gpubot/test/testbed/gpuhost"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/sshd"
 )
 
@@ -80,7 +81,7 @@ func TestTheMainJob(t *testing.T) {
 
 func TestForgedAndReplayedRequestsChangeNothing(t *testing.T) {
 	eachMode(t, func(t *testing.T, s *site) {
-		s.serve(simulated(t, sim.FirstSite(time.Now)))
+		s.serve(simulated(t, simlab.FirstSite(time.Now)))
 		statuses, err := s.Forge(s.alice, "claim rarity")
 		if err != nil || len(statuses) == 0 {
 			t.Fatal(statuses, err)
@@ -104,7 +105,7 @@ func TestForgedAndReplayedRequestsChangeNothing(t *testing.T) {
 }
 
 // simulated serves a lab in this process, and returns the config that polls all of it.
-func simulated(t *testing.T, l *sim.Lab) string {
+func simulated(t *testing.T, l *simlab.Lab) string {
 	ssh, stop, err := l.Serve(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -118,7 +119,7 @@ func simulated(t *testing.T, l *sim.Lab) string {
 }
 
 func TestTheLabExample(t *testing.T) {
-	l, s := sim.FirstSite(time.Now), newSite(t, chat.SlackSocket)
+	l, s := simlab.FirstSite(time.Now), newSite(t, chat.SlackSocket)
 	l.Host("wildfire").Start(training("bob", 0, 1, 2, 3, 4, 5, 6, 7))
 	s.serve(merge(simulated(t, l), example(t, "lab")))
 	s.expect(s.alice, "free", "7 GPUs are free. rarity 0 V100 16 GB")
@@ -128,7 +129,7 @@ func TestTheLabExample(t *testing.T) {
 
 // The stand-ins fail the test for any message over their platform's limits.
 func TestALargeLabAndAHostileProcessNameFitAndPingNobody(t *testing.T) {
-	l := sim.NewLab(time.Now)
+	l := simlab.NewLab(time.Now)
 	for i := range 200 {
 		l.Add(sim.HostSpec{Name: fmt.Sprintf("compute-node-%03d", i), Cards: sim.Cards(8, gpuhost.V100)})
 	}
@@ -151,7 +152,7 @@ func TestALargeLabAndAHostileProcessNameFitAndPingNobody(t *testing.T) {
 }
 
 func TestBothPlatformsShareOneLine(t *testing.T) {
-	l, slack, mattermost := sim.FirstSite(time.Now), newSite(t, chat.SlackSocket), newSite(t, chat.MattermostHTTP)
+	l, slack, mattermost := simlab.FirstSite(time.Now), newSite(t, chat.SlackSocket), newSite(t, chat.MattermostHTTP)
 	pid := l.Host("rarity").Start(training("carol", 0))
 	slack.serve(simulated(t, l), mattermost.Config(slack.bot.URL))
 	mattermost.WaitConnected()

@@ -16,6 +16,7 @@ import (
 	"gpubot/test/testbed/cluster"
 	"gpubot/test/testbed/gpuhost"
 	"gpubot/test/testbed/prometheus"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/sshd"
 )
 
@@ -119,7 +120,7 @@ func TestThePrometheusExampleBesideALab(t *testing.T) {
 		{Name: "smi1", Labels: labels("smi1"), SMI: true, GPUs: []prometheus.GPU{{UsedMiB: 9000}}},
 		{Name: "other", GPUs: []prometheus.GPU{{}}},
 	}})
-	l, s := sim.NewLab(time.Now), newSite(t, chat.SlackHTTP)
+	l, s := simlab.NewLab(time.Now), newSite(t, chat.SlackHTTP)
 	l.Add(sim.HostSpec{Name: "rarity", Cards: sim.Cards(1, gpuhost.V100)})
 	s.serve(example(t, "prometheus", "https://prometheus.example.org", server.URL, "${PROMETHEUS_TOKEN}", "unused", "poll: 30s", "poll: 500ms"), simulated(t, l))
 	s.states(map[string]string{"rarity": "free", "dcgm1": "busy free", "smi1": "busy"})

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"gpubot/internal/sim"
 	"gpubot/test/testbed/chat"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/site"
 )
 
@@ -19,7 +19,7 @@ func startCampus(t *testing.T, bastion string) *site.Site {
 	return s
 }
 
-func setFault(t *testing.T, fault sim.Fault, hosts ...*sim.Host) {
+func setFault(t *testing.T, fault simlab.Fault, hosts ...*simlab.Host) {
 	t.Helper()
 	for _, h := range hosts {
 		must(t, h.SetFault(fault))
@@ -28,7 +28,7 @@ func setFault(t *testing.T, fault sim.Fault, hosts ...*sim.Host) {
 
 func TestBadHostsAreNeverFreeAndHoldUpNoOther(t *testing.T) {
 	s := startCampus(t, "")
-	faults := []sim.Fault{sim.HangsHandshake, sim.HangsOutput, sim.Vanishes, sim.Streams, sim.Refuses, sim.DriverHung}
+	faults := []simlab.Fault{simlab.HangsHandshake, simlab.HangsOutput, simlab.Vanishes, simlab.Streams, simlab.Refuses, simlab.DriverHung}
 	bad := s.Lab.Hosts()[:len(faults)*size(1, 20)]
 	// Each was last seen with a free GPU.
 	for i := range bad {
@@ -62,9 +62,9 @@ func TestBadHostsAreNeverFreeAndHoldUpNoOther(t *testing.T) {
 	t.Logf("the bot has %.0f MB", s.Metrics()["process_resident_memory_bytes"]/1e6)
 
 	// A hung driver is left alone for minutes, unless the bot is told to reload.
-	setFault(t, sim.NoFault, bad...)
+	setFault(t, simlab.NoFault, bad...)
 	for i, u := range waiters {
-		if faults[i%len(faults)] != sim.DriverHung {
+		if faults[i%len(faults)] != simlab.DriverHung {
 			s.Chat.WaitDM(u, offered)
 		}
 	}
@@ -93,13 +93,13 @@ func TestEveryHostComesBackAtOnce(t *testing.T) {
 			for i := range len(s.Hosts) / 2 {
 				waiters = append(waiters, waiter(s, fmt.Sprint("p", i), s.GPU(i*16)))
 			}
-			setFault(t, sim.Refuses, lost...)
+			setFault(t, simlab.Refuses, lost...)
 			s.WaitAnswering(0)
 			s.Expect(waiters[0], "free", "I can't tell what is free")
 			for i := range waiters {
 				s.GPU(i * 16).Vacate()
 			}
-			setFault(t, sim.NoFault, lost...)
+			setFault(t, simlab.NoFault, lost...)
 			s.WaitAnswering(len(s.Hosts))
 			for _, u := range waiters {
 				s.Chat.WaitDM(u, offered)

@@ -42,7 +42,7 @@ func jobs() []job {
 
 // lab is the simulated hosts, and the people who use them.
 type lab struct {
-	*sim.Lab
+	sim.Lab
 	now    func() time.Time
 	events []event
 }

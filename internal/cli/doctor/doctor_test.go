@@ -22,6 +22,7 @@ import (
 	"gpubot/test/testbed/binary"
 	"gpubot/test/testbed/chat"
 	"gpubot/test/testbed/gpuhost"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/smtp"
 	"gpubot/test/testbed/sshd"
 )
@@ -139,7 +140,7 @@ func TestEachHostAndSourceGetsItsOwnCauseAndFix(t *testing.T) {
 }
 
 func TestABrokenCardAndAHiddenOwnerAreWarnings(t *testing.T) {
-	model := sim.NewLab(time.Now).Add(sim.HostSpec{Name: "rarity", Cards: []sim.CardSpec{gpuhost.T4, gpuhost.T4}})
+	model := simlab.NewLab(time.Now).Add(sim.HostSpec{Name: "rarity", Cards: []sim.CardSpec{gpuhost.T4, gpuhost.T4}})
 	model.Start(sim.Proc{PID: 4194305, Command: "python", GPUs: []int{0}, MemoryMiB: 900}) // no PID is so high
 	model.LoseCard(1)
 	host := sshd.Start(t, sshd.Options{Env: []string{"TMPDIR=" + sshd.Dir(t)}, Programs: map[string]string{"nvidia-smi": "#!/bin/sh\ncat <<'END'\n" + model.XML() + "\nEND\n"}})

@@ -3,9 +3,6 @@ package setup
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
-	"encoding/pem"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -39,16 +36,11 @@ func (w *wizard) ensureKey(ctx context.Context, pool *remote.Pool, addresses []s
 }
 
 func makeKey(path string) error {
-	public, private, err := ed25519.GenerateKey(nil)
+	key, file, err := remote.NewKey("gpubot")
 	if err != nil {
 		return err
 	}
-	block, privateErr := ssh.MarshalPrivateKey(private, "gpubot")
-	key, publicErr := ssh.NewPublicKey(public)
-	if err := errors.Join(privateErr, publicErr); err != nil {
-		return err
-	}
-	return cmp.Or(replaceFile(path, string(pem.EncodeToMemory(block))), replaceFile(path+".pub", string(ssh.MarshalAuthorizedKey(key))))
+	return cmp.Or(replaceFile(path, string(file)), replaceFile(path+".pub", string(ssh.MarshalAuthorizedKey(key.PublicKey()))))
 }
 
 // showKey prints the line that lets the bot in.

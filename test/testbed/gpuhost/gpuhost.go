@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gpubot/internal/sim"
+	"gpubot/test/testbed/simlab"
 	"gpubot/test/testbed/sshd"
 )
 
@@ -31,7 +32,7 @@ var (
 type Host struct {
 	*sshd.Server
 	t     testing.TB
-	model *sim.Host
+	model *simlab.Host
 	xml   string
 }
 
@@ -39,7 +40,7 @@ type Host struct {
 func Start(t testing.TB, name string, cards ...sim.CardSpec) *Host {
 	t.Helper()
 	dir := sshd.Dir(t)
-	h := &Host{t: t, xml: filepath.Join(dir, "nvidia-smi.xml"), model: sim.NewLab(time.Now).Add(sim.HostSpec{Name: name, Cards: cards})}
+	h := &Host{t: t, xml: filepath.Join(dir, "nvidia-smi.xml"), model: simlab.NewLab(time.Now).Add(sim.HostSpec{Name: name, Cards: cards})}
 	h.write()
 	h.Server = sshd.Start(t, sshd.Options{
 		Env:      []string{"TMPDIR=" + dir},

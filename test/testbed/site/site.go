@@ -15,13 +15,14 @@ import (
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/binary"
 	"gpubot/test/testbed/chat"
+	"gpubot/test/testbed/simlab"
 )
 
 const token = "a-token-for-the-test-bed-0123456789"
 
 // Site is safe for concurrent use, but for Configure and starting the bot.
 type Site struct {
-	Lab  *sim.Lab
+	Lab  *simlab.Lab
 	Chat *chat.Chat
 	Bot  *binary.Bot
 	// Hosts and SSH are what Configure writes: at first the hosts with a GPU,
@@ -32,7 +33,7 @@ type Site struct {
 }
 
 // New serves the lab and starts the stand-in, without Slack's rate limits. Call Configure, then Start.
-func New(t testing.TB, lab *sim.Lab, mode chat.Mode) *Site {
+func New(t testing.TB, lab *simlab.Lab, mode chat.Mode) *Site {
 	t.Helper()
 	config, stop, err := lab.Serve(t.TempDir())
 	if err != nil {
@@ -78,7 +79,7 @@ func (s *Site) Expect(u chat.User, command, text string) {
 
 // GPU is one card of the lab.
 type GPU struct {
-	Host  *sim.Host
+	Host  *simlab.Host
 	Index int
 }
 

@@ -1,4 +1,4 @@
-package sim_test
+package simlab_test
 
 import (
 	"context"
@@ -15,13 +15,12 @@ import (
 
 	"gpubot/collectors/nvidia"
 	"gpubot/collectors/probe"
-	"gpubot/internal/sim"
 	"gpubot/test/testbed"
 	"gpubot/test/testbed/simlab"
 )
 
 // sweep polls all the hosts at once, and counts the cards that were read and the empty ones.
-func (s served) sweep(hosts []*sim.Host) (cards, empty int64) {
+func (s served) sweep(hosts []*simlab.Host) (cards, empty int64) {
 	ctx, cancel := context.WithTimeout(s.t.Context(), 2*time.Minute)
 	defer cancel()
 	var read, vacant atomic.Int64
@@ -50,9 +49,9 @@ func TestACampusReturnsAtOnceAfterItsBastionRestarts(t *testing.T) {
 		t.Fatalf("read %d cards, %d of them empty", cards, empty)
 	}
 	for _, step := range []struct {
-		fault sim.Fault
+		fault simlab.Fault
 		cards int64
-	}{{sim.Refuses, 0}, {sim.NoFault, 160}} {
+	}{{simlab.Refuses, 0}, {simlab.NoFault, 160}} {
 		if err := gate.SetFault(step.fault); err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package sim
+package simlab
 
 import (
 	"io"
@@ -8,9 +8,12 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// forward serves a jump to another of the server's hosts, until either side
+// network has the addresses of a lab's hosts, the only places that they forward to.
+type network map[string]bool
+
+// forward serves a jump to another of the lab's hosts, until either side
 // ends. A failed write only means that the client has left.
-func (s *server) forward(request ssh.NewChannel) {
+func (own network) forward(request ssh.NewChannel) {
 	var to struct {
 		Host string
 		Port uint32
@@ -18,7 +21,7 @@ func (s *server) forward(request ssh.NewChannel) {
 	}
 	err := ssh.Unmarshal(request.ExtraData(), &to)
 	address := net.JoinHostPort(to.Host, strconv.Itoa(int(to.Port)))
-	if _, ours := s.addresses.Load(address); err != nil || !ours {
+	if err != nil || !own[address] {
 		_ = request.Reject(ssh.Prohibited, "a simulated host only reaches its own lab")
 		return
 	}
@@ -33,10 +36,10 @@ func (s *server) forward(request ssh.NewChannel) {
 		return
 	}
 	defer channel.Close()
-	s.running.Go(func() { ssh.DiscardRequests(requests) })
-	s.running.Go(func() {
+	go ssh.DiscardRequests(requests)
+	go func() {
 		_, _ = io.Copy(conn, channel)
 		conn.Close()
-	})
+	}()
 	_, _ = io.Copy(channel, conn)
 }

@@ -1,4 +1,4 @@
-package sim_test
+package simlab_test
 
 import (
 	"context"
@@ -31,7 +31,7 @@ type served struct {
 	pool   *remote.Pool
 }
 
-func serve(t testing.TB, lab *sim.Lab) served {
+func serve(t testing.TB, lab *simlab.Lab) served {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("SSH_AUTH_SOCK", "")
 	config, stop, err := lab.Serve(filepath.Join(t.TempDir(), "a lab"))
@@ -64,7 +64,7 @@ func (s served) read(host string) (m *fleet.Machine) {
 
 func TestTheRealCollectorReadsBackWhatTheLabHolds(t *testing.T) {
 	var elapsed atomic.Int64
-	lab := sim.FirstSite(func() time.Time { return time.Unix(1e9+elapsed.Load(), 0) })
+	lab := simlab.FirstSite(func() time.Time { return time.Unix(1e9+elapsed.Load(), 0) })
 	s, host := serve(t, lab), lab.Host("thunderlane")
 	host.Start(sim.Proc{PID: 34931, Login: "ada", Command: "python train.py --token x", GPUs: []int{1, 2}, MemoryMiB: 9863, Util: 80, CPU: 2})
 	host.Prove("bo", "abcd1234")
@@ -108,11 +108,11 @@ func TestTheRealCollectorReadsBackWhatTheLabHolds(t *testing.T) {
 }
 
 func TestEachFaultLooksLikeTheRealThingAndEnds(t *testing.T) {
-	lab := sim.FirstSite(time.Now)
+	lab := simlab.FirstSite(time.Now)
 	s, host := serve(t, lab), lab.Host("rarity")
-	for fault, want := range map[sim.Fault]string{
-		sim.Refuses: "refused", sim.Streams: "16 MiB", sim.DriverMismatch: "mismatch", sim.NoNvidiaSMI: "wasn't found", sim.DriverHung: "hung",
-		sim.HangsHandshake: "", sim.HangsOutput: "", sim.Vanishes: "", // These only run out the clock.
+	for fault, want := range map[simlab.Fault]string{
+		simlab.Refuses: "refused", simlab.Streams: "16 MiB", simlab.DriverMismatch: "mismatch", simlab.NoNvidiaSMI: "wasn't found", simlab.DriverHung: "hung",
+		simlab.HangsHandshake: "", simlab.HangsOutput: "", simlab.Vanishes: "", // These only run out the clock.
 	} {
 		timeout := time.Minute
 		if want == "" {
@@ -130,7 +130,7 @@ func TestEachFaultLooksLikeTheRealThingAndEnds(t *testing.T) {
 			}
 			return strings.Contains(err.Error(), want) && (want != "" || ctx.Err() != nil)
 		})
-		if err := host.SetFault(sim.NoFault); err != nil {
+		if err := host.SetFault(simlab.NoFault); err != nil {
 			t.Fatal(err)
 		}
 		s.read("rarity")
@@ -138,8 +138,9 @@ func TestEachFaultLooksLikeTheRealThingAndEnds(t *testing.T) {
 }
 
 func TestFullSizeXMLReadsTheSameThroughTheRealProbe(t *testing.T) {
-	lab := sim.NewLab(time.Now)
-	host := lab.Add(sim.HostSpec{Name: "big", Filler: simlab.Filler, Cards: sim.Cards(8, sim.CardSpec{Model: "NVIDIA H100", TotalMiB: 81559})})
+	lab := simlab.NewLab(time.Now)
+	host := lab.Add(sim.HostSpec{Name: "big", Cards: sim.Cards(8, sim.CardSpec{Model: "NVIDIA H100", TotalMiB: 81559})})
+	host.Filler = simlab.Filler
 	host.Start(sim.Proc{PID: 9999999, Command: "python", GPUs: []int{3}, MemoryMiB: 500})
 	if size := len(host.XML()); size < 220e3 || size > 240e3 {
 		t.Errorf("the XML has %d bytes", size)
@@ -179,7 +180,7 @@ func (m *metered) Run(ctx context.Context, script string) (remote.Output, error)
 
 func TestOpenSSHGetsInOnlyWithTheLabsKey(t *testing.T) {
 	ssh := testbed.Program(t, "ssh")
-	s, other := serve(t, sim.FirstSite(time.Now)), serve(t, sim.NewLab(time.Now))
+	s, other := serve(t, simlab.FirstSite(time.Now)), serve(t, simlab.NewLab(time.Now))
 	login := func() (string, int) {
 		out, err := exec.Command(ssh, "-F", s.config, "-o", "BatchMode=yes", "rarity", "true").CombinedOutput()
 		exit, ok := errors.AsType[*exec.ExitError](err)

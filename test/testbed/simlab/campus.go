@@ -1,4 +1,3 @@
-// Package simlab makes simulated labs and hosts of real size, for benchmarks and load tests.
 package simlab
 
 import (
@@ -13,14 +12,15 @@ import (
 // full size. Every GPU has a working process of its own, but for the last GPU of
 // every tenth host, which is free. With a bastion's name, that host is added
 // last, has no GPU, and is the way to the others.
-func Campus(now func() time.Time, n int, bastion string) *sim.Lab {
+func Campus(now func() time.Time, n int, bastion string) *Lab {
 	const cards, people = 8, 500
-	lab := sim.NewLab(now)
+	lab := NewLab(now)
 	for i := range n {
 		h := lab.Add(sim.HostSpec{
-			Name: fmt.Sprintf("node%04d", i+1), Via: bastion, Filler: Filler, Toolkits: []string{"12.4"},
+			Name: fmt.Sprintf("node%04d", i+1), Toolkits: []string{"12.4"},
 			Cards: sim.Cards(cards, sim.CardSpec{Model: "NVIDIA A100-SXM4-80GB", Architecture: "Ampere", TotalMiB: 81920}),
 		})
+		h.Via, h.Filler = bastion, Filler
 		for gpu := range cards {
 			if i%10 != 9 || gpu != cards-1 {
 				login := fmt.Sprintf("user%03d", (i*cards+gpu)%people)
