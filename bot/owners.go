@@ -5,7 +5,7 @@ import (
 	"gpubot/internal/rules/answer"
 )
 
-// The commands about work that is running: someone else's, or one's own.
+// The commands to and from the owners of processes and VMs.
 
 func (a action) ask() rules.Reply { return a.Engine.Asks.Request(a.tx, a.person, a.Selector, a.Note) }
 
