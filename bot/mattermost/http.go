@@ -2,11 +2,10 @@ package mattermost
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/mattermost/mattermost/server/public/model"
@@ -79,12 +78,7 @@ func (a *Adapter) serveCommand(w http.ResponseWriter, r *http.Request, h platfor
 }
 
 func (a *Adapter) isCommandToken(token string) bool {
-	got, match := sha256.Sum256([]byte(token)), 0
-	for _, t := range a.commandTokens {
-		want := sha256.Sum256([]byte(t))
-		match |= subtle.ConstantTimeCompare(got[:], want[:])
-	}
-	return match == 1
+	return slices.ContainsFunc(a.commandTokens, func(t config.Secret) bool { return t.Matches(token) })
 }
 
 type press struct {

@@ -23,24 +23,8 @@ func (s Style) Paint(content string, colours ...text.Color) string {
 func (s Style) Render(m message.Message, indent string) string {
 	var b strings.Builder
 	line := func(content string) { b.WriteString(indent + content + "\n") }
-	for _, block := range m.Blocks {
-		if len(block.Text) > 0 {
-			var prose string
-			for _, span := range block.Text {
-				if span.Code {
-					prose += s.Paint(message.Clean(span.Text), text.FgCyan)
-				} else {
-					prose += message.Clean(span.Text)
-				}
-			}
-			line(prose)
-		}
-		for _, row := range message.Align(block.Table) {
-			line("  " + row)
-		}
-		for _, paste := range block.Paste {
-			line("  " + s.Paint(message.Clean(paste), text.FgCyan))
-		}
+	for _, content := range m.Lines(func(code string) string { return s.Paint(code, text.FgCyan) }) {
+		line(content)
 	}
 	var buttons [][]string
 	for _, button := range m.Buttons {

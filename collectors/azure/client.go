@@ -3,6 +3,7 @@ package azure
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -151,12 +152,13 @@ func (c *client) send(ctx context.Context, what call, link string) ([]byte, erro
 	return body, nil
 }
 
-func get[T any](ctx context.Context, c *client, what call) (T, error) {
-	body, err := c.send(ctx, what, "")
-	if err != nil {
-		return *new(T), err
+// get is send for an answer in JSON.
+func get[T any](ctx context.Context, c *client, what call, link string) (value T, err error) {
+	body, err := c.send(ctx, what, link)
+	if err == nil && json.Unmarshal(body, &value) != nil {
+		err = errUnreadable
 	}
-	return decode[T](body)
+	return value, err
 }
 
 type page[T any] struct {
@@ -170,12 +172,11 @@ func list[T any](ctx context.Context, c *client, what call) ([]T, error) {
 	var all []T
 	var link string
 	for range maxPages {
-		body, err := c.send(ctx, what, link)
+		p, err := get[page[T]](ctx, c, what, link)
 		if err != nil {
 			return nil, err
 		}
-		p, err := decode[page[T]](body)
-		if err != nil || p.Value == nil {
+		if p.Value == nil {
 			return nil, errUnreadable
 		}
 		all, link = append(all, *p.Value...), p.NextLink

@@ -135,7 +135,7 @@ func (c *Collector) addPower(ctx context.Context, machines []*machine) ([]*machi
 	for _, m := range machines {
 		m.vm.Power = power[key(m.ID)]
 		if m.vm.Power == "" {
-			view, err := get[instanceView](ctx, c.arm, about(m.vm, "instanceView"))
+			view, err := get[instanceView](ctx, c.arm, about(m.vm, "instanceView"), "")
 			if halts(ctx, err) || refused(err, http.StatusForbidden) {
 				return nil, err
 			}

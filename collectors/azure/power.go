@@ -80,6 +80,6 @@ func (c *Collector) awaitRelease(ctx context.Context, vm *fleet.VM) error {
 func (c *Collector) look(ctx context.Context, vm *fleet.VM) (*fleet.VM, error) {
 	what := about(vm, "")
 	what.query = "$expand=instanceView"
-	m, err := get[machine](ctx, c.arm, what)
+	m, err := get[machine](ctx, c.arm, what, "")
 	return &fleet.VM{ID: key(m.Properties.VMID), Power: m.Properties.InstanceView.power()}, err
 }

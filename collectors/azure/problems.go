@@ -20,13 +20,6 @@ const checkProxy = "Check any proxy between gpubot and Azure."
 
 var errUnreadable = &fleet.Problem{Cause: "Azure's answer can't be read", Fix: checkProxy}
 
-func decode[T any](body []byte) (value T, err error) {
-	if json.Unmarshal(body, &value) != nil {
-		err = errUnreadable
-	}
-	return value, err
-}
-
 // refusal is an answer with an error status.
 type refusal struct {
 	problem *fleet.Problem
@@ -53,9 +46,10 @@ func halts(ctx context.Context, err error) bool {
 
 // refusalOf leaves out Azure's own sentence where that names the bot's identity.
 func refusalOf(what call, response *http.Response, body []byte) *refusal {
-	answer, _ := decode[struct {
+	var answer struct {
 		Error struct{ Code, Message string }
-	}](body)
+	}
+	_ = json.Unmarshal(body, &answer) // the status may be all there is
 	code := text.Line(cmp.Or(answer.Error.Code, "HTTP "+strconv.Itoa(response.StatusCode)), 200)
 	r := &refusal{problem: &fleet.Problem{}, status: response.StatusCode, wait: retryAfter(response.Header.Get("Retry-After"))}
 	switch p := r.problem; {

@@ -9,6 +9,7 @@ import (
 
 	"gpubot/collectors/batch"
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // gpus is how many GPUs an entry holds or asks for.
@@ -64,9 +65,7 @@ func (p *poll) addJobs(list *listing) {
 			if p.gpu.perSlot {
 				whole.GPUs += job.GPUs
 			}
-			if !slices.Contains(whole.Nodes, q.host()) {
-				whole.Nodes = append(whole.Nodes, q.host())
-			}
+			whole.Nodes = text.AppendNew(whole.Nodes, q.host())
 		}
 	}
 	for _, e := range list.Waiting {

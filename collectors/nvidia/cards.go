@@ -134,16 +134,11 @@ func (d migDevice) runs(p listedProcess) bool { return d.gpu.Known && d.instance
 func describe(a *probe.Answer, processes []listedProcess) []fleet.Process {
 	listed := make([]probe.Listed, len(processes))
 	for i, p := range processes {
-		listed[i] = probe.Listed{PID: p.pid.Value, Type: p.kind, Name: p.name, MemoryMiB: p.usedMiB, Unnamed: unresolved(p.name)}
+		unnamed := slices.Contains(unresolved, strings.Trim(p.name, "[]"))
+		listed[i] = probe.Listed{PID: p.pid.Value, Type: p.kind, Name: p.name, MemoryMiB: p.usedMiB, Unnamed: unnamed}
 	}
 	return a.Describe(listed)
 }
 
-// unresolved reports whether nvidia-smi failed to find a process's name.
-func unresolved(name string) bool {
-	switch strings.Trim(name, "[]") {
-	case "", "-", "N/A", "Not Found", "Insufficient Permissions":
-		return true
-	}
-	return false
-}
+// unresolved are what nvidia-smi prints, at times in brackets, for a process whose name it can't find.
+var unresolved = []string{"", "-", "N/A", "Not Found", "Insufficient Permissions"}

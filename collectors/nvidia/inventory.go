@@ -3,7 +3,6 @@ package nvidia
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -216,13 +215,8 @@ func (inv *inventory) fillIndices() bool {
 
 func (s slot) inDoubt() bool { return !s.read || s.damaged || s.fault != "" }
 
-// rank sorts a card with no index after the others.
-func (s slot) rank() int {
-	if s.index == fleet.NoIndex {
-		return math.MaxInt
-	}
-	return s.index
-}
+// rank sorts a card with no index after the others: fleet.NoIndex is -1, the largest when unsigned.
+func (s slot) rank() uint { return uint(s.index) }
 
 // warn notes counts that disagree. driven is how many GPUs the kernel's driver has.
 func (inv *inventory) warn(all *query, driven int) {

@@ -54,7 +54,7 @@ func (c *Collector) query(ctx context.Context, expression string, at model.Time)
 	}
 	response, err := c.client.Do(request)
 	if err != nil {
-		return nil, unreachable(err)
+		return nil, unreachable(errors.Unwrap(err)) // without the URL
 	}
 	defer response.Body.Close()
 	var a answer
@@ -81,9 +81,6 @@ const checkURL = "Check prometheus.url: it is the address that comes before /api
 func unreachable(err error) *fleet.Problem {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return &fleet.Problem{Cause: "Prometheus didn't answer in time", Fix: "Check its load, or narrow prometheus.filter."}
-	}
-	if u, ok := errors.AsType[*url.Error](err); ok {
-		err = u.Err
 	}
 	return &fleet.Problem{Cause: "Prometheus can't be reached (" + clean(err.Error()) + ")", Fix: "Check that it is running, and prometheus.url."}
 }

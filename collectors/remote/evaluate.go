@@ -3,8 +3,10 @@ package remote
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"path"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 // settings are the values that apply to one host, by lower-case keyword.
@@ -21,9 +23,7 @@ func (s settings) get(keyword string) string {
 func (s settings) set(keyword string, args ...string) {
 	switch {
 	case keyword == "identityfile" || keyword == "certificatefile":
-		if !slices.Contains(s[keyword], args[0]) {
-			s[keyword] = append(s[keyword], args[0])
-		}
+		s[keyword] = text.AppendNew(s[keyword], args[0])
 	case keyword == "proxyjump" && s["proxycommand"] != nil, keyword == "proxycommand" && s["proxyjump"] != nil:
 	case s[keyword] == nil && args[0] != "":
 		s[keyword] = args
@@ -137,22 +137,11 @@ func matchList(patterns []string, subject string) bool {
 	return found
 }
 
-// matchPattern knows only "*" and "?", unlike path.Match.
+// literals hides the characters that mean something to path.Match, but not to ssh.
+var literals = strings.NewReplacer("/", "\x00", "[", "\x01", `\`, "\x02")
+
+// matchPattern knows only "*" and "?".
 func matchPattern(pattern, subject string) bool {
-	p, t, star, resume := 0, 0, -1, 0
-	for t < len(subject) {
-		switch {
-		case p < len(pattern) && pattern[p] == '*':
-			star, resume = p, t
-			p++
-		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == subject[t]):
-			p, t = p+1, t+1
-		case star >= 0:
-			resume++
-			p, t = star+1, resume
-		default:
-			return false
-		}
-	}
-	return strings.Trim(pattern[p:], "*") == ""
+	matches, _ := path.Match(literals.Replace(pattern), literals.Replace(subject)) // no syntax is left to get wrong
+	return matches
 }

@@ -171,9 +171,7 @@ func (p *Pool) PublicKeys(ctx context.Context, address string) ([]string, error)
 	var lines []string
 	for _, signer := range keys.signers {
 		line := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(bareKey(signer.PublicKey()))))
-		if !slices.Contains(lines, line) {
-			lines = append(lines, line)
-		}
+		lines = text.AppendNew(lines, line)
 	}
 	if len(lines) == 0 {
 		return nil, keys.missing(nil)

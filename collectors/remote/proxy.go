@@ -85,11 +85,8 @@ func (c splicedConn) Close() error { c.close(); return nil }
 // startProxy runs a ProxyCommand. Once the wire is closed, said returns the end
 // of what the command wrote to standard error.
 func startProxy(command string) (wire net.Conn, said func() string, err error) {
-	var mu sync.Mutex
-	var saidSoFar string
+	var saidSoFar string // read only after finish, which waits for the last write
 	stderr, finish, err := pipeTo(writerFunc(func(p []byte) (int, error) {
-		mu.Lock()
-		defer mu.Unlock()
 		saidSoFar = tail(saidSoFar + string(p))
 		return len(p), nil
 	}))
@@ -118,11 +115,7 @@ func startProxy(command string) (wire net.Conn, said func() string, err error) {
 		stdout.Close()
 		go cmd.Wait() //nolint:errcheck // It was killed.
 	})
-	return wire, func() string {
-		mu.Lock()
-		defer mu.Unlock()
-		return saidSoFar
-	}, nil
+	return wire, func() string { return saidSoFar }, nil
 }
 
 // proxyShell is $SHELL, as for ssh, unless that is a service account's non-shell.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 // An address is "[user@]host[:port]", with nothing in it that a shell or ssh
@@ -20,13 +22,10 @@ var (
 )
 
 func parseAddress(typed string) (address, error) {
-	var a address
-	rest := typed
-	if i := strings.LastIndex(typed, "@"); i >= 0 {
-		a.user, rest = typed[:i], typed[i+1:]
-		if !safeUser.MatchString(a.user) {
-			return a, fmt.Errorf(`%s has a login that isn't safe to give to ssh; use letters, digits, ".", "_" and "-"`, quote(typed))
-		}
+	user, rest := text.CutUser(typed)
+	a := address{user: user}
+	if rest != typed && !safeUser.MatchString(user) {
+		return a, fmt.Errorf(`%s has a login that isn't safe to give to ssh; use letters, digits, ".", "_" and "-"`, quote(typed))
 	}
 	if isIPv6(rest) {
 		rest = "[" + rest + "]"

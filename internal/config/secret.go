@@ -1,6 +1,8 @@
 package config
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -113,4 +115,10 @@ func (s section) resolveIfAble(key string, secret *Secret) {
 	} else {
 		silent.secretFile(p, v, s.at)
 	}
+}
+
+// Matches compares a token with the secret in constant time, whatever their lengths.
+func (s Secret) Matches(token string) bool {
+	want, got := sha256.Sum256([]byte(s)), sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(want[:], got[:]) == 1
 }

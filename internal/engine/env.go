@@ -1,12 +1,12 @@
 package engine
 
 import (
-	"slices"
 	"time"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // env is one transaction's rules.Env.
@@ -76,9 +76,7 @@ func (v *env) Post(item message.Item) {
 }
 
 func (v *env) MarksChanged(name string) {
-	if !slices.Contains(v.remark, name) {
-		v.remark = append(v.remark, name)
-	}
+	v.remark = text.AppendNew(v.remark, name)
 }
 
 func (v *env) PollAt(name string, at time.Time) {

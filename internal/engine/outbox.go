@@ -175,7 +175,6 @@ func (e *Engine) discardIfBug(err error, id int64) {
 func (e *Engine) settle(tx *rules.Tx, item *message.Item, outcome message.Delivery) {
 	e.outbox.items.Delete(item.ID)
 	tx.Env.(*env).later(func() {
-		delete(e.outbox.tried, item.ID)
 		e.options.Log.Debug("message settled", "to", item.To, "reason", item.Reason, "outcome", outcome)
 	})
 	if tell := e.guards[item.Condition.Kind].OnDelivery; tell != nil {

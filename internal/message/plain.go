@@ -39,27 +39,36 @@ func Align(rows [][]string) []string {
 }
 
 // String is the text without styles, cleaned.
-func (t Text) String() string {
-	var b strings.Builder
+func (t Text) String() string { return t.painted(unpainted) }
+
+func unpainted(code string) string { return code }
+
+func (t Text) painted(paint func(code string) string) (line string) {
 	for _, s := range t {
-		b.WriteString(Clean(s.Text))
+		if s.Code {
+			line += paint(Clean(s.Text))
+		} else {
+			line += Clean(s.Text)
+		}
 	}
-	return b.String()
+	return line
 }
 
 // Plain is the whole message as plain text, without its buttons.
-func (m Message) Plain() string {
-	var lines []string
+func (m Message) Plain() string { return strings.Join(m.Lines(unpainted), "\n") }
+
+// Lines lays the message out, without its buttons. paint marks code and lines to paste.
+func (m Message) Lines(paint func(code string) string) (lines []string) {
 	for _, b := range m.Blocks {
 		if len(b.Text) > 0 {
-			lines = append(lines, b.Text.String())
+			lines = append(lines, b.Text.painted(paint))
 		}
 		for _, line := range Align(b.Table) {
 			lines = append(lines, "  "+line)
 		}
 		for _, line := range b.Paste {
-			lines = append(lines, "  "+Clean(line))
+			lines = append(lines, "  "+paint(Clean(line)))
 		}
 	}
-	return strings.Join(lines, "\n")
+	return lines
 }

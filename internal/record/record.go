@@ -106,7 +106,7 @@ type Table[K Key, V any] struct {
 	entries map[K]*entry[K, V]
 	order   []*entry[K, V] // by key; nil when it must be worked out again
 	live    int
-	// used is set once a value may have been handed out, until the next Verify.
+	// used is set once a value may have been handed out, until the next Audit.
 	used bool
 }
 

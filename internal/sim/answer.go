@@ -63,7 +63,7 @@ func (h *Host) facts(now time.Time) string {
 		uptime = max(uptime, p.started.Sub(h.booted)) // Uptime doesn't follow a clock backwards.
 	}
 	fmt.Fprintf(&b, "boot %s\nload %.2f\ncpus 0-%d\nram %d\navailable %d\nbefore %.2[6]f\nafter %.2[6]f\n",
-		h.uuid("boot", h.boots), load, h.spec.CPUs-1, h.spec.RAMMiB<<10, max(h.spec.RAMMiB-usedMiB, 0)<<10, uptime.Seconds())
+		h.uuid("boot", 0), load, h.spec.CPUs-1, h.spec.RAMMiB<<10, max(h.spec.RAMMiB-usedMiB, 0)<<10, uptime.Seconds())
 	for _, toolkit := range h.spec.Toolkits {
 		b.WriteString("toolkit " + toolkit + "\n")
 	}

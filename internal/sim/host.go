@@ -40,13 +40,12 @@ func (p *process) cpuAt(now time.Time) float64 {
 
 // Host is one simulated machine.
 type Host struct {
-	spec  HostSpec
-	now   func() time.Time
-	uuids []string
+	spec   HostSpec
+	now    func() time.Time
+	uuids  []string
+	booted time.Time
 
 	mu      sync.Mutex
-	boots   int
-	booted  time.Time
 	lastPID int
 	procs   []*process
 	uids    map[string]int
@@ -77,13 +76,7 @@ func (h *Host) Name() string { return h.spec.Name }
 func (h *Host) UUIDs() []string { return slices.Clone(h.uuids) }
 
 // Start starts a process, in place of any with its PID, and returns the PID.
-// It panics if the host lacks one of its GPUs.
 func (h *Host) Start(p Proc) int {
-	for _, i := range p.GPUs {
-		if i < 0 || i >= len(h.uuids) {
-			panic(fmt.Sprintf("sim: %s has no GPU %d", h.spec.Name, i))
-		}
-	}
 	p.GPUs, p.Type = slices.Clone(p.GPUs), cmp.Or(p.Type, "C")
 	now := h.now()
 	h.mu.Lock()
@@ -94,7 +87,7 @@ func (h *Host) Start(p Proc) int {
 			p.PID = h.lastPID
 		}
 	}
-	h.remove(p.PID)
+	h.procs = slices.DeleteFunc(h.procs, func(old *process) bool { return old.PID == p.PID })
 	if _, known := h.uids[p.Login]; !known && p.Login != "" {
 		h.uids[p.Login] = 2000 + len(h.uids)
 	}
@@ -106,19 +99,13 @@ func (h *Host) find(pid int) int {
 	return slices.IndexFunc(h.procs, func(p *process) bool { return p.PID == pid })
 }
 
-func (h *Host) remove(pid int) bool {
-	i := h.find(pid)
-	if i >= 0 {
-		h.procs = slices.Delete(h.procs, i, i+1)
-	}
-	return i >= 0
-}
-
 // Kill ends a process, and reports whether there was one.
 func (h *Host) Kill(pid int) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.remove(pid)
+	found := h.find(pid) >= 0
+	h.procs = slices.DeleteFunc(h.procs, func(p *process) bool { return p.PID == pid })
+	return found
 }
 
 // SetLoad changes a process's Util and CPU from now on, and reports whether there was one.
@@ -145,13 +132,4 @@ func (h *Host) Procs() []Proc {
 		procs[i].GPUs = slices.Clone(p.GPUs)
 	}
 	return procs
-}
-
-// Reboot ends every process, and changes the boot id.
-func (h *Host) Reboot() {
-	now := h.now()
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.boots++
-	h.booted, h.procs = now.Add(-time.Minute), nil
 }

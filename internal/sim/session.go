@@ -60,21 +60,20 @@ func (s *server) session(ctx context.Context, p Port, opening ssh.NewChannel) {
 	if err != nil {
 		return
 	}
-	ctx, left := context.WithCancel(ctx)
-	defer left()
-	started := false
+	defer channel.Close()
 	for request := range requests {
-		start := request.Type == "exec" && !started
-		_ = request.Reply(start, nil)
-		if start {
-			started = true
-			s.running.Go(func() {
-				status := struct{ Code uint32 }{p.run(ctx, channel)}
-				_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(status))
-				channel.Close()
-			})
+		_ = request.Reply(request.Type == "exec", nil)
+		if request.Type == "exec" {
+			break
 		}
 	}
+	ctx, left := context.WithCancel(ctx)
+	s.running.Go(func() {
+		defer left()
+		ssh.DiscardRequests(requests)
+	})
+	status := struct{ Code uint32 }{p.run(ctx, channel)}
+	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(status))
 }
 
 func (p Port) run(ctx context.Context, channel ssh.Channel) (status uint32) {

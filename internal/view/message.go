@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -161,13 +160,9 @@ func (q Query) Glance() message.Message {
 	m := message.Of(q.summary(listed))
 	listed = slices.DeleteFunc(listed, func(m selector.Match) bool { return len(m.GPUs) == 0 })
 	if q.Rows > 0 && len(listed) > q.Rows {
-		hasFree := func(m selector.Match) int {
-			if slices.ContainsFunc(m.GPUs, inState(fleet.Free)) {
-				return 1
-			}
-			return 0
-		}
-		slices.SortStableFunc(listed, func(a, b selector.Match) int { return cmp.Compare(hasFree(b), hasFree(a)) })
+		hasFree := func(m selector.Match) bool { return slices.ContainsFunc(m.GPUs, inState(fleet.Free)) }
+		withFree := slices.DeleteFunc(slices.Clone(listed), func(m selector.Match) bool { return !hasFree(m) })
+		listed = append(withFree, slices.DeleteFunc(listed, hasFree)...)
 	}
 	m.Table(q.hostTable(listed, glanceRow))
 	return m

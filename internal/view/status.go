@@ -113,8 +113,10 @@ func hasUnstatedHold(g *fleet.GPU) bool { return g.Hold != nil && g.State != fle
 func whoAndWhat(g *fleet.GPU) (who, what string) {
 	var owners, programs []string
 	for _, use := range g.Work() {
-		owners = appendNew(owners, use.Owner.String())
-		programs = appendNew(programs, use.Name)
+		owners = text.AppendNew(owners, use.Owner.String())
+		if use.Name != "" {
+			programs = text.AppendNew(programs, use.Name)
+		}
 	}
 	switch {
 	case g.State == fleet.Free:
@@ -276,11 +278,4 @@ func fill(format, value string) string {
 // clauses joins those that aren't empty with commas.
 func clauses(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), ", ")
-}
-
-func appendNew(list []string, word string) []string {
-	if word == "" || slices.Contains(list, word) {
-		return list
-	}
-	return append(list, word)
 }

@@ -1,8 +1,6 @@
 package web
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"strings"
 
@@ -49,7 +47,7 @@ func (s *Server) identify(r *http.Request) (v visitor) {
 		}
 		if strings.EqualFold(scheme, "Bearer") && token != "" {
 			v.credential = wrongToken
-			if same(token, string(tx.Config.Web.Token)) {
+			if tx.Config.Web.Token.Matches(token) {
 				v.credential = readOnlyToken
 			}
 			recognise(s.Engine.Auth.Bearer(tx, token), personalToken)
@@ -60,12 +58,6 @@ func (s *Server) identify(r *http.Request) (v visitor) {
 		v.admitted = v.trusted() || openToThem
 	})
 	return v
-}
-
-// same compares secrets in constant time, whatever their lengths.
-func same(a, b string) bool {
-	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
-	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
 }
 
 type handler func(w http.ResponseWriter, r *http.Request, v visitor)

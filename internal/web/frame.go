@@ -106,11 +106,10 @@ func (s *Server) waitingLine(tx *rules.Tx, host string) (line waitingLine) {
 			continue
 		}
 		line.Total++
-		if line.Total > shown {
-			line.More++
-			continue
+		if line.Total <= shown {
+			line.Places = append(line.Places, waiter{tx.People.Name(r.Person), r.Selector.String(), s.Engine.Line.Standing(tx, r)})
 		}
-		line.Places = append(line.Places, waiter{tx.People.Name(r.Person), r.Selector.String(), s.Engine.Line.Standing(tx, r)})
 	}
+	line.More = line.Total - len(line.Places)
 	return line
 }

@@ -41,7 +41,10 @@ func (s *lab) upgrade(name string) {
 
 // wantWhole checks that the bot has taken up every row, and would store it again with nothing lost.
 func (s *lab) wantWhole(released []record.Row) {
-	opened := append(s.Records.Rows(), s.hostStates(released)...)
+	opened := s.hostStates(released)
+	for _, v := range s.Records.Audit(true) {
+		opened = append(opened, v.Row)
+	}
 	for _, old := range released {
 		i := slices.IndexFunc(opened, func(r record.Row) bool { return r.Kind == old.Kind && r.Key == old.Key })
 		if i < 0 {

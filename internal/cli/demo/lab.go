@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"gpubot/internal/cli/waiting"
 	"gpubot/internal/sim"
 )
 
@@ -76,12 +77,8 @@ func (l *lab) advance() {
 }
 
 func (l *lab) live(ctx context.Context) {
-	for tick := time.Tick(100 * time.Millisecond); ; l.advance() {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
+	for waiting.Sleep(ctx, 100*time.Millisecond) == nil {
+		l.advance()
 	}
 }
 

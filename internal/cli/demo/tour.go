@@ -9,6 +9,7 @@ import (
 
 	"gpubot/bot/terminal"
 	"gpubot/internal/app"
+	"gpubot/internal/cli/waiting"
 	"gpubot/internal/fleet"
 	"gpubot/internal/selector"
 )
@@ -64,14 +65,7 @@ func (t *tour) play(ctx context.Context, bot *app.App) {
 	}
 	t.chat.Note("This is the real gpubot on a simulated lab, at 20 times normal speed. Its page is at http://" + bot.Addr() + "\n" +
 		"Type /gpus help, or just watch. \"bob: /gpus mine\" speaks as bob. Ctrl-D leaves.\n")
-	wait := func(d time.Duration) bool {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(d):
-			return t.lines.Load() == t.typed
-		}
-	}
+	wait := func(d time.Duration) bool { return waiting.Sleep(ctx, d) == nil && t.lines.Load() == t.typed }
 	say := func(after time.Duration, line string) bool {
 		if !wait(after) {
 			return false

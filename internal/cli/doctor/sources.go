@@ -118,9 +118,7 @@ func hostWarnings(hosts []*fleet.Host) (findings []Finding) {
 		if subjects[f] == nil {
 			findings = append(findings, f)
 		}
-		if !slices.Contains(subjects[f], subject) {
-			subjects[f] = append(subjects[f], subject)
-		}
+		subjects[f] = text.AppendNew(subjects[f], subject)
 	}
 	for _, h := range hosts {
 		if h.Machine != nil {

@@ -45,9 +45,20 @@ type Host struct {
 	lost   map[int]bool
 	fault  Fault
 	probes int
+	boots  int
 	// changed is closed, and replaced, when the fault changes or the host reboots.
 	changed chan struct{}
 	port    *port
+}
+
+// Start is that of sim.Host. It panics if the host lacks one of the process's GPUs.
+func (h *Host) Start(p sim.Proc) int {
+	for _, i := range p.GPUs {
+		if i < 0 || i >= len(h.UUIDs()) {
+			panic(fmt.Sprintf("simlab: %s has no GPU %d", h.Name(), i))
+		}
+	}
+	return h.Host.Start(p)
 }
 
 // Prove leaves a file that holds code, as login would for `iam`.
@@ -103,7 +114,10 @@ func (h *Host) SetFault(f Fault) error {
 func (h *Host) Reboot() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.Host.Reboot()
+	h.boots++
+	for _, p := range h.Procs() {
+		h.Kill(p.PID)
+	}
 	h.proofs = nil
 	clear(h.lost)
 	h.announce()
@@ -162,6 +176,9 @@ func (h *Host) output(marker string) []byte {
 	defer h.mu.Unlock()
 	h.probes++
 	a := h.Answer()
+	if h.boots > 0 {
+		a.Facts = strings.Replace(a.Facts, "boot ", fmt.Sprintf("boot %d-", h.boots), 1)
+	}
 	switch {
 	case h.fault == DriverHung:
 		return remote.Framed(marker, []byte(marker+" blocked\n"))

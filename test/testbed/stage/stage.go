@@ -6,6 +6,7 @@
 package stage
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -222,9 +223,13 @@ func (s *Stage) inspect(records *record.Set) {
 	if s.missedPut || s.Fast && s.transactions%fastCheckEvery != 0 {
 		return
 	}
-	if err := records.Verify(); err != nil {
-		s.missedPut = true
-		s.t.Errorf("at %s %v", s.Now().Format("Mon 15:04:05"), err)
+	for _, v := range records.Audit(false) {
+		if !bytes.Equal(v.Body, v.Kept) {
+			s.missedPut = true
+			s.t.Errorf("at %s the %s %s was changed without Put: it is %s in memory, and stored as %s",
+				s.Now().Format("Mon 15:04:05"), v.Kind, v.Key, v.Body, v.Kept)
+			return
+		}
 	}
 }
 

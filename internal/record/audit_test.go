@@ -1,11 +1,12 @@
 package record
 
 import (
-	"strings"
+	"bytes"
+	"slices"
 	"testing"
 )
 
-func TestVerifyFindsAChangeWithoutPutHoweverTheValueWasReached(t *testing.T) {
+func TestAuditFindsAChangeWithoutPutHoweverTheValueWasReached(t *testing.T) {
 	for name, reach := range map[string]func(*Table[int64, note]) *note{
 		"Get":   func(notes *Table[int64, note]) *note { return notes.Get(1) },
 		"Where": func(notes *Table[int64, note]) *note { return notes.Where(func(*note) bool { return true })[0] },
@@ -25,18 +26,27 @@ func TestVerifyFindsAChangeWithoutPutHoweverTheValueWasReached(t *testing.T) {
 			set := NewSet([]Row{{"note", "1", []byte(`{"marks": [2], "id": 1}`)}})
 			notes := Open[int64, note](set, "note")
 			notes.Get(1)
-			if err := set.Verify(); err != nil {
-				t.Fatal(err)
+			if got := changed(set); got != nil {
+				t.Fatal(got)
 			}
 			n := reach(notes)
 			n.Marks[0] = 3
-			if err := set.Verify(); err == nil || !strings.Contains(err.Error(), "the note 1 was changed without Put") {
-				t.Errorf("without Put, got %v", err)
+			if got := changed(set); !slices.Equal(got, []string{"note 1"}) {
+				t.Errorf("without Put, got %v", got)
 			}
 			notes.Put(1, n)
-			if err := set.Verify(); err != nil {
-				t.Errorf("with Put, got %v", err)
+			if got := changed(set); got != nil {
+				t.Errorf("with Put, got %v", got)
 			}
 		})
 	}
+}
+
+func changed(set *Set) (names []string) {
+	for _, v := range set.Audit(false) {
+		if !bytes.Equal(v.Body, v.Kept) {
+			names = append(names, v.Kind+" "+v.Key)
+		}
+	}
+	return names
 }
