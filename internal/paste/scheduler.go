@@ -111,7 +111,8 @@ func needsNode(s selector.Selector, h *fleet.Host, gpus []*fleet.GPU) bool {
 		i := poolOf(h.Node, g)
 		return i < 0 || !slices.ContainsFunc(s.Models, func(m string) bool { return fleet.ModelHas(h.Node.Pools[i].Type, m) })
 	})
-	return byPlace || byModel || s.MemoryGB > 0 || len(s.Toolkits) > 0
+	excludes := len(s.NotPlaces) > 0 || len(s.NotModels) > 0
+	return byPlace || byModel || excludes || s.Order != "" || s.MemoryGB > 0 || len(s.Toolkits) > 0
 }
 
 func latestAccount(c *fleet.Cluster, logins []string) string {

@@ -2,9 +2,9 @@ package selector
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,34 +19,21 @@ const MaxLength = 1000
 
 const maxCount = 64
 
-var (
-	// A word ends at a space or a comma, except inside node[01,03] and host:0,1.
-	selectorWord = regexp.MustCompile(`[^\s,:\[]+:\d+(?:,\d+)+\b|(?:\[[^\]\s]*\]|[^\s,])+`)
-	countWord    = regexp.MustCompile(`^(\d+)(?:x|gpus?|cards?)$|^x(\d+)$`)
-	countedModel = regexp.MustCompile(`^(\d+)x(.+)$`)
-	memoryWord   = regexp.MustCompile(`^(?:>=?)?(\d{1,7}(?:\.\d{1,4})?)(g|gb|gib|gigs?|mb|mib)\+?$`)
-	toolkitWord  = regexp.MustCompile(`^cuda[-_]?(\d+(?:\.\d+){0,2})$`)
-	// These are taken for models even in a lab that has none, where the right
-	// answer is "there is no such GPU" rather than "what is that word?".
-	modelWord = regexp.MustCompile(`^((rtx|gtx)?[1-9]\d\d0(ti|super)?|(rtx)?(g?[bhpv]|[aklmt])(4|[1-9]0{1,3})s?|titan|quadro|tesla|geforce|rtx|gtx)$`)
-
-	fillers = strings.Fields("a an any and or on at in of with least more x gpu gpus card cards memory vram please")
-	brands  = strings.Fields("rtx gtx tesla geforce quadro nvidia")
-)
-
 // Parse reads a selector against the hosts that are known. Its errors
 // are sentences for the person who typed it.
 func Parse(typed string, hosts []*fleet.Host) (Selector, error) {
-	if n := utf8.RuneCountInString(typed); n > MaxLength {
-		return Selector{}, fmt.Errorf("that selector has %d characters, and the limit is %d; a glob such as node* or a tag is shorter", n, MaxLength)
+	if typed == "" {
+		return Selector{}, nil
 	}
-	p := parser{hosts: hosts}
-	for _, word := range selectorWord.FindAllString(strings.ToLower(strings.ReplaceAll(typed, "×", "x")), -1) {
-		word = strings.TrimRight(strings.Trim(word, "\"'`()"), ".!;:")
-		if word != "" {
-			p.words = append(p.words, word)
-		}
+	return NewNames(hosts).Parse(typed)
+}
+
+// Parse is the package's Parse, for a caller that reads many selectors against one lab.
+func (n *Names) Parse(typed string) (Selector, error) {
+	if length := utf8.RuneCountInString(typed); length > MaxLength {
+		return Selector{}, fmt.Errorf("that selector has %d characters, and the limit is %d; a glob such as node* or a tag is shorter", length, MaxLength)
 	}
+	p := parser{Names: n, words: n.attachLabels(n.split(typed))}
 	for len(p.words) > 0 {
 		if err := p.read(p.take()); err != nil {
 			return Selector{}, err
@@ -62,12 +49,35 @@ func Parse(typed string, hosts []*fleet.Host) (Selector, error) {
 	return p.s, nil
 }
 
+var typography = strings.NewReplacer("×", "x", "≥", ">=", "’", "'")
+
+// split cuts text into lower-case words, with one word for each of the phrases.
+func (n *Names) split(typed string) (words []string) {
+	for _, word := range selectorWord.FindAllString(strings.ToLower(typography.Replace(typed)), -1) {
+		word = strings.TrimRight(strings.Trim(word, "\"'`()"), ".!;:")
+		if m := comparedWord.FindStringSubmatch(word); m != nil {
+			words = append(words, m[1], m[2])
+		} else if word != "" {
+			words = append(words, word)
+		}
+	}
+	for i := 0; i+1 < len(words); i++ {
+		short := phrases[[2]string{words[i], words[i+1]}]
+		if short != "" && n.resolve(words[i+1]) == nil {
+			words = slices.Replace(words, i, i+2, short)
+		}
+	}
+	return words
+}
+
 type parser struct {
-	hosts []*fleet.Host
+	*Names
 	words []string // those still to read
 	s     Selector
 	// listed counts the GPUs in a word such as host:0,1.
 	listed int
+	// sawEverything is set once a word such as "anything" has been read.
+	sawEverything bool
 }
 
 // peek returns the next word, or "" at the end.
@@ -79,29 +89,29 @@ func (p *parser) peek() string {
 }
 
 func (p *parser) take() string {
-	word := p.words[0]
-	p.words = p.words[1:]
+	word := p.peek()
+	p.words = p.words[min(1, len(p.words)):]
 	return word
 }
 
 // read adds one word to the selector, with any following words that belong to it.
 func (p *parser) read(word string) error {
-	_, err := strconv.ParseFloat(word, 64)
-	amountThenUnit := err == nil && !startsWithDigit(p.peek()) && memoryWord.MatchString(word+p.peek())
-	if amountThenUnit {
+	p.sawEverything = p.sawEverything || slices.Contains(everything, word)
+	if p.startsSize(word) {
 		return p.memory(word + p.take())
 	}
-	n, err := strconv.Atoi(word)
+	n, err := strconv.Atoi(strings.TrimSuffix(word, "+"))
 	number := err == nil && startsWithDigit(word)
 	if number && n <= maxCount {
-		return p.count(word)
+		return p.count(strconv.Itoa(n))
 	}
 	// Many clusters have a queue named "shared", which must not hide the keyword.
 	if word == "shared" {
 		p.s.Shared = true
 		return nil
 	}
-	if found, err := p.place(word); found || err != nil {
+	if places, err := p.places(word); places != nil || err != nil {
+		p.addPlaces(word, places)
 		return err
 	}
 	if word == "cuda" && toolkitWord.MatchString(word+p.peek()) {
@@ -124,23 +134,61 @@ func (p *parser) read(word string) error {
 	case word == "a" || word == "any":
 		p.skipUnit()
 	case slices.Contains(fillers, word):
-	case p.known(word) || modelWord.MatchString(word):
-		p.model(word)
+	case p.isModel(p.singular(word)):
+		p.s.Models = text.AppendNew(p.s.Models, p.model(word))
 	case number:
-		return fmt.Errorf("%s is more GPUs than one host has; for memory, write %sgb", word, word)
+		return fmt.Errorf("%d is more GPUs than one host has; for memory, write %dgb", n, n)
+	default:
+		return p.readEnglish(word)
+	}
+	return nil
+}
+
+// readEnglish reads a word that is no place, model or figure.
+func (p *parser) readEnglish(word string) error {
+	switch {
+	case numbers[word] > 0:
+		return p.read(strconv.Itoa(numbers[word]))
+	case orders[word] != "":
+		return p.order(orders[word])
+	case slices.Contains(negations, word), word == "but" && p.sawEverything:
+		return p.exclude(word)
+	case slices.Contains(exceeding, word):
+		return p.exceed(word)
+	case slices.Contains(smallWords, word):
+		p.skipUnit()
+	case p.login(word) != "":
+		p.s.Owners = text.AppendNew(p.s.Owners, p.login(word))
+		p.skipUnit()
 	case word == "cuda":
-		return fmt.Errorf("which CUDA? Add the version, as in cuda12")
+		return errors.New("which CUDA? Add the version, as in cuda12")
+	case markedLabel.MatchString(word):
+		label := markedLabel.FindStringSubmatch(word)[1]
+		return fmt.Errorf("GPU %s of which host? Write HOST:%s", label, label)
 	default:
 		return p.unknown(word)
 	}
 	return nil
 }
 
-func (p *parser) count(digits string) error {
-	n, err := strconv.Atoi(digits)
+func (p *parser) unknown(word string) error { return &UnknownWordError{word, p.hosts} }
+
+// startsSize reports whether a word is an amount, and the next one its unit.
+func (p *parser) startsSize(word string) bool {
+	_, err := strconv.ParseFloat(strings.TrimSuffix(word, "+"), 64)
+	return err == nil && !startsWithDigit(p.peek()) && memoryWord.MatchString(word+p.peek())
+}
+
+func (p *parser) count(figure string) error {
+	n, err := strconv.Atoi(figure)
+	countsHosts := slices.Contains(hostNouns, p.peek()) && p.resolve(p.peek()) == nil && !p.hasModel(p.peek())
 	switch {
 	case err != nil || n < 1 || n > maxCount:
-		return fmt.Errorf("a count must be from 1 to %d, not %s; for one GPU of a host, write HOST:%s", maxCount, digits, digits)
+		return fmt.Errorf("a count must be from 1 to %d, not %s; for one GPU of a host, write HOST:%s", maxCount, figure, figure)
+	case countsHosts && n == 1: // "on one machine" is what any count means
+		return nil
+	case countsHosts:
+		return fmt.Errorf("I can look for GPUs on one host, but not for %d hosts. Say how many GPUs one host must have", n)
 	case p.s.Count != 0 && p.s.Count != n:
 		return fmt.Errorf("is that %d GPUs or %d? Give one count; memory needs its unit, as in %dgb", p.s.Count, n, max(n, p.s.Count))
 	}
@@ -156,6 +204,26 @@ func (p *parser) skipUnit() {
 	}
 }
 
+// exceed reads the amount after a word such as "over". More than 2 GPUs is 3, but
+// a size is always a least size, since cards report less than is on the box.
+func (p *parser) exceed(word string) error {
+	amount := p.take()
+	if n := numbers[amount]; n > 0 {
+		amount = strconv.Itoa(n)
+	}
+	if memoryWord.MatchString(amount) || p.startsSize(amount) {
+		return p.read(amount)
+	}
+	n, err := strconv.Atoi(amount)
+	if err != nil {
+		return fmt.Errorf("%q needs a size or a count after it, as in over 16gb", word)
+	}
+	if n >= maxCount {
+		return p.read(amount)
+	}
+	return p.count(strconv.Itoa(n + 1))
+}
+
 func (p *parser) memory(word string) error {
 	m := memoryWord.FindStringSubmatch(word)
 	gb, _ := strconv.ParseFloat(m[1], 64)
@@ -166,23 +234,37 @@ func (p *parser) memory(word string) error {
 		return fmt.Errorf("%s is no memory at all; try something like 16gb", word)
 	}
 	p.s.MemoryGB = min(cmp.Or(p.s.MemoryGB, gb), gb)
+	joined := len(p.words) > 1 && (p.peek() == "or" || p.peek() == "and")
+	if joined && slices.Contains(orMore, p.words[1]) && p.resolve(p.words[1]) == nil {
+		p.words = p.words[2:]
+	}
 	return nil
 }
 
-// model adds a model, with the following words that belong to its name: "rtx
+func (p *parser) order(order Order) error {
+	if p.s.Order != "" && p.s.Order != order {
+		return errors.New("the fastest or the biggest? Give one; for the fastest of a size, write fastest 40gb")
+	}
+	p.s.Order = order
+	p.skipUnit()
+	return nil
+}
+
+// model reads a model, with the following words that belong to its name: "rtx
 // 3090" is one model, not every RTX card or any 3090.
-func (p *parser) model(phrase string) {
-	for p.continuesModel(phrase, p.peek()) {
-		next := p.take()
+func (p *parser) model(first string) string {
+	phrase := p.singular(first)
+	for p.continuesModel(phrase, p.singular(p.peek())) {
+		next := p.singular(p.take())
 		// Newer drivers leave a brand such as "Tesla" out of the name.
 		optionalBrand := brandThenModel(phrase, next) && phrase != "rtx" && phrase != "gtx"
-		if optionalBrand && !p.known(phrase+" "+next) {
+		if optionalBrand && !p.hasModel(phrase+" "+next) {
 			phrase = next
 		} else {
 			phrase += " " + next
 		}
 	}
-	p.s.Models = text.AppendNew(p.s.Models, phrase)
+	return phrase
 }
 
 // continuesModel reports whether next is more of the model's name that phrase begins.
@@ -192,147 +274,47 @@ func (p *parser) continuesModel(phrase, next string) bool {
 	if next == "" || isCount || memoryWord.MatchString(next) || slices.Contains(fillers, next) {
 		return false
 	}
-	return brandThenModel(phrase, next) || next == "ti" || next == "super" || p.known(phrase+" "+next)
+	return brandThenModel(phrase, next) || next == "ti" || next == "super" || p.hasModel(phrase+" "+next)
 }
 
 func brandThenModel(first, second string) bool {
-	return slices.Contains(brands, first) && modelWord.MatchString(second)
+	return slices.Contains(brands, first) && (slices.Contains(families, second) || modelNumber.MatchString(second))
 }
 
-// known reports whether some GPU's name has the phrase.
-func (p *parser) known(phrase string) bool {
-	for _, h := range p.hosts {
-		for i := range h.GPUs {
-			if firstOfModel(h, i) && fleet.ModelHas(h.GPUs[i].Model, phrase) {
-				return true
-			}
+// places reads a word as one or more places. It returns none if the word is something else.
+func (p *parser) places(word string) (found []Place, err error) {
+	hosts, labels := p.resolve(word), ""
+	if name, possessive := strings.CutSuffix(word, "'s"); hosts == nil && possessive {
+		hosts = p.resolve(name)
+	}
+	if colon := strings.LastIndexByte(word, ':'); hosts == nil && colon > 0 {
+		hosts, labels = p.resolve(word[:colon]), word[colon+1:]
+		if hosts == nil {
+			return nil, p.unknown(word[:colon])
 		}
 	}
-	return false
-}
-
-// firstOfModel lets a search skip a host's run of identical cards.
-func firstOfModel(h *fleet.Host, i int) bool { return i == 0 || h.GPUs[i].Model != h.GPUs[i-1].Model }
-
-// place reads a word as one or more places, if that is what it is.
-func (p *parser) place(word string) (found bool, err error) {
-	places, labels := p.resolve(word), ""
-	if colon := strings.LastIndexByte(word, ':'); places == nil && colon > 0 {
-		places, labels = p.resolve(word[:colon]), word[colon+1:]
-		if places == nil {
-			return false, p.unknown(word[:colon])
-		}
-	}
-	if strings.Contains(labels, ",") {
-		p.listed = strings.Count(labels, ",") + 1
-	}
-	for _, place := range places {
+	for _, place := range hosts {
 		for label := range strings.SplitSeq(labels, ",") {
 			place.GPU = cmp.Or(strings.TrimPrefix(label, "gpu"), label)
 			if err := p.checkGPU(place); err != nil {
-				return false, err
+				return nil, err
 			}
-			p.s.Places = text.AppendNew(p.s.Places, place)
+			found = append(found, place)
 		}
 	}
-	return places != nil, nil
+	return found, nil
 }
 
-// resolve finds the places that a name means. An alias, or a name with or
-// without its domain, counts only if nothing has exactly that name.
-func (p *parser) resolve(name string) []Place {
-	if strings.Contains(name, "[") {
-		return p.resolveRange(name)
+// addPlaces adds the places that one word named.
+func (p *parser) addPlaces(word string, places []Place) {
+	labels := word[strings.LastIndexByte(word, ':')+1:]
+	if len(places) > 1 && places[0].GPU != "" && strings.Contains(labels, ",") {
+		p.listed = strings.Count(labels, ",") + 1
 	}
-	exact := Place{Name: name}
-	var near []Place
-	for _, h := range p.hosts {
-		if strings.EqualFold(h.Name, name) {
-			return []Place{{Name: h.Name}}
-		}
-		if exact.hasHost(h) {
-			return []Place{exact}
-		}
-		if strings.EqualFold(h.Alias, name) || fleet.SameHost(h.Name, name) {
-			near = append(near, Place{Name: h.Name})
-		}
+	for _, place := range places {
+		p.s.Places = text.AppendNew(p.s.Places, place)
 	}
-	return near
+	if strings.HasSuffix(word, "'s") {
+		p.skipUnit()
+	}
 }
-
-// resolveRange reads node[01-08] as those of its hosts that exist.
-func (p *parser) resolveRange(pattern string) []Place {
-	names, err := text.ExpandHosts(pattern)
-	if err != nil {
-		return nil
-	}
-	slices.Sort(names)
-	var places []Place
-	for _, h := range p.hosts {
-		if _, ok := slices.BinarySearch(names, strings.ToLower(h.Name)); ok {
-			places = append(places, Place{Name: h.Name})
-		}
-	}
-	return places
-}
-
-// checkGPU refuses a GPU that the place's hosts are known not to have.
-func (p *parser) checkGPU(place Place) error {
-	if place.GPU == "" {
-		return nil
-	}
-	var labels []string
-	for _, h := range p.hosts {
-		if !place.hasHost(h) {
-			continue
-		}
-		if h.Problem != nil && len(h.GPUs) == 0 {
-			return nil // its GPUs have never been seen
-		}
-		for i := range h.GPUs {
-			if place.hasGPU(&h.GPUs[i]) {
-				return nil
-			}
-			labels = text.AppendNew(labels, h.GPUs[i].Label)
-		}
-	}
-	if len(labels) == 0 {
-		return fmt.Errorf("%s has no GPU", place.Name)
-	}
-	return fmt.Errorf("%s has no GPU %s, only GPU %s", place.Name, place.GPU, text.List(labels, "and", 8))
-}
-
-func (p *parser) unknown(word string) error {
-	if strings.ContainsAny(word, "*?[") {
-		return fmt.Errorf("no host matches %q", word)
-	}
-	var names []string
-	for _, h := range p.hosts {
-		names = append(names, h.Name)
-	}
-	if guess := text.Closest(word, Vocabulary(p.hosts)); guess != "" {
-		return fmt.Errorf("there is no host, tag or model %q. Did you mean %s?", word, guess)
-	}
-	return fmt.Errorf("there is no host, tag or model %q. Try a host (%s), a model such as v100, a size such as 16gb, or a count",
-		word, text.List(names, "or", 4))
-}
-
-// Vocabulary lists the words that a selector can use for these hosts.
-func Vocabulary(hosts []*fleet.Host) []string {
-	words := []string{"shared"}
-	for _, h := range hosts {
-		words = append(append(words, h.Name), h.Tags...)
-		if h.Node != nil {
-			words = append(append(words, h.Node.Cluster.Name), h.Node.Partitions...)
-		}
-		for i := range h.GPUs {
-			if firstOfModel(h, i) {
-				words = append(words, strings.Fields(strings.ToLower(h.GPUs[i].ShortModel()))...)
-			}
-		}
-	}
-	slices.Sort(words)
-	return slices.Compact(words)
-}
-
-func startsWithDigit(word string) bool { return word != "" && word[0] >= '0' && word[0] <= '9' }

@@ -29,7 +29,23 @@ type Selector struct {
 	Toolkits []string `json:"toolkits,omitempty"`
 	// Shared also accepts GPUs in use that have MemoryGB to spare.
 	Shared bool `json:"shared,omitempty"`
+	// Owners are lower-case logins, one of which must be at work on the GPU. See Pinned.
+	Owners []string `json:"owners,omitempty"`
+	// NotPlaces and NotModels are left out, whatever else is said.
+	NotPlaces []Place  `json:"not_places,omitempty"`
+	NotModels []string `json:"not_models,omitempty"`
+	Order     Order    `json:"order,omitempty"`
 }
+
+// Order says which of the GPUs that fit come first. It never rules one out, so
+// in the line it chooses only among those that are free at once.
+type Order string
+
+// Fastest is also the usual order.
+const (
+	Fastest Order = "fastest"
+	Biggest Order = "biggest"
+)
 
 // Place is a host, a glob of hosts, or a tag, cluster, partition or queue.
 type Place struct {
@@ -46,7 +62,7 @@ func (p Place) String() string {
 }
 
 func (p Place) hasHost(h *fleet.Host) bool {
-	if strings.ContainsAny(p.Name, "*?") {
+	if isGlob(p.Name) {
 		ok, _ := path.Match(p.Name, strings.ToLower(h.Name))
 		return ok
 	}
@@ -65,8 +81,11 @@ func (p Place) hasGPU(g *fleet.GPU) bool {
 // Need is how many GPUs are needed on one host.
 func (s *Selector) Need() int { return max(s.Count, 1) }
 
-// Covers reports whether the host is among the selector's places.
+// Covers reports whether the host is among the selector's places, and not left out.
 func (s *Selector) Covers(h *fleet.Host) bool {
+	if slices.ContainsFunc(s.NotPlaces, func(p Place) bool { return p.GPU == "" && p.hasHost(h) }) {
+		return false
+	}
 	return len(s.Places) == 0 || slices.ContainsFunc(s.Places, func(p Place) bool { return p.hasHost(h) })
 }
 
@@ -75,10 +94,19 @@ func (s *Selector) Fits(h *fleet.Host, g *fleet.GPU) bool {
 	if s.MemoryGB > 0 && !fleet.HasGB(g.TotalMiB.Value, s.MemoryGB) {
 		return false
 	}
-	if len(s.Models) > 0 && !slices.ContainsFunc(s.Models, func(m string) bool { return fleet.ModelHas(g.Model, m) }) {
+	isModel := func(m string) bool { return fleet.ModelHas(g.Model, m) }
+	if len(s.Models) > 0 && !slices.ContainsFunc(s.Models, isModel) {
 		return false
 	}
-	if len(s.Places) > 0 && !slices.ContainsFunc(s.Places, func(p Place) bool { return p.hasGPU(g) && p.hasHost(h) }) {
+	// A GPU whose model isn't known may be one of those left out.
+	if len(s.NotModels) > 0 && (g.Model == "" || slices.ContainsFunc(s.NotModels, isModel)) {
+		return false
+	}
+	isPlace := func(p Place) bool { return p.hasGPU(g) && p.hasHost(h) }
+	if len(s.Places) > 0 && !slices.ContainsFunc(s.Places, isPlace) {
+		return false
+	}
+	if slices.ContainsFunc(s.NotPlaces, isPlace) || (len(s.Owners) > 0 && !s.hasOwner(g)) {
 		return false
 	}
 	_, ok := s.Toolkit(h)
@@ -113,7 +141,9 @@ func (s *Selector) Pick(h *fleet.Host, test func(*fleet.GPU) bool) []*fleet.GPU 
 	if len(gpus) < s.Need() {
 		return nil
 	}
-	slices.SortStableFunc(gpus, compareGPUs)
+	slices.SortStableFunc(gpus, func(a, b *fleet.GPU) int {
+		return cmp.Or(compareBool(a.InUse(), b.InUse()), s.compareSizes(a, b), compareGPUs(a, b))
+	})
 	return gpus
 }
 
@@ -145,7 +175,7 @@ func (m Match) Describe() string {
 // said what model and size its GPUs are. It returns nil if there is none.
 func (s *Selector) HostWithUnknownModel(hosts []*fleet.Host) *fleet.Host {
 	unknown := func(g fleet.GPU) bool {
-		return (s.MemoryGB > 0 && !g.TotalMiB.Known) || (len(s.Models) > 0 && g.Model == "")
+		return (s.MemoryGB > 0 && !g.TotalMiB.Known) || (len(s.Models)+len(s.NotModels) > 0 && g.Model == "")
 	}
 	for _, h := range hosts {
 		if s.Covers(h) && len(h.GPUs) >= s.Need() && slices.ContainsFunc(h.GPUs, unknown) {
@@ -166,11 +196,26 @@ func (s *Selector) Find(hosts []*fleet.Host, test func(*fleet.GPU) bool) []Match
 	slices.SortStableFunc(matches, func(a, b Match) int {
 		return cmp.Or(
 			compareBool(a.GPUs[0].InUse(), b.GPUs[0].InUse()),
-			cmp.Compare(cmp.Or(b.Host.Speed, 1), cmp.Or(a.Host.Speed, 1)),
+			s.compareSizes(a.GPUs[s.Need()-1], b.GPUs[s.Need()-1]),
+			compareSpeeds(a.Host, b.Host),
 			compareGPUs(a.GPUs[0], b.GPUs[0]))
 	})
 	return matches
 }
+
+// compareSizes puts the GPU with more memory first, if the biggest was asked for.
+// For someone who would share, that is the memory to spare.
+func (s *Selector) compareSizes(a, b *fleet.GPU) int {
+	switch {
+	case s.Order != Biggest:
+		return 0
+	case s.Shared:
+		return cmp.Compare(b.SpareMiB().Value, a.SpareMiB().Value)
+	}
+	return cmp.Compare(b.BoxGB(), a.BoxGB())
+}
+
+func compareSpeeds(a, b *fleet.Host) int { return cmp.Compare(cmp.Or(b.Speed, 1), cmp.Or(a.Speed, 1)) }
 
 // compareGPUs puts empty before shared, whole cards before slices, then newer, then larger.
 func compareGPUs(a, b *fleet.GPU) int {
@@ -259,65 +304,6 @@ func newest(versions iter.Seq[string], want string) (best string) {
 	return best
 }
 
-// String says how the selector was read: "2 GPUs on thunderlane", "a V100 GPU with 16 GB".
-func (s Selector) String() string {
-	namesOneGPU := len(s.Places) == 1 && s.Places[0].GPU != ""
-	if namesOneGPU && s.Words() == s.Places[0].String() {
-		return s.Words()
-	}
-	kind := "GPU"
-	if len(s.Models) > 0 {
-		kind = strings.ToUpper(strings.Join(s.Models, "/")) + " GPU"
-	}
-	line := text.Count(s.Need(), kind)
-	var with []string
-	if s.Shared {
-		with = append(with, formatGB(max(s.MemoryGB, 1))+" GB to spare")
-	} else if s.MemoryGB > 0 {
-		with = append(with, formatGB(s.MemoryGB)+" GB or more")
-	}
-	if len(s.Toolkits) > 0 {
-		with = append(with, "CUDA "+text.List(s.Toolkits, "or", 4))
-	}
-	if len(with) > 0 {
-		line += " with " + strings.Join(with, " and ")
-	}
-	if len(s.Places) > 0 {
-		line += " on " + text.List(s.places(), "or", 4)
-	}
-	return line
-}
-
-// Words is text that parses back to the selector. It is empty for the zero value.
-func (s *Selector) Words() string {
-	words := s.places()
-	if s.Need() > 1 {
-		words = append(words, strconv.Itoa(s.Count)+"x")
-	}
-	if len(s.Models) > 0 {
-		words = append(words, strings.Join(s.Models, " or "))
-	}
-	if s.MemoryGB > 0 {
-		words = append(words, formatGB(s.MemoryGB)+"gb")
-	}
-	for _, version := range s.Toolkits {
-		words = append(words, "cuda"+version)
-	}
-	if s.Shared {
-		words = append(words, "shared")
-	}
-	return strings.Join(words, " ")
-}
-
-func (s *Selector) places() (names []string) {
-	for _, p := range s.Places {
-		names = append(names, p.String())
-	}
-	return names
-}
-
-func formatGB(gb float64) string { return strconv.FormatFloat(gb, 'f', -1, 64) }
-
 // NextFree is the earliest time by which time limits will have freed what s
 // needs on one scheduled host. It is zero if no limit says, or if nothing has to end.
 func (s *Selector) NextFree(hosts []*fleet.Host) (at time.Time, on *fleet.Host) {
@@ -349,10 +335,10 @@ func (s *Selector) NextFree(hosts []*fleet.Host) (at time.Time, on *fleet.Host) 
 }
 
 // List returns the GPUs that the selector means, whatever their state, in the
-// hosts' own order. A host with no known GPUs is kept if it failed, since it may
-// have what is wanted, or if the selector asks for nothing but a place.
+// hosts' own order unless it has one. A host with no known GPUs is kept if it failed,
+// since it may have what is wanted, or if the selector asks for nothing but a place.
 func (s *Selector) List(hosts []*fleet.Host) []Match {
-	placesOnly := (&Selector{Places: s.Places}).Words() == s.Words()
+	placesOnly := (&Selector{Places: s.Places, NotPlaces: s.NotPlaces}).Words() == s.Words()
 	var matches []Match
 	for _, h := range hosts {
 		if !s.Covers(h) {
@@ -364,5 +350,20 @@ func (s *Selector) List(hosts []*fleet.Host) []Match {
 			matches = append(matches, Match{h, gpus})
 		}
 	}
+	if s.Order != "" {
+		slices.SortStableFunc(matches, s.compareListed)
+	}
 	return matches
+}
+
+// compareListed orders hosts by the best GPU that each has, in use or not.
+func (s *Selector) compareListed(a, b Match) int {
+	if len(a.GPUs) == 0 || len(b.GPUs) == 0 {
+		return cmp.Compare(len(b.GPUs), len(a.GPUs))
+	}
+	compare := func(a, b *fleet.GPU) int {
+		return cmp.Or(s.compareSizes(a, b), cmp.Compare(b.Generation(), a.Generation()), cmp.Compare(b.BoxGB(), a.BoxGB()))
+	}
+	bestOfA, bestOfB := slices.MinFunc(a.GPUs, compare), slices.MinFunc(b.GPUs, compare)
+	return cmp.Or(s.compareSizes(bestOfA, bestOfB), compareSpeeds(a.Host, b.Host), compare(bestOfA, bestOfB))
 }

@@ -1,0 +1,116 @@
+package selector
+
+import (
+	"strconv"
+	"strings"
+
+	"gpubot/internal/text"
+)
+
+// mostListed is how many places or people a sentence names before it counts the rest.
+const mostListed = 4
+
+// String says how the selector was read: "2 GPUs on thunderlane", "1 V100 GPU with 16 GB or more".
+func (s Selector) String() string {
+	namesOneGPU := len(s.Places) == 1 && s.Places[0].GPU != ""
+	if namesOneGPU && s.OnlyPlaces() {
+		return s.Words()
+	}
+	line := strconv.Itoa(s.Need()) + " " + s.Kind(s.Need())
+	if len(s.Owners) > 0 {
+		line = strconv.Itoa(s.Need()) + " of " + s.Subject()
+	}
+	if s.Order != "" {
+		line += " (the " + string(s.Order) + " available)"
+	}
+	return line
+}
+
+// Subject is what a question is about, where String is what a request is for:
+// "rarity", "V100 GPUs with 32 GB or more", "danny's GPUs on snips".
+func (s Selector) Subject() string {
+	switch {
+	case s.OnlyPlaces():
+		return text.List(names(s.Places), "and", mostListed)
+	case len(s.Owners) > 0:
+		return text.List(s.Owners, "and", mostListed) + "'s " + s.Kind(2)
+	case s.Need() > 1:
+		return s.String()
+	}
+	return s.Kind(2)
+}
+
+// OnlyPlaces reports whether the selector names some places, and says nothing else.
+func (s *Selector) OnlyPlaces() bool {
+	return len(s.Places) > 0 && s.Words() == strings.Join(names(s.Places), " ")
+}
+
+// Kind describes n such GPUs, whoever's they are, without the number: "T4 GPUs on thunderlane".
+func (s *Selector) Kind(n int) string {
+	line := text.Plural(n, "GPU", "GPUs")
+	if len(s.Models) > 0 {
+		line = strings.ToUpper(strings.Join(s.Models, "/")) + " " + line
+	}
+	var with []string
+	if s.Shared {
+		with = append(with, formatGB(max(s.MemoryGB, 1))+" GB to spare")
+	} else if s.MemoryGB > 0 {
+		with = append(with, formatGB(s.MemoryGB)+" GB or more")
+	}
+	if len(s.Toolkits) > 0 {
+		with = append(with, "CUDA "+text.List(s.Toolkits, "or", mostListed))
+	}
+	if len(with) > 0 {
+		line += " with " + strings.Join(with, " and ")
+	}
+	if len(s.Places) > 0 {
+		line += " on " + text.List(names(s.Places), "or", mostListed)
+	}
+	excluded := names(s.NotPlaces)
+	for _, model := range s.NotModels {
+		excluded = append(excluded, strings.ToUpper(model))
+	}
+	if len(excluded) > 0 {
+		line += " (not " + text.List(excluded, "or", mostListed) + ")"
+	}
+	return line
+}
+
+// Words is text that parses back to the selector. It is empty for the zero value.
+func (s *Selector) Words() string {
+	words := names(s.Places)
+	for _, login := range s.Owners {
+		words = append(words, "@"+login)
+	}
+	if s.Need() > 1 {
+		words = append(words, strconv.Itoa(s.Count)+"x")
+	}
+	if len(s.Models) > 0 {
+		words = append(words, strings.Join(s.Models, " or "))
+	}
+	if s.MemoryGB > 0 {
+		words = append(words, formatGB(s.MemoryGB)+"gb")
+	}
+	for _, version := range s.Toolkits {
+		words = append(words, "cuda"+version)
+	}
+	if s.Shared {
+		words = append(words, "shared")
+	}
+	if s.Order != "" {
+		words = append(words, string(s.Order))
+	}
+	for _, excluded := range append(names(s.NotPlaces), s.NotModels...) {
+		words = append(words, "not "+excluded)
+	}
+	return strings.Join(words, " ")
+}
+
+func names(places []Place) (names []string) {
+	for _, p := range places {
+		names = append(names, p.String())
+	}
+	return names
+}
+
+func formatGB(gb float64) string { return strconv.FormatFloat(gb, 'f', -1, 64) }
