@@ -86,6 +86,7 @@ func (a action) suggest(m *message.Message) {
 	}
 	m.Button("Notify me", line.JoinCommand(a.Selector), "")
 	idle := a.Engine.Asks.Candidates(a.tx, a.person, a.Selector, func(g *fleet.GPU) bool { return g.State == fleet.Idle })
+	idle = slices.DeleteFunc(idle, func(g *fleet.GPU) bool { return !a.Selector.CouldBeMetOn(a.tx.Host(g.Host)) })
 	for _, g := range idle[:min(len(idle), 3)] {
 		m.Sayf("Worth asking for: %s (%s), where %s's job has shown no activity for %s.",
 			g.ID(), g.Title(), text.List(g.Owners(), "and", 3), text.Duration(g.IdleFor()))

@@ -176,7 +176,7 @@ func (p *parser) command(w words) error {
 
 func (p *parser) unknown(w words) error {
 	if s, err := selector.Parse(w.String(), p.Hosts); err == nil && s.Words() != "" {
-		question := rules.Question.Sayf("What would you like to know about %s?", s)
+		question := rules.Question.Sayf("What would you like to know about %s?", s.Subject())
 		question.Button("What's free", "free "+s.Words(), "")
 		question.Button("Who runs what", "status "+s.Words(), "")
 		return unread{question}

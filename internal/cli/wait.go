@@ -62,6 +62,8 @@ type waiter struct {
 	hosts []*fleet.Host
 	// heard is set once any host has answered.
 	heard bool
+	// pinned is set once the question's people have been turned into their GPUs.
+	pinned bool
 }
 
 func (w *waiter) wait(ctx context.Context) error {
@@ -99,7 +101,7 @@ func (w *waiter) wait(ctx context.Context) error {
 // consider takes in the latest hosts, and answers if it can. It reports no progress while it is early.
 func (w *waiter) consider(hosts []*fleet.Host, early bool) (done bool, err error) {
 	w.hosts, w.heard = hosts, w.heard || !silent(hosts)
-	if err := w.question.read(hosts); err != nil {
+	if err := w.read(hosts); err != nil {
 		return true, err
 	}
 	q, s := lookAt(hosts, w.question.selector), w.question.selector
@@ -123,6 +125,29 @@ func (w *waiter) consider(hosts []*fleet.Host, early bool) (done bool, err error
 	q.Hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *fleet.Host) bool { return h.Pending })
 	w.news.Say("troubles", troubles(q, style(w.errOut)))
 	return false, nil
+}
+
+// read keeps the question's selector up to date. People stand for the GPUs that they
+// are on once every host has been tried, since a GPU stops being theirs as it frees.
+func (w *waiter) read(hosts []*fleet.Host) error {
+	if w.pinned {
+		return nil
+	}
+	err := w.question.read(hosts)
+	asked := w.question.selector
+	if err != nil || asked == nil || len(asked.Owners) == 0 {
+		return err
+	}
+	if pending(hosts) || silent(hosts) {
+		w.question.selector = nil
+		return nil
+	}
+	s, err := asked.Pinned(hosts)
+	if err != nil {
+		return w.giveUp(exit.Errorf(exit.No, "%v, so there's nothing to wait for", err))
+	}
+	w.question.selector, w.pinned = &s, true
+	return nil
 }
 
 // settled returns the query without the GPUs that may only be between two runs.

@@ -42,6 +42,18 @@ func TestWaitSitsOutAPauseBetweenRuns(t *testing.T) {
 	lacks(t, patient.Log(), "is free")
 }
 
+func TestWaitForAPersonEndsWhenTheirGPUFrees(t *testing.T) {
+	t.Parallel()
+	l := startLab(t)
+	expect(t, l.run("rarity", "wait", "@bob"), 1, "I see nothing of bob's on any GPU")
+	pid := l.Host("rarity").Start(job("bob", 0))
+	expect(t, l.run("rarity", "free", "bob"), 1, "Nothing is free on rarity")
+	p := binary.Start(t, l.command("rarity", "wait", "bob", "--poll", "500ms", "--settle", "1s"))
+	says(t, p, "Waiting for 1 GPU on rarity")
+	l.Host("rarity").Kill(pid)
+	ends(t, p, 0, "ssh rarity")
+}
+
 func TestWaitOutlastsAFailingHost(t *testing.T) {
 	t.Parallel()
 	l := startLab(t)

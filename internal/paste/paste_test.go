@@ -52,6 +52,8 @@ func TestTheLinesAskForWhatWasSelected(t *testing.T) {
 		"long p100": "--partition=long --gres=gpu:p100:1",
 		"n1":        "--partition=gpu --nodelist=n1 --gres=gpu:v100:1",
 		"speech":    "--partition=gpu --nodelist=n1 --gres=gpu:v100:1",
+		"no v100":   "--partition=gpu --nodelist=n1 --gres=gpu:p100:1",
+		"biggest":   "--partition=gpu --nodelist=n1 --gres=gpu:v100:1",
 		"32gb":      "--partition=gpu --nodelist=n1 --gres=gpu:v100:1",
 	} {
 		bed.Equal(t, bed.View(hosts.Scheduled(n)).Offer(t, typed, ""), []string{"srun " + want + " --pty bash", "#SBATCH " + want})

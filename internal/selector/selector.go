@@ -8,7 +8,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -166,11 +165,6 @@ type Match struct {
 	GPUs []*fleet.GPU
 }
 
-// Describe names the host and what it has: "thunderlane, with 3 × T4 16 GB".
-func (m Match) Describe() string {
-	return m.Host.Name + ", with " + strconv.Itoa(len(m.GPUs)) + " × " + fleet.Titles(m.GPUs)
-}
-
 // HostWithUnknownModel finds a host that might meet the selector, if its source
 // said what model and size its GPUs are. It returns nil if there is none.
 func (s *Selector) HostWithUnknownModel(hosts []*fleet.Host) *fleet.Host {
@@ -242,38 +236,6 @@ func compareBool(a, b bool) int {
 		return -1
 	}
 	return 1
-}
-
-// Nearest gives up as little of the selector as it must to find GPUs that pass
-// the test, and returns the best match, cut to the number wanted.
-func (s *Selector) Nearest(hosts []*fleet.Host, test func(*fleet.GPU) bool) (Match, bool) {
-	looser := []func(*Selector){
-		func(l *Selector) { l.Count = 0 },
-		func(l *Selector) { l.Places = nil },
-		func(l *Selector) { l.Models = nil },
-		func(l *Selector) { l.MemoryGB = 0 },
-		func(l *Selector) { l.Toolkits = nil },
-		func(l *Selector) { *l = Selector{} },
-	}
-	for _, loosen := range looser {
-		l := *s
-		loosen(&l)
-		matches := l.Find(hosts, test)
-		if len(matches) == 0 {
-			continue
-		}
-		// The nearest has the most memory if that was given up, and otherwise the most GPUs.
-		slices.SortStableFunc(matches, func(a, b Match) int {
-			if l.MemoryGB < s.MemoryGB {
-				return cmp.Compare(b.GPUs[0].TotalMiB.Value, a.GPUs[0].TotalMiB.Value)
-			}
-			return cmp.Compare(min(len(b.GPUs), s.Need()), min(len(a.GPUs), s.Need()))
-		})
-		best := matches[0]
-		best.GPUs = best.GPUs[:min(len(best.GPUs), s.Need())]
-		return best, true
-	}
-	return Match{}, false
 }
 
 // Toolkit returns the line that sets up the wanted CUDA version on h, and

@@ -76,6 +76,37 @@ func TestEachSelectorIsReadBackAndFindsItsGPUs(t *testing.T) {
 		"8gb shared t4|shared t4 8g":  {"1 T4 GPU with 8 GB to spare", "thunderlane:0,1,2"},
 		"shared t4":                   {"1 T4 GPU with 1 GB to spare", "thunderlane:0,1,2,3"},
 		"v100 32gb compute-*":         {"1 V100 GPU with 32 GB or more on compute-*", "compute-117:1"},
+
+		"a100s|the a100's|some A100’s|one of the a100s|a single a100": {"1 A100 GPU", "compute-123:0,1"},
+		"v100's":    {"1 V100 GPU", "compute-117:1 rarity:0"},
+		"rtx 3090s": {"1 RTX 3090 GPU", "Desk.example.org:0"},
+
+		"two t4s|a couple of t4s|a pair of t4s|2xt4s|2 t4s on one machine|2 t4 same host|2 t4 on a single box|2 t4 on 1 node|more than one t4|2+ t4": {
+			"2 T4 GPUs", "thunderlane:0,1",
+		},
+		">40gb|>= 40gb|> 40 gb|>40 gb|≥40gb|40gb or more|40gb and up|over 40gb|more than 40 gigs|min 40gb|40+ gb|40gb of ram": {
+			"1 GPU with 40 GB or more", "compute-123:0,1",
+		},
+		"gpu 1 on thunderlane|thunderlane gpu 1|thunderlane #1|gpu #1 of thunderlane|thunderlane's gpu1|card 1 thunderlane": {
+			"thunderlane:1", "thunderlane:1",
+		},
+		"gpus 0 and 1 on thunderlane|thunderlane gpus 0,1|gpu 0 and gpu 1 on thunderlane": {"2 GPUs on thunderlane:0 or thunderlane:1", "thunderlane:0,1"},
+		"gpu 0 or 1 on thunderlane":             {"1 GPU on thunderlane:0 or thunderlane:1", "thunderlane:0,1"},
+		"gpus 2 thunderlane|thunderlane 2 gpus": {"2 GPUs on thunderlane", "thunderlane:0,1"},
+		"hawk1 #1":                              {"hawk1:#1", "hawk1:#1"},
+
+		"v100 not rarity|not on rarity, v100|v100 except rarity|v100 other than rarity|any v100 but rarity|v100 but not rarity": {
+			"1 V100 GPU (not rarity)", "compute-117:1",
+		},
+		"anything but compute-*, desk or hawk|not compute-* and desk nor hawk": {
+			"1 GPU (not compute-*, Desk.example.org or hawk)", "rarity:0 thunderlane:0,1",
+		},
+		"no v100s or titans on compute-*":                        {"1 GPU on compute-* (not V100S or TITAN)", "compute-123:0,1"},
+		"thunderlane not thunderlane:0|thunderlane except gpu 0": {"1 GPU on thunderlane (not thunderlane:0)", "thunderlane:1"},
+
+		"fastest t4|the best t4":                        {"1 T4 GPU (the fastest available)", "thunderlane:0,1"},
+		"biggest t4|largest t4|t4 with the most memory": {"1 T4 GPU (the biggest available)", "thunderlane:0,1"},
+		"@danny|@Danny's gpus":                          {"1 of danny's GPUs", ""},
 	} {
 		for typed := range strings.SplitSeq(texts, "|") {
 			s := mustSelect(t, typed, lab)
@@ -89,22 +120,32 @@ func TestEachSelectorIsReadBackAndFindsItsGPUs(t *testing.T) {
 func TestABadSelectorSaysWhatToTypeInstead(t *testing.T) {
 	lab := hosts.Mixed()
 	for typed, want := range map[string]string{
-		"rarty":         "Did you mean rarity?",
-		"thunder:0":     "Did you mean thunderlane?",
-		"shraed":        "Did you mean shared?",
-		"titna":         "Did you mean titan?",
-		"xylophone":     "Try a host (rarity, thunderlane,",
-		"node*":         `no host matches "node*"`,
-		"node[1-3]":     `no host matches "node[1-3]"`,
-		"rarity:1":      "rarity has no GPU 1, only GPU 0",
-		"fancypants:0":  "fancypants has no GPU",
-		"0":             "from 1 to 64, not 0",
-		"65x":           "from 1 to 64, not 65",
-		"80":            "for memory, write 80gb",
-		"2 16":          "memory needs its unit, as in 16gb",
-		"0gb":           "no memory at all",
-		"cuda":          "as in cuda12",
-		"<!channel> @a": `"<!channel>"`,
+		"rarty":          "Did you mean rarity?",
+		"thunder:0":      "Did you mean thunderlane?",
+		"shraed":         "Did you mean shared?",
+		"titna":          "Did you mean titan?",
+		"xylophone":      "Try a host (rarity, thunderlane,",
+		"node*":          `no host matches "node*"`,
+		"node[1-3]":      `no host matches "node[1-3]"`,
+		"rarity:1":       "rarity has no GPU 1, only GPU 0",
+		"fancypants:0":   "fancypants has no GPU",
+		"0":              "from 1 to 64, not 0",
+		"65x":            "from 1 to 64, not 65",
+		"80":             "for memory, write 80gb",
+		"2 16":           "memory needs its unit, as in 16gb",
+		"0gb":            "no memory at all",
+		"cuda":           "as in cuda12",
+		"not":            "needs a host, tag or model after it",
+		"no more than 2": "needs a host, tag or model after it",
+		"not rarty":      "Did you mean rarity?",
+		"t4 but rarity":  `"but"`,
+		"under 16gb":     `"under"`,
+		"over":           "needs a size or a count",
+		"2 nodes":        "not for 2 hosts",
+		"#2":             "GPU 2 of which host?",
+		"rarity gpu 2":   "rarity has no GPU 2",
+		"best biggest":   "Give one",
+		"<!channel> @a":  `"<!channel>"`,
 
 		strings.Repeat("é", 1001): "has 1001 characters, and the limit is 1000",
 	} {
@@ -154,16 +195,41 @@ func TestBestFirstIsSpeedThenGenerationThenMemory(t *testing.T) {
 	if diff := cmp.Diff(want, usable(mustSelect(t, "shared", lab), lab)); diff != "" {
 		t.Error(diff)
 	}
+	if got := usable(mustSelect(t, "biggest", lab), lab); !slices.Equal(got[:3], []string{"slow:0", "hopper:0", "large:0"}) {
+		t.Errorf("the biggest are %v", got)
+	}
 }
 
 func TestTheNearestThingGivesUpAsLittleAsItCan(t *testing.T) {
 	lab := hosts.Mixed()
 	for typed, want := range map[string]string{
 		"4 t4": "thunderlane:0,1", "a10 rarity": "Desk.example.org:2", "h100 rarity": "rarity:0", "80gb": "compute-123:0",
+		"4": "thunderlane:0,1", "h100 not compute-* not desk not hawk not t4": "rarity:0",
 	} {
 		s := mustSelect(t, typed, lab)
 		if m, ok := s.Nearest(lab, s.Usable); !ok || fleet.Name(m.GPUs) != want {
 			t.Errorf("%q: got %+v, want %s", typed, m.GPUs, want)
+		}
+	}
+}
+
+func TestTheClosestHostIsCloseAndSaysWhatItHas(t *testing.T) {
+	lab := hosts.Mixed()
+	for typed, want := range map[string]string{
+		"8":                 "The closest is thunderlane, with 5 × T4 16 GB.",
+		"4 a100":            "The closest is compute-123, with 2 × A100 40 GB.",
+		"80gb":              "The closest is compute-123, with 2 × A100 40 GB.",
+		"h100":              "The closest is compute-123, with 2 × A100 40 GB.",
+		"v100 80gb":         "The closest is compute-117, with 1 × TITAN V 12 GB and 1 × V100S 32 GB.",
+		"4090":              "The closest is Desk.example.org, with 1 × RTX 3090 24 GB, 1 × T400 2 GB and 1 × A10 24 GB.",
+		"4 rarity":          "rarity has 1 × V100 16 GB. The closest is thunderlane, with 5 × T4 16 GB.",
+		"fancypants":        "fancypants has no GPU.",
+		"k80":               "The models here are V100, T4, TITAN V, V100S, A100, RTX 3090 and 3 more.",
+		"cuda9":             "",
+		"8 not thunderlane": "The closest is Desk.example.org, with 1 × RTX 3090 24 GB, 1 × T400 2 GB and 1 × A10 24 GB.",
+	} {
+		if got := strings.Join(mustSelect(t, typed, lab).Instead(lab), " "); got != want {
+			t.Errorf("%q: got %q, want %q", typed, got, want)
 		}
 	}
 }

@@ -92,10 +92,15 @@ func competingJobs(h *fleet.Host) message.Text {
 func (q Query) hints() (hints []message.Text) {
 	s := &q.Selector
 	noSuchGPU := len(s.Find(q.Hosts, selector.AnyState)) == 0 && !q.mayBeOutOfSight()
-	if near, ok := s.Nearest(q.Hosts, inState(fleet.Free)); ok {
+	if noSuchGPU && !s.OnlyPlaces() {
+		for _, sentence := range s.Instead(q.Hosts) {
+			hints = append(hints, message.Textf("%s", sentence))
+		}
+	}
+	// Nothing is near to a kind of GPU that doesn't exist, but one may be had elsewhere.
+	near, found := s.Nearest(q.Hosts, inState(fleet.Free))
+	if found && (!noSuchGPU || s.OnlyPlaces()) {
 		hints = append(hints, message.Textf("The nearest thing that is free is %s (%s).", near.Host.Where(near.GPUs), fleet.Titles(near.GPUs)))
-	} else if near, ok := s.Nearest(q.Hosts, selector.AnyState); ok && noSuchGPU {
-		hints = append(hints, message.Textf("The closest is %s.", near.Describe()))
 	}
 	if held := s.Find(q.Hosts, inState(fleet.Held)); len(held) > 0 {
 		g := held[0].GPUs[0]

@@ -14,11 +14,16 @@ import (
 
 // Free says what can be had now, best first, and returns the matches too.
 func (q Query) Free() (message.Message, []selector.Match) {
+	pinned, err := q.Selector.Pinned(q.Hosts)
+	if err != nil {
+		return message.Newf("%s.", err.Error()), nil
+	}
+	q.Selector = pinned
 	available := q.Availability()
 	if len(available.Matches) == 0 {
 		return q.nothingFree(available.Hints), nil
 	}
-	m := message.Of(q.withSelector(message.Textf("%s.", available.Headline)))
+	m := message.Of(q.answer(available.Headline))
 	m.Table(q.hostTable(available.Matches, freeRow))
 	for i, pick := range available.Picks {
 		if i > 0 {
@@ -34,6 +39,15 @@ func (q Query) Free() (message.Message, []selector.Match) {
 		}
 	}
 	return m, available.Matches
+}
+
+// answer ends a clause about what is free with the place that was asked about, or
+// else follows it with how the selector was read.
+func (q Query) answer(clause string) message.Text {
+	if q.Selector.OnlyPlaces() {
+		return message.Textf("%s on %s.", clause, q.Selector.Subject())
+	}
+	return q.withSelector(message.Textf("%s.", clause))
 }
 
 // withSelector adds how the selector was read, if there is one.
@@ -74,7 +88,7 @@ func freeRow(m selector.Match) []string {
 
 func (q Query) nothingFree(hints []message.Text) message.Message {
 	fitting := q.Selector.Find(q.Hosts, selector.AnyState)
-	m := message.Of(q.withSelector(q.whyNothing(fitting)))
+	m := message.Of(q.whyNothing(fitting))
 	for _, hint := range hints {
 		m.Say(hint)
 	}
@@ -95,38 +109,53 @@ func (q Query) nothingFree(hints []message.Text) message.Message {
 func (q Query) whyNothing(fitting []selector.Match) message.Text {
 	inSight := slices.ContainsFunc(fitting, func(m selector.Match) bool { return m.Host.Problem == nil })
 	outOfSight := q.mayBeOutOfSight()
-	nothing := "Nothing"
-	if q.hasSelector() {
-		nothing = "Nothing like that"
+	nothing := "Nothing is free"
+	if q.hasSelector() && !q.Selector.OnlyPlaces() {
+		nothing = "Nothing like that is free"
 	}
 	switch {
+	case inSight && outOfSight && q.Selector.OnlyPlaces():
+		return message.Textf("Nothing is free on %s, as far as I can see.", q.Selector.Subject())
 	case inSight && outOfSight:
-		return message.Textf("%s is free, as far as I can see.", nothing)
+		return q.answer(nothing + ", as far as I can see")
 	case inSight:
-		return message.Textf("%s is free.", nothing)
+		return q.answer(nothing)
+	case outOfSight && q.Selector.OnlyPlaces():
+		return q.answer("I can't tell what is free")
 	case outOfSight:
-		return message.Textf("I can't tell what is free just now.")
+		return q.answer("I can't tell what is free just now")
 	case !q.hasSelector():
 		return message.Textf("None of the hosts has a GPU.")
+	case q.Selector.OnlyPlaces():
+		return q.answer("There's no GPU")
 	}
 	if h := q.Selector.HostWithUnknownModel(q.Hosts); h != nil {
-		return message.Textf("I know of no such GPU, but I'm not told the model or size of those on %s, so try asking by place.", h.Name)
+		return q.answer("I know of no such GPU, but I'm not told the model or size of those on " + h.Name + ", so try asking by place")
 	}
-	return message.Textf("There's no such GPU.")
+	return q.answer("There's no such GPU")
 }
 
 // summary is the first line of a status.
 func (q Query) summary(listed []selector.Match) message.Text {
-	tally := TallyOf(listed...)
-	if tally.Total() == 0 {
-		return q.withSelector(message.Textf("I see no GPU there."))
+	s, tally := q.Selector, TallyOf(listed...)
+	total, people := tally.Total(), text.List(s.Owners, "and", 4)
+	switch {
+	case total == 0 && s.OnlyPlaces():
+		return q.answer("I see no GPU")
+	case total == 0 && len(s.Owners) > 0 && s.Need() == 1:
+		return message.Textf("I see nothing of %s's on any %s.", text.List(s.Owners, "or", 4), s.Kind(1))
+	case total == 0:
+		return q.answer("I see no such GPU")
+	case s.OnlyPlaces():
+		return message.Textf("%s: %s.", s.Subject(), tally)
+	case len(s.Owners) > 0:
+		return message.Textf("%s %s using %d %s: %s.", people, text.Plural(len(s.Owners), "is", "are"), total, s.Kind(total), tally)
+	case q.hasSelector() && s.Need() == 1 && !s.Shared && s.Order != "":
+		return message.Textf("%d %s, %s first: %s.", total, s.Kind(total), string(s.Order), tally)
+	case q.hasSelector() && s.Need() == 1 && !s.Shared:
+		return message.Textf("%d %s: %s.", total, s.Kind(total), tally)
 	}
-	if q.hasSelector() && q.Selector.Need() == 1 && !q.Selector.Shared {
-		all := q.Selector // with a count it reads "3 GPUs on thunderlane"
-		all.Count = tally.Total()
-		return message.Textf("%s: %s.", all, tally)
-	}
-	return q.withSelector(message.Textf("%s on %s: %s.", text.Count(tally.Total(), "GPU"), text.Count(len(listed), "host"), tally))
+	return q.withSelector(message.Textf("%s on %s: %s.", text.Count(total, "GPU"), text.Count(len(listed), "host"), tally))
 }
 
 // Status says who runs what: by GPU, or by host where that would be too long.

@@ -66,7 +66,7 @@ func (q Query) Listing() Listing {
 			listing.Rows = append(listing.Rows, q.Row(g))
 		}
 	}
-	if len(listed) == 1 {
+	if len(listed) == 1 && len(q.Selector.Owners) == 0 {
 		listing.Facts = FactsOf(listed[0].Host).Sentences
 	}
 	return listing

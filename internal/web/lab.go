@@ -42,7 +42,7 @@ func (s *Server) drawLab(f *frame, q view.Query, spec pageSpec) {
 	if err != nil {
 		f.add("reading", "reading", "misread", err.Error())
 	} else if spec.Selector != "" {
-		f.add("reading", "reading", "reading", wanted.String())
+		f.add("reading", "reading", "reading", reading(wanted))
 	}
 	q.Selector = wanted
 	listed, available := q.Listed(), q.Availability()
@@ -67,6 +67,14 @@ func (s *Server) drawLab(f *frame, q view.Query, spec pageSpec) {
 	for _, m := range listed {
 		f.add("hosts", "host "+m.Host.Name, "card", s.card(q, m))
 	}
+}
+
+// reading says how the box was read. The page lists what fits, so only a count or an order makes it a request.
+func reading(s selector.Selector) string {
+	if s.Order != "" {
+		return s.String()
+	}
+	return s.Subject()
 }
 
 func summarise(listed []selector.Match, available view.Availability, shared bool) summary {
@@ -139,6 +147,7 @@ type notify struct {
 // drawAdvice shows the best pick, or else what to do.
 func (f *frame) drawAdvice(q view.Query, available view.Availability) {
 	switch {
+	case len(q.Selector.Owners) > 0: // what someone runs is no search for a free GPU
 	case len(available.Picks) > 0:
 		f.add("panels", "pick", "pick", available.Picks[0])
 	case line.Possible(q.Selector, q.Hosts):

@@ -48,7 +48,7 @@ func TestTheSlurmExample(t *testing.T) {
 	job := c.Start(cluster.Bob, "-p", "gpu_v100", "--gres=gpu:4", "-t", "90")
 	s.serve(example(t, "slurm", "poll: 1m", "poll: 500ms"), fmt.Sprintf("ssh: {config: %q}", c.Client("hawklogin").Config))
 	s.states(map[string]string{"gpu01": "alice free", "gpu02": "free free", "gpu03": "bob bob bob bob"})
-	s.expect(s.carol, "free gpu_v100", "Nothing like that is free", "The next one frees by")
+	s.expect(s.carol, "free gpu_v100", "Nothing is free on gpu_v100", "The next one frees by")
 	s.expect(s.alice, "notify gpu_v100", "1st in line")
 	s.expect(s.bob, "watch "+job, "is running on hawk")
 
@@ -75,7 +75,7 @@ func TestTheGridEngineExample(t *testing.T) {
 	s.serve(example(t, "gridengine", "100G", "1G", "resource: gpu", "poll: 500ms\n    resource: gpu"),
 		"hosts: [gpu03]", fmt.Sprintf("ssh: {config: %q}", client.Config))
 	s.states(map[string]string{"gpu01": "alice alice", "gpu02": "free free", "gpu03": "bob bob bob free"})
-	s.expect(s.carol, "status gpu03", "4 GPUs on gpu03", "Card 3 (V100 16 GB)")
+	s.expect(s.carol, "status gpu03", "gpu03: ", "gpu03:#4", "Card 3 (V100 16 GB)")
 	s.expect(s.alice, "notify 3 gpus", "1st in line")
 
 	c.Cancel(job)

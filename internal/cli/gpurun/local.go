@@ -72,13 +72,15 @@ func (r *runner) waitInLocalLine(ctx context.Context) (*allocation, error) {
 func (w *localWait) readSelector() (err error) {
 	h := w.host
 	w.wanted, err = selector.Parse(w.Selector, []*fleet.Host{h})
+	if err == nil {
+		w.wanted, err = w.wanted.Pinned([]*fleet.Host{h})
+	}
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w\n`gpubot run` uses only the GPUs of this machine, %s", err, h.Name)
 	case w.wanted.Pick(h, selector.AnyState) == nil:
-		all := new(selector.Selector).Pick(h, selector.AnyState)
-		return fmt.Errorf("you asked for %s, which %s can never give: it has %d × %s. `gpubot status -H localhost` shows more",
-			w.wanted, h.Name, len(all), fleet.Titles(all))
+		return fmt.Errorf("you asked for %s, which %s can never give: it has %s. `gpubot status -H localhost` shows more",
+			w.wanted, h.Name, selector.Inventory(h))
 	case w.wanted.Pick(h, allotted) == nil:
 		return fmt.Errorf("you asked for %s, and this Slurm job wasn't given that. Ask Slurm for GPUs with --gres", w.wanted)
 	case !w.enough(selector.AnyState):

@@ -30,7 +30,11 @@ type JoinOptions struct {
 
 // Join puts the person in line, or offers them GPUs at once.
 func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
-	s, hosts := o.Selector, tx.Hosts()
+	hosts := tx.Hosts()
+	s, err := o.Selector.Pinned(hosts)
+	if err != nil {
+		return rules.Refused.Sayf("%s, so there's nothing to wait for.", err.Error())
+	}
 	if !Possible(s, hosts) {
 		return rules.Refused.With(Impossible(s, hosts))
 	}
@@ -54,6 +58,9 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
 	l.serveRequest(tx, r)
 	place := humanize.Ordinal(l.Position(tx, r))
 	m := message.Newf("You're%s %s in line for %s. I'll message you when it's your turn.", still, place, s)
+	if s.Order != "" {
+		m.Sayf("I'll offer the first that frees up. To hold out for a better one, name a model or a size.")
+	}
 	if !o.Until.IsZero() {
 		m.Sayf("I'll stop watching at %s.", tx.Clock(p, r.Until))
 	}
@@ -143,8 +150,8 @@ func Impossible(s selector.Selector, hosts []*fleet.Host) message.Message {
 	i := slices.IndexFunc(hosts, func(h *fleet.Host) bool { return unseen(s, h) })
 	if i < 0 || len(s.Places) == 0 {
 		m.Sayf("You asked for %s, and no host that I know has that.", s)
-		if near, ok := s.Nearest(hosts, selector.AnyState); ok {
-			m.Sayf("The closest is %s.", near.Describe())
+		for _, sentence := range s.Instead(hosts) {
+			m.Sayf("%s", sentence)
 		}
 	}
 	if i >= 0 {

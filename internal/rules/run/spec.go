@@ -38,6 +38,9 @@ func (spec Spec) resolve(tx *rules.Tx) (*run, error) {
 		return nil, fmt.Errorf("the bot doesn't know the GPUs of %s yet: %s", h.Name, h.Problem.Cause)
 	}
 	s, err := selector.Parse(spec.Selector, tx.Hosts())
+	if err == nil {
+		s, err = s.Pinned(tx.Hosts())
+	}
 	switch {
 	case err != nil:
 		return nil, err
