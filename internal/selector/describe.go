@@ -12,18 +12,21 @@ const mostListed = 4
 
 // String says how the selector was read: "2 GPUs on thunderlane", "1 V100 GPU with 16 GB or more".
 func (s Selector) String() string {
-	namesOneGPU := len(s.Places) == 1 && s.Places[0].GPU != ""
-	if namesOneGPU && s.OnlyPlaces() {
+	if s.OnlyOneGPU() {
 		return s.Words()
 	}
 	line := strconv.Itoa(s.Need()) + " " + s.Kind(s.Need())
 	if len(s.Owners) > 0 {
 		line = strconv.Itoa(s.Need()) + " of " + s.Subject()
 	}
-	if s.Order != "" {
-		line += " (the " + string(s.Order) + " available)"
+	if s.Order == "" {
+		return line
 	}
-	return line
+	order := "the " + string(s.Order) + " available)"
+	if start, hasAside := strings.CutSuffix(line, ")"); hasAside {
+		return start + "; " + order
+	}
+	return line + " (" + order
 }
 
 // Subject is what a question is about, where String is what a request is for:
@@ -43,6 +46,11 @@ func (s Selector) Subject() string {
 // OnlyPlaces reports whether the selector names some places, and says nothing else.
 func (s *Selector) OnlyPlaces() bool {
 	return len(s.Places) > 0 && s.Words() == strings.Join(names(s.Places), " ")
+}
+
+// OnlyOneGPU reports whether the selector is one GPU's name, and nothing else.
+func (s *Selector) OnlyOneGPU() bool {
+	return len(s.Places) == 1 && s.Places[0].GPU != "" && s.OnlyPlaces()
 }
 
 // Kind describes n such GPUs, whoever's they are, without the number: "T4 GPUs on thunderlane".

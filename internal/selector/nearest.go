@@ -144,15 +144,16 @@ func generationOf(model string) int {
 	return 0
 }
 
+const smallClass, desktopClass = 2, 4
+
 // class tells NVIDIA's ranges apart by the length of their numbers: the small
 // server cards (T4, L40), the large ones (V100), and desktop cards (3090, A6000).
 func class(model string) int {
-	const small, desktop = 2, 4
 	length := len(model) - len(withoutDigits(model))
 	if length == 0 { // a TITAN
-		return desktop
+		return desktopClass
 	}
-	return max(length, small)
+	return max(length, smallClass)
 }
 
 // Inventory says what a host has: "2 × V100 32 GB and 1 × T4 16 GB".

@@ -243,7 +243,7 @@ func (p *parser) memory(word string) error {
 
 func (p *parser) order(order Order) error {
 	if p.s.Order != "" && p.s.Order != order {
-		return errors.New("the fastest or the biggest? Give one; for the fastest of a size, write fastest 40gb")
+		return errors.New("is that the fastest or the biggest? Give one; for the fastest of a size, write fastest 40gb")
 	}
 	p.s.Order = order
 	p.skipUnit()

@@ -40,7 +40,7 @@ type Selector struct {
 // in the line it chooses only among those that are free at once.
 type Order string
 
-// Fastest is also the usual order.
+// The orders that can be asked for.
 const (
 	Fastest Order = "fastest"
 	Biggest Order = "biggest"
@@ -141,7 +141,7 @@ func (s *Selector) Pick(h *fleet.Host, test func(*fleet.GPU) bool) []*fleet.GPU 
 		return nil
 	}
 	slices.SortStableFunc(gpus, func(a, b *fleet.GPU) int {
-		return cmp.Or(compareBool(a.InUse(), b.InUse()), s.compareSizes(a, b), compareGPUs(a, b))
+		return cmp.Or(compareBool(a.InUse(), b.InUse()), s.compareSizes(a, b), s.comparePaces(a, b), compareGPUs(a, b))
 	})
 	return gpus
 }
@@ -192,6 +192,7 @@ func (s *Selector) Find(hosts []*fleet.Host, test func(*fleet.GPU) bool) []Match
 			compareBool(a.GPUs[0].InUse(), b.GPUs[0].InUse()),
 			s.compareSizes(a.GPUs[s.Need()-1], b.GPUs[s.Need()-1]),
 			compareSpeeds(a.Host, b.Host),
+			s.comparePaces(a.GPUs[0], b.GPUs[0]),
 			compareGPUs(a.GPUs[0], b.GPUs[0]))
 	})
 	return matches
@@ -207,6 +208,23 @@ func (s *Selector) compareSizes(a, b *fleet.GPU) int {
 		return cmp.Compare(b.SpareMiB().Value, a.SpareMiB().Value)
 	}
 	return cmp.Compare(b.BoxGB(), a.BoxGB())
+}
+
+// comparePaces puts the faster model first, if the fastest was asked for.
+func (s *Selector) comparePaces(a, b *fleet.GPU) int {
+	if s.Order != Fastest || a.Model == b.Model {
+		return 0
+	}
+	return cmp.Or(compareBool(a.Slice != nil, b.Slice != nil), cmp.Compare(pace(b), pace(a)))
+}
+
+// pace is a rough rank. A full-size card is worth two generations, so a V100 beats a T4.
+func pace(g *fleet.GPU) int {
+	const leastGB = 10 // below this are cards for displays, such as the T400
+	if class(g.ShortModel()) != smallClass && g.BoxGB() >= leastGB {
+		return g.Generation() + 2
+	}
+	return g.Generation()
 }
 
 func compareSpeeds(a, b *fleet.Host) int { return cmp.Compare(cmp.Or(b.Speed, 1), cmp.Or(a.Speed, 1)) }
@@ -324,7 +342,7 @@ func (s *Selector) compareListed(a, b Match) int {
 		return cmp.Compare(len(b.GPUs), len(a.GPUs))
 	}
 	compare := func(a, b *fleet.GPU) int {
-		return cmp.Or(s.compareSizes(a, b), cmp.Compare(b.Generation(), a.Generation()), cmp.Compare(b.BoxGB(), a.BoxGB()))
+		return cmp.Or(s.compareSizes(a, b), s.comparePaces(a, b), cmp.Compare(b.Generation(), a.Generation()), cmp.Compare(b.BoxGB(), a.BoxGB()))
 	}
 	bestOfA, bestOfB := slices.MinFunc(a.GPUs, compare), slices.MinFunc(b.GPUs, compare)
 	return cmp.Or(s.compareSizes(bestOfA, bestOfB), compareSpeeds(a.Host, b.Host), compare(bestOfA, bestOfB))

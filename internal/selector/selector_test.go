@@ -195,6 +195,10 @@ func TestBestFirstIsSpeedThenGenerationThenMemory(t *testing.T) {
 	if diff := cmp.Diff(want, usable(mustSelect(t, "shared", lab), lab)); diff != "" {
 		t.Error(diff)
 	}
+	mixed := hosts.Mixed()
+	if got := usable(mustSelect(t, "fastest rarity thunderlane", mixed), mixed); got[0] != "rarity:0" {
+		t.Errorf("a T4 is faster than a V100: %v", got)
+	}
 	if got := usable(mustSelect(t, "biggest", lab), lab); !slices.Equal(got[:3], []string{"slow:0", "hopper:0", "large:0"}) {
 		t.Errorf("the biggest are %v", got)
 	}

@@ -23,7 +23,11 @@ func (q Query) Free() (message.Message, []selector.Match) {
 	if len(available.Matches) == 0 {
 		return q.nothingFree(available.Hints), nil
 	}
-	m := message.Of(q.answer(available.Headline))
+	first := q.answer(available.Headline)
+	if q.Selector.OnlyOneGPU() && TallyOf(available.Matches...).Total() == 1 {
+		first = message.Textf("%s is free.", available.Matches[0].GPUs[0].ID())
+	}
+	m := message.Of(first)
 	m.Table(q.hostTable(available.Matches, freeRow))
 	for i, pick := range available.Picks {
 		if i > 0 {
@@ -118,6 +122,8 @@ func (q Query) whyNothing(fitting []selector.Match) message.Text {
 		return message.Textf("Nothing is free on %s, as far as I can see.", q.Selector.Subject())
 	case inSight && outOfSight:
 		return q.answer(nothing + ", as far as I can see")
+	case inSight && q.Selector.OnlyOneGPU():
+		return message.Textf("%s isn't free.", q.Selector)
 	case inSight:
 		return q.answer(nothing)
 	case outOfSight && q.Selector.OnlyPlaces():
@@ -131,6 +137,11 @@ func (q Query) whyNothing(fitting []selector.Match) message.Text {
 	}
 	if h := q.Selector.HostWithUnknownModel(q.Hosts); h != nil {
 		return q.answer("I know of no such GPU, but I'm not told the model or size of those on " + h.Name + ", so try asking by place")
+	}
+	one := q.Selector
+	one.Count = 0
+	if len(one.Find(q.Hosts, selector.AnyState)) > 0 {
+		return q.answer("There aren't that many on one host")
 	}
 	return q.answer("There's no such GPU")
 }
