@@ -151,7 +151,7 @@ func (q Query) summary(listed []selector.Match) message.Text {
 	s, tally := q.Selector, TallyOf(listed...)
 	total, people := tally.Total(), text.List(s.Owners, "and", 4)
 	switch {
-	case total == 0 && s.OnlyPlaces():
+	case total == 0 && (s.OnlyPlaces() || !q.hasSelector()):
 		return q.answer("I see no GPU")
 	case total == 0 && len(s.Owners) > 0 && s.Need() == 1:
 		return message.Textf("I see nothing of %s's on any %s.", text.List(s.Owners, "or", 4), s.Kind(1))
