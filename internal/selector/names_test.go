@@ -49,7 +49,7 @@ func TestATypoIsCorrectedOnlyToOneNearName(t *testing.T) {
 	lab := append(peopledLab(), hosts.Probed(fleet.Info{Name: "manny"}))
 	names := selector.NewNames(lab)
 	for typo, want := range map[string]string{
-		"rartiy": "rarity", "rarty": "rarity", "rarityy": "rarity", "thudnerlan": "thunderlane", "speach": "speech", "dnany": "danny",
+		"rartiy": "rarity", "rarty": "rarity", "rarityy": "rarity", "thudnerlan": "thunderlane", "speecj": "speech", "dnany": "danny",
 		"desc": "desk", "comptue-117": "compute-117",
 		"rarity": "", "rrtiy": "", "dsk": "", "nanny": "", "compute-118": "", "compute-17": "", "rarity2": "", "please": "",
 	} {

@@ -59,7 +59,7 @@ func (s Selector) Pinned(hosts []*fleet.Host) (Selector, error) {
 		}
 	}
 	if places == nil {
-		return s, fmt.Errorf("I see nothing of %s's on any %s", text.List(s.Owners, "or", 4), s.Kind(1))
+		return s, fmt.Errorf("I see nothing of %s's on any %s", text.List(s.Owners, "or", 4), s.Kind(1)) //nolint:staticcheck // "I" is always a capital
 	}
 	s.Places, s.Owners = places, nil
 	return s, nil

@@ -188,7 +188,7 @@ func (p *parser) count(figure string) error {
 	case countsHosts && n == 1: // "on one machine" is what any count means
 		return nil
 	case countsHosts:
-		return fmt.Errorf("I can look for GPUs on one host, but not for %d hosts. Say how many GPUs one host must have", n)
+		return fmt.Errorf("I can look for GPUs on one host, but not for %d hosts. Say how many GPUs one host must have", n) //nolint:staticcheck // "I" is always a capital
 	case p.s.Count != 0 && p.s.Count != n:
 		return fmt.Errorf("is that %d GPUs or %d? Give one count; memory needs its unit, as in %dgb", p.s.Count, n, max(n, p.s.Count))
 	}
