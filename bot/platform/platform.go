@@ -12,15 +12,22 @@ import (
 	"gpubot/internal/people"
 )
 
-// Request is an authenticated command or button press.
+// Request is an authenticated command, message, reaction or button press.
 type Request struct {
 	From people.Account
 	// Channel is where it happened. It is zero in a DM with the bot.
 	Channel message.Address
 	// Direct is set for text that came as a DM, which a leaked slash command token can't forge.
 	Direct bool
-	// Text is what was typed after "/gpus", with the platform's own escapes and
-	// link markup undone. A user mention is "@" and the user's id or name.
+	// Mention is set for text that came with a mention of the bot in a channel.
+	Mention bool
+	// Reaction is set for a reaction to the bot's message in a DM. Text is then "👍" or "👎".
+	Reaction bool
+	// About is the bot's own message that this reacts to, or under which it is a
+	// thread reply, as Send returned it. It is empty otherwise.
+	About message.Ref
+	// Text is what was typed, less "/gpus" or a mention of the bot, with the platform's
+	// own escapes and link markup undone. A user mention is "@" and the user's id or name.
 	Text string
 	// Token is the pressed button's token, in place of Text.
 	Token string
@@ -28,10 +35,15 @@ type Request struct {
 
 // Reply answers a Request.
 type Reply struct {
-	// Private is shown to the asker alone. It is never empty.
+	// Private is shown to the asker alone. It is empty only for a reaction
+	// that needs no answer, and then nothing is posted.
 	Private message.Message
 	// Public, if set, is also shown to the whole channel. It has no buttons.
 	Public *message.Message
+	// Posted, if set, is called with Private's Ref once that has been posted as a
+	// real message, so that a later reaction can be tied to it. It isn't called
+	// for an ephemeral reply, which nobody can react to.
+	Posted func(message.Ref)
 }
 
 // Handler is the bot, as an adapter sees it. It is safe for concurrent use.
