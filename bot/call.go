@@ -31,6 +31,9 @@ type call struct {
 // instead if the request isn't to be read at all.
 func (c *call) admit() (typed string, refusal *message.Message) {
 	from, typed := c.request.From, c.request.Text
+	if c.request.Direct || c.request.Mention {
+		typed = platform.DirectCommand(typed)
+	}
 	if from.Address.Platform != message.Terminal && !c.flood.allow(from.Address, time.Now()) {
 		return "", new(message.Newf("That's more commands than I can take from one person. Please wait a few seconds."))
 	}

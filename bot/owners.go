@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"gpubot/internal/message"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/answer"
 )
@@ -25,6 +26,6 @@ func (a action) watch() rules.Reply {
 
 func (a action) deallocate() rules.Reply {
 	// A slash command's token can be static, so its word is no confirmation.
-	unforgeable := a.press.Nonce != "" || a.request.Direct
+	unforgeable := a.press.Nonce != "" || a.request.Direct || a.request.From.Address.Platform == message.Terminal
 	return a.Engine.VMCost.Request(a.tx, a.person, a.request.From.Address, a.Name, a.Confirm && unforgeable)
 }

@@ -19,19 +19,23 @@ features:
 oauth_config:
   scopes:
     bot:
-      - channels:join    # join a public channel that it is told to post in
-      - chat:write       # send and edit its own messages
-      - commands         # /gpus
-      - files:write      # send the usage chart
-      - im:history       # read the DMs that people send to it
-      - im:write         # start a DM
-      - pins:write       # pin the board
-      - users:read       # names, time zones, and who is a guest
-      - users:read.email # match Unix logins to people
+      - app_mentions:read # read the messages that mention it
+      - channels:join     # join a public channel that it is told to post in
+      - chat:write        # send and edit its own messages
+      - commands          # /gpus
+      - files:write       # send the usage chart
+      - im:history        # read the DMs that people send to it
+      - im:write          # start a DM
+      - pins:write        # pin the board
+      - reactions:read    # take a thumbs-up or thumbs-down as an answer
+      - users:read        # names, time zones, and who is a guest
+      - users:read.email  # match Unix logins to people
 settings:
   event_subscriptions:
     bot_events:
+      - app_mention
       - message.im
+      - reaction_added
   interactivity:
     is_enabled: true
   org_deploy_enabled: false

@@ -98,18 +98,20 @@ func (a *Adapter) servePress(w http.ResponseWriter, r *http.Request, h platform.
 	a.runTask(w, func(ctx context.Context) {
 		channel := channelOf(p.ChannelID, p.ChannelName)
 		reply := a.inbox.Ask(ctx, h, p.UserID, platform.Request{Channel: channel, Token: p.Context.Token})
-		sent := func(to message.Address, m message.Message) bool {
-			_, err := a.Send(ctx, message.Envelope{To: to, Message: m})
+		sent := func(to message.Address, m message.Message, posted func(message.Ref)) bool {
+			ref, err := a.Send(ctx, message.Envelope{To: to, Message: m})
 			if err != nil {
 				a.log.Warn("can't post the answer to a button", "error", err)
+			} else if posted != nil {
+				posted(ref)
 			}
 			return err == nil
 		}
-		private := reply.Share(func(m message.Message) bool { return sent(channel, m) })
+		private := reply.Share(func(m message.Message) bool { return sent(channel, m, nil) })
 		// The answer to a press is text only, but in a DM a post can carry buttons.
 		answer := model.PostActionIntegrationResponse{SkipSlackParsing: true}
 		needsPost := channel.ID == "" && len(private.Buttons) > 0
-		if !needsPost || !sent(message.Address{ID: p.UserID}, private) {
+		if !needsPost || !sent(message.Address{ID: p.UserID}, private, reply.Posted) {
 			answer.EphemeralText = a.render(private, a.postSize(ctx), false).Text
 		}
 		if err := platform.WriteJSON(w, answer); err != nil {

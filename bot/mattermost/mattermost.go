@@ -1,5 +1,5 @@
 // Package mattermost connects the bot to one Mattermost server: by slash command
-// and buttons where the server can reach the bot, and always by DM.
+// and buttons where the server can reach the bot, and always by DM, mention and reaction.
 package mattermost
 
 import (
@@ -36,6 +36,7 @@ var _ platform.Complete = (*Adapter)(nil)
 // server is what the adapter learns from the server at each connection.
 type server struct {
 	botID       string
+	botName     string
 	maxPostSize int
 }
 
@@ -60,7 +61,7 @@ func New(cfg *config.Config, log *slog.Logger) (*Adapter, error) {
 		}
 		a.actionURL = public.String() + actionsPath
 	}
-	a.inbox.Finder, a.inbox.Log = a, a.log
+	a.inbox.Finder, a.inbox.Sender, a.inbox.Log = a, a, a.log
 	return a, nil
 }
 
@@ -118,7 +119,7 @@ func (a *Adapter) identify(ctx context.Context) (*server, error) {
 	var limits struct{ MaxPostSize string }
 	err = getJSON(ctx, a.api, "reading the server's limits", "/config/client?format=old", &limits)
 	size, _ := strconv.Atoi(limits.MaxPostSize)
-	s := &server{botID: me.Id, maxPostSize: max(size, model.PostMessageMaxRunesV1)}
+	s := &server{botID: me.Id, botName: me.Username, maxPostSize: max(size, model.PostMessageMaxRunesV1)}
 	// If the limit can't be read, the smallest serves for now, and the next message asks again.
 	if err == nil {
 		a.known.Store(s)

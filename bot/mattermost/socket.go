@@ -42,7 +42,7 @@ func (a *Adapter) dial(ctx context.Context) (*websocket.Conn, error) {
 	return conn, nil
 }
 
-// listen takes commands by DM until the socket or ctx ends.
+// listen takes messages and reactions until the socket or ctx ends.
 func (a *Adapter) listen(ctx context.Context, h platform.Handler) error {
 	// A socket with a bad token is only closed, with no reason given, so ask first.
 	s, err := a.identify(ctx)
@@ -76,20 +76,14 @@ func (a *Adapter) listen(ctx context.Context, h platform.Handler) error {
 			}
 			a.log.Info("connected")
 		case model.WebsocketEventPosted:
-			var data struct {
-				ChannelType model.ChannelType `json:"channel_type"`
-				Post        string
-			}
-			var post model.Post
-			isDM := json.Unmarshal(event.Data, &data) == nil && data.ChannelType == model.ChannelTypeDirect
-			if isDM && json.Unmarshal([]byte(data.Post), &post) == nil {
-				a.onDM(h, s, &post)
-			}
+			a.onPosted(h, s, event.Data)
+		case model.WebsocketEventReactionAdded:
+			a.onReactionAdded(h, s, event.Data)
 		}
 	}
 }
 
-// catchUp runs the commands that were sent while the socket, or the bot, was down.
+// catchUp answers the DMs that were sent while the socket, or the bot, was down.
 func (a *Adapter) catchUp(ctx context.Context, h platform.Handler, s *server) error {
 	since := time.Now().Add(-catchUpWindow).UnixMilli()
 	channels, resp, err := a.api.GetChannelsForUserWithLastDeleteAt(ctx, s.botID, 0)
@@ -118,27 +112,8 @@ func (a *Adapter) catchUp(ctx context.Context, h platform.Handler, s *server) er
 		slices.Reverse(posts) // they come newest first, and two can share a millisecond
 		slices.SortStableFunc(posts, func(p, q *model.Post) int { return cmp.Compare(p.CreateAt, q.CreateAt) })
 		for _, p := range posts {
-			a.onDM(h, s, p)
+			a.onPost(h, s, p, true)
 		}
 	}
 	return nil
-}
-
-func (a *Adapter) onDM(h platform.Handler, s *server, p *model.Post) {
-	// Webhooks and in_channel replies post under a person's name, but nobody typed them.
-	automatic := p.Type != model.PostTypeDefault || p.GetProp(model.PostPropsFromBot) != nil || p.GetProp(model.PostPropsFromWebhook) != nil
-	if p.UserId == s.botID || automatic || !h.FirstUse("mattermost:post:"+p.Id, time.Now().Add(seenFor)) {
-		return
-	}
-	started := a.inbox.Go(p.UserId, func(ctx context.Context) {
-		a.inbox.AnswerDM(ctx, h, p.UserId, p.Message, func(reply message.Message) error {
-			answer := a.render(reply, s.maxPostSize, true).post(p.ChannelId)
-			answer.RootId, answer.PendingPostId = p.RootId, "answer:"+p.Id
-			_, resp, err := a.api.CreatePost(ctx, answer)
-			return sendError("posting", resp, err)
-		})
-	})
-	if !started {
-		a.log.Warn("ignored a DM: too many are waiting for an answer", "user", p.UserId)
-	}
 }

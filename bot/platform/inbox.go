@@ -24,6 +24,7 @@ const accountLife = 10 * time.Minute
 type Inbox struct {
 	Tasks
 	Finder people.Finder
+	Sender message.Sender
 	Log    *slog.Logger
 
 	flights singleflight.Group
@@ -41,6 +42,8 @@ type knownAccount struct {
 func (in *Inbox) Ask(ctx context.Context, h Handler, userID string, r Request) Reply {
 	from, err := in.account(ctx, userID)
 	switch {
+	case errors.Is(err, people.ErrNoAccount) && r.Reaction:
+		return Reply{}
 	case errors.Is(err, people.ErrNoAccount):
 		return Reply{Private: message.Newf("I only take commands from people with an active account here.")}
 	case err != nil:
@@ -54,14 +57,6 @@ func (in *Inbox) Ask(ctx context.Context, h Handler, userID string, r Request) R
 		reply.Public = nil
 	}
 	return reply
-}
-
-// AnswerDM runs the command in a DM, and posts the reply, with retries.
-func (in *Inbox) AnswerDM(ctx context.Context, h Handler, userID, typed string, post func(message.Message) error) {
-	reply := in.Ask(ctx, h, userID, Request{Direct: true, Text: DirectCommand(typed)})
-	if err := Retry(ctx, func() error { return post(reply.Private) }); err != nil {
-		in.Log.Warn("can't answer a DM", "user", userID, "error", err)
-	}
 }
 
 func (in *Inbox) account(ctx context.Context, id string) (people.Account, error) {

@@ -15,9 +15,10 @@ import (
 // Request is an authenticated command, message, reaction or button press.
 type Request struct {
 	From people.Account
-	// Channel is where it happened. It is zero in a DM with the bot.
+	// Channel is where it happened. It is zero in a DM with the bot, except in
+	// the terminal, where everyone always sees the one channel.
 	Channel message.Address
-	// Direct is set for text that came as a DM, which a leaked slash command token can't forge.
+	// Direct is set for text or a reaction that came in a DM, which a leaked slash command token can't forge.
 	Direct bool
 	// Mention is set for text that came with a mention of the bot in a channel.
 	Mention bool
@@ -26,8 +27,10 @@ type Request struct {
 	// About is the bot's own message that this reacts to, or under which it is a
 	// thread reply, as Send returned it. It is empty otherwise.
 	About message.Ref
-	// Text is what was typed, less "/gpus" or a mention of the bot, with the platform's
-	// own escapes and link markup undone. A user mention is "@" and the user's id or name.
+	// Text is what was typed, less any mention of the bot, with the platform's own
+	// escapes and link markup undone. A user mention is "@" and the user's id or name.
+	// A slash command comes without its "/gpus". A message comes word for word, since
+	// it may be meant for a colleague: DirectCommand gives the command in it.
 	Text string
 	// Token is the pressed button's token, in place of Text.
 	Token string
@@ -77,6 +80,16 @@ type Checker interface {
 	// Callbacks says how the platform's server calls the bot under a config.
 	Callbacks(cfg *config.Config) Callbacks
 }
+
+// Upgrader is an Adapter whose installation can work and yet lack newer features.
+type Upgrader interface {
+	// Upgrade says what is lacking, and how to add it. It reports false if
+	// nothing is, or if it can't tell.
+	Upgrade(ctx context.Context) (Upgrade, bool)
+}
+
+// Upgrade is what an admin would gain, and the steps to take.
+type Upgrade struct{ Gain, Steps string }
 
 // Callbacks is what a platform needs of public_url.
 type Callbacks struct {

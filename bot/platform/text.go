@@ -73,15 +73,3 @@ func readable(b message.Block) bool {
 	anyVisible := func(all []string) bool { return slices.ContainsFunc(all, visible) }
 	return visible(b.Text.String()) || anyVisible(b.Paste) || slices.ContainsFunc(b.Table, anyVisible)
 }
-
-var commandName = regexp.MustCompile(`(?i)^/?gpus(\s+|$)`)
-
-// DirectCommand returns the command in a DM to the bot, which may start with
-// "/gpus" or "gpus" and may have been pasted as a code span.
-func DirectCommand(typed string) string {
-	typed = strings.TrimSpace(typed)
-	if strings.HasPrefix(typed, "`") && strings.HasSuffix(typed, "`") {
-		typed = strings.TrimSpace(strings.Trim(typed, "`"))
-	}
-	return commandName.ReplaceAllString(typed, "")
-}

@@ -18,7 +18,7 @@ const (
 	redeliveryWindow = time.Hour
 )
 
-// command, press and event are the parts of Slack's payloads that the adapter
+// command and press are the parts of Slack's payloads that the adapter
 // reads. They are the same on both transports.
 type command struct {
 	UserID      string `json:"user_id"`
@@ -32,16 +32,6 @@ type press struct {
 	User, Channel struct{ ID string }
 	Actions       []struct{ Value string }
 	ResponseURL   string `json:"response_url"`
-}
-
-type event struct {
-	Type, Challenge string
-	ID              string `json:"event_id"`
-	Event           struct {
-		Type, Subtype, User, Channel, Text string
-		ChannelType                        string `json:"channel_type"`
-		BotID                              string `json:"bot_id"`
-	}
 }
 
 // onCommand calls ack once, within ackWait, with the answer or else with nil.
@@ -78,25 +68,6 @@ func (a *Adapter) onPress(h platform.Handler, p press) bool {
 	}
 	return a.inbox.Go(p.User.ID, func(ctx context.Context) {
 		a.respond(ctx, p.ResponseURL, a.inbox.Ask(ctx, h, p.User.ID, platform.Request{Channel: channelOf(p.Channel.ID), Token: p.Actions[0].Value}))
-	})
-}
-
-// onEvent answers a DM in the background, and reports false if it is too busy to.
-func (a *Adapter) onEvent(h platform.Handler, e event) bool {
-	m := e.Event
-	isDM := m.Type == "message" && m.ChannelType == "im"
-	typedByPerson := m.Subtype == "" && m.BotID == "" && m.User != ""
-	if !isDM || !typedByPerson {
-		return true
-	}
-	return a.inbox.Go(m.User, func(ctx context.Context) {
-		if !h.FirstUse("slack:event:"+e.ID, time.Now().Add(redeliveryWindow)) {
-			return
-		}
-		a.inbox.AnswerDM(ctx, h, m.User, unescape(m.Text), func(reply message.Message) error {
-			_, err := a.post(ctx, m.Channel, reply)
-			return err
-		})
 	})
 }
 

@@ -21,7 +21,7 @@ func (a *Adapter) Send(ctx context.Context, e message.Envelope) (message.Ref, er
 	if err != nil {
 		return "", err
 	}
-	return a.post(ctx, channel, e.Message)
+	return a.post(ctx, channel, "", e.Message)
 }
 
 // Upload implements platform.Uploader.
@@ -52,12 +52,22 @@ func (a *Adapter) channelFor(ctx context.Context, to message.Address) (string, e
 	return dm.ID, nil
 }
 
-func (a *Adapter) post(ctx context.Context, channel string, m message.Message) (ref message.Ref, err error) {
+func refOf(channel, ts string) message.Ref { return message.Ref(channel + "/" + ts) }
+
+// inThread puts a message under the one with this timestamp, if there is one.
+func inThread(ts string) slack.MsgOption {
+	if ts == "" {
+		return slack.MsgOptionCompose()
+	}
+	return slack.MsgOptionTS(ts)
+}
+
+func (a *Adapter) post(ctx context.Context, channel, thread string, m message.Message) (ref message.Ref, err error) {
 	content := render(m).option()
 	err = a.asMember(ctx, channel, "chat.postMessage", func() error {
-		id, ts, err := a.api.PostMessageContext(ctx, channel, content)
+		id, ts, err := a.api.PostMessageContext(ctx, channel, content, inThread(thread))
 		if err == nil {
-			ref = message.Ref(id + "/" + ts)
+			ref = refOf(id, ts)
 		}
 		return err
 	})
@@ -84,7 +94,7 @@ func sendError(method string, err error) error {
 	switch refusal(err) {
 	case "user_disabled", "user_not_found", "user_not_visible", "cannot_dm_bot", "is_archived", "ekm_access_denied",
 		"restricted_action", "restricted_action_read_only_channel", "restricted_action_thread_only_channel",
-		"posting_to_channel_denied", "not_pinnable", "too_many_pins":
+		"posting_to_channel_denied", "not_pinnable", "too_many_pins", "user_not_in_channel", "cannot_reply_to_message":
 		return fmt.Errorf("%w: %w", message.ErrUnreachable, err)
 	case "channel_not_found", "not_in_channel", "method_not_supported_for_channel_type":
 		return fmt.Errorf("%w: %w (a private channel needs /invite @gpubot)", message.ErrUnreachable, err)

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -33,10 +32,10 @@ type Adapter struct {
 	self          atomic.Pointer[slack.AuthTestResponse]
 }
 
-var _ platform.Complete = (*Adapter)(nil)
-
-// scopes are the bot token's scopes that the adapter uses.
-var scopes = []string{"channels:join", "chat:write", "commands", "files:write", "im:history", "im:write", "pins:write", "users:read", "users:read.email"}
+var (
+	_ platform.Complete = (*Adapter)(nil)
+	_ platform.Upgrader = (*Adapter)(nil)
+)
 
 // New returns the adapter for a config that has a slack section. It makes no network
 // call. With an app token it uses Socket Mode, and otherwise signed HTTP.
@@ -58,7 +57,7 @@ func New(cfg *config.Config, log *slog.Logger) (*Adapter, error) {
 		log: log.With("platform", message.Slack),
 	}
 	a.api = slack.New(botToken, slack.OptionAppLevelToken(appToken), slack.OptionAPIURL(apiURL.String()+"/"), slack.OptionHTTPClient(a.client))
-	a.inbox.Finder, a.inbox.Log = a, a.log
+	a.inbox.Finder, a.inbox.Sender, a.inbox.Log = a, a, a.log
 	return a, nil
 }
 
@@ -85,7 +84,7 @@ func (a *Adapter) Check(ctx context.Context) error {
 		return fmt.Errorf("%w; check that this machine can reach %s (set HTTPS_PROXY if it needs a proxy)", botErr, a.apiURL)
 	}
 	if botErr == nil {
-		botErr = checkScopes(self.Header.Get("X-OAuth-Scopes"))
+		botErr = checkScopes(self)
 	}
 	if !a.socketMode {
 		return botErr
@@ -94,14 +93,12 @@ func (a *Adapter) Check(ctx context.Context) error {
 	return errors.Join(botErr, appTokenError(err))
 }
 
-func checkScopes(header string) error {
-	granted := strings.Split(strings.ReplaceAll(header, " ", ""), ",")
-	missing := slices.DeleteFunc(slices.Clone(scopes), func(s string) bool { return slices.Contains(granted, s) })
-	// A proxy may drop the header, which says nothing about the scopes.
-	if header == "" || len(missing) == 0 {
-		return nil
+// identity returns who the bot is, asking Slack if that isn't known yet.
+func (a *Adapter) identity(ctx context.Context) (*slack.AuthTestResponse, error) {
+	if self := a.self.Load(); self != nil {
+		return self, nil
 	}
-	return missingScopes(strings.Join(missing, ", "))
+	return a.identify(ctx)
 }
 
 func (a *Adapter) identify(ctx context.Context) (*slack.AuthTestResponse, error) {
@@ -121,10 +118,6 @@ func refusal(err error) string {
 
 func badToken(err error) bool {
 	return slices.Contains([]string{"invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired", "not_allowed_token_type"}, refusal(err))
-}
-
-func missingScopes(names string) error {
-	return platform.SetupError("the Slack app lacks the scopes " + names + ": add them under OAuth & Permissions, Bot Token Scopes, then reinstall the app")
 }
 
 // apiError explains the failure, if any, of a call made with the bot token.

@@ -46,7 +46,7 @@ func (a *Adapter) listen(ctx context.Context, h platform.Handler) error {
 	}
 }
 
-// onEnvelope takes presses and DMs in the order that they came, and commands side by side.
+// onEnvelope takes presses and events in the order that they came, and commands side by side.
 func (a *Adapter) onEnvelope(ctx context.Context, client *socketmode.Client, h platform.Handler, r socketmode.Request, running *sync.WaitGroup) error {
 	// The library refuses an answer that is too big for the socket.
 	ack := func(answer *response) bool {

@@ -39,12 +39,9 @@ func (a *Adapter) account(ctx context.Context, method string, u *slack.User, err
 	case u.Deleted || u.IsBot || u.ID == "USLACKBOT":
 		return people.Account{}, people.ErrNoAccount
 	}
-	self := a.self.Load()
-	if self == nil {
-		self, err = a.identify(ctx)
-		if err != nil {
-			return people.Account{}, err
-		}
+	self, err := a.identity(ctx)
+	if err != nil {
+		return people.Account{}, err
 	}
 	sameEnterprise := self.EnterpriseID != "" && u.Enterprise.EnterpriseID == self.EnterpriseID
 	colleague := u.TeamID == self.TeamID || sameEnterprise

@@ -87,7 +87,8 @@ func (a *Adapter) Send(_ context.Context, e message.Envelope) (message.Ref, erro
 // speaker matches "NAME: text", and not "HOST:0".
 var speaker = regexp.MustCompile(`^([\pL\d_][\pL\d_.@\\$-]*):(\s.*|/.*|)$`)
 
-// Say answers one line, "NAME: /gpus free", and returns who spoke.
+// Say answers one line, and returns who spoke. "NAME: /gpus free" is a command
+// in the channel, and "NAME: free" is a DM.
 func (a *Adapter) Say(ctx context.Context, h platform.Handler, name, line string) (string, error) {
 	line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
 	if m := speaker.FindStringSubmatch(line); m != nil {
@@ -111,7 +112,12 @@ func (a *Adapter) answer(ctx context.Context, h platform.Handler, name, typed st
 			return a.show(name, "reply", message.Newf("%s", reply))
 		}
 	}
-	reply := h.Handle(ctx, platform.Request{From: account(name), Channel: Channel, Text: platform.DirectCommand(typed), Direct: true})
+	// A DM names the channel too, so that "free here" needs no prefix.
+	r := platform.Request{From: account(name), Channel: Channel, Text: typed, Direct: true}
+	if platform.IsSlashCommand(typed) {
+		r.Text, r.Direct = platform.DirectCommand(typed), false
+	}
+	reply := h.Handle(ctx, r)
 	if err := a.show(name, "reply", reply.Private); err != nil || reply.Public == nil {
 		return err
 	}

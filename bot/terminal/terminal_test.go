@@ -2,6 +2,8 @@ package terminal
 
 import (
 	"context"
+	"io"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -42,5 +44,33 @@ func TestTextCannotDriveTheTerminal(t *testing.T) {
 	got := run(t, Options{}, "a\x1b[2Jb\n")
 	if want := "gpubot → me\n  <a [2Jb>\n  [Done]  /gpus done\n\n"; got != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+type recorder struct {
+	platform.Handler
+	got platform.Request
+}
+
+func (r *recorder) Handle(_ context.Context, request platform.Request) platform.Reply {
+	r.got = request
+	return platform.Reply{Private: message.Newf("Heard.")}
+}
+
+func TestALineIsADMUnlessItStartsWithTheSlashCommand(t *testing.T) {
+	for line, want := range map[string]platform.Request{
+		"alice: /gpus free here": {Text: "free here"},
+		"alice: `/GPUS free`":    {Text: "free"},
+		"alice: free here":       {Text: "free here", Direct: true},
+		"alice: GPUs are yours":  {Text: "GPUs are yours", Direct: true},
+	} {
+		var bot recorder
+		if _, err := New(Options{Out: io.Discard}).Say(t.Context(), &bot, "me", line); err != nil {
+			t.Fatal(err)
+		}
+		want.From, want.Channel = account("alice"), Channel
+		if !reflect.DeepEqual(bot.got, want) {
+			t.Errorf("%q gave %+v", line, bot.got)
+		}
 	}
 }

@@ -74,13 +74,26 @@ func TestTheManifestsScopesAreEnoughAndEachIsNeededAndChecked(t *testing.T) {
 		}
 		r.Command(r.alice, "free")
 		r.Direct(r.alice, "free")
+		r.Invite(r.Lab)
+		r.Ask(r.alice, chat.Draft{In: r.Lab, Text: "@gpubot free"})
+		r.React(r.alice, r.dm(offer()), "eyes")
 		same(t, "scopes that nothing needs", r.UnusedScopes(), nil)
 
 		var all []string
+		var first chat.Policy
+		chat.FirstManifest(&first)
 		r.Set(func(p *chat.Policy) { all = p.Scopes })
 		for i, scope := range all {
 			r.Set(func(p *chat.Policy) { p.Scopes = slices.Delete(slices.Clone(all), i, i+1) })
-			mentions(t, r.adapter.Check(t.Context()), "lacks the scopes "+scope+": add them")
+			if slices.Contains(first.Scopes, scope) {
+				mentions(t, r.adapter.Check(t.Context()), "lacks the scopes "+scope+": add them")
+				continue
+			}
+			r.ok(r.adapter.Check(t.Context()))
+			upgrade, _ := r.adapter.(platform.Upgrader).Upgrade(t.Context())
+			if !strings.HasPrefix(upgrade.Steps, "Add "+scope+" under") {
+				t.Errorf("without %s, the steps are %q", scope, upgrade.Steps)
+			}
 		}
 	})
 }
@@ -91,6 +104,33 @@ func TestACallThatLacksItsScopeNamesIt(t *testing.T) {
 		r.Set(func(p *chat.Policy) { p.Scopes = nil })
 		for name, scope := range map[string]string{"a DM": "im:write", "an edit": "chat:write", "a pin": "pins:write", "an upload": "files:write", "a look-up": "users:read.email"} {
 			mentions(t, calls[name](), scope, "reinstall")
+		}
+	})
+}
+
+func TestAnAppFromTheFirstManifestStillWorksAndIsToldWhatItLacks(t *testing.T) {
+	each(t, slackModes, func(t *testing.T, r *rig) {
+		_, lacking := r.adapter.(platform.Upgrader).Upgrade(t.Context())
+		same(t, "today's manifest lacks something", lacking, false)
+
+		r.Set(chat.FirstManifest)
+		r.restart()
+		r.ok(r.adapter.Check(t.Context()))
+		upgrade, _ := r.adapter.(platform.Upgrader).Upgrade(t.Context())
+		same(t, "the upgrade", upgrade, platform.Upgrade{
+			Gain:  "reinstalling the app would let people mention the bot in a channel, and answer it with a 👍 or 👎 reaction",
+			Steps: "Add app_mentions:read and reactions:read under OAuth & Permissions, and app_mention and reaction_added under Event Subscriptions, then reinstall the app.",
+		})
+
+		r.Invite(r.Lab)
+		dm := r.dm(offer())
+		r.Say(r.alice, chat.Draft{In: r.Lab, Text: "@gpubot unheard"})
+		r.React(r.alice, dm, "+1")
+		r.Command(r.alice, "free")
+		same(t, "the thread", r.Ask(r.alice, chat.Draft{Under: dm, Text: "yes"}).Thread, dm.ID)
+		same(t, "what was heard", r.bot.texts(), []string{"free", "yes"})
+		if log := r.log.String(); strings.Contains(log, "level=WARN") || strings.Contains(log, "level=ERROR") {
+			t.Errorf("the log complains:\n%s", log)
 		}
 	})
 }

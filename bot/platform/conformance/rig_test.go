@@ -161,6 +161,8 @@ func (r *rig) everyWay(m message.Message) map[string]chat.Message {
 	r.bot.answer(platform.Reply{Private: m})
 	seen["an answer"] = r.Command(r.alice, "status")
 	seen["the answer to a DM"] = r.Direct(r.alice, "status")
+	r.Invite(r.Lab)
+	seen["the answer to a mention"] = r.Ask(r.alice, chat.Draft{In: r.Lab, Text: "@gpubot status"})
 	seen["the answer to a press"] = r.Press(r.alice, r.dm(offer()), "Claim")
 	if r.Mode != chat.MattermostSocket {
 		r.bot.answer(platform.Reply{Private: message.Newf("Posted."), Public: &message.Message{Blocks: m.Blocks}})
@@ -195,12 +197,17 @@ func offer() message.Message {
 type fakeBot struct {
 	mu    sync.Mutex
 	asked []platform.Request
+	typed []string // the text of each request, as it arrived
 	used  map[string]bool
 	reply func() platform.Reply
 }
 
 func (b *fakeBot) Handle(_ context.Context, r platform.Request) platform.Reply {
 	b.mu.Lock()
+	b.typed = append(b.typed, r.Text)
+	if r.Direct || r.Mention {
+		r.Text = platform.DirectCommand(r.Text) // as the real bot does
+	}
 	b.asked = append(b.asked, r)
 	reply := b.reply
 	b.mu.Unlock()
@@ -232,6 +239,12 @@ func (b *fakeBot) requests() []platform.Request {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Clone(b.asked)
+}
+
+func (b *fakeBot) texts() []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Clone(b.typed)
 }
 
 type logBuffer struct {

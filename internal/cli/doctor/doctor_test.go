@@ -324,3 +324,11 @@ func TestChannelsArePostedToOnlyOnRequest(t *testing.T) {
 		c.WaitPost(c.Lab, "can post its board here")
 	}
 }
+
+func TestASlackAppFromTheFirstManifestGetsOnlyANote(t *testing.T) {
+	c, b := chat.Start(t, chat.SlackSocket), binary.NewBot(t)
+	b.Configure(here, c.Config(b.URL))
+	examine(t, b, 0).finds("ok chat slack: the bot can sign in").omits("reinstall")
+	c.Set(chat.FirstManifest)
+	examine(t, b, 0).finds("ok chat slack: the bot can sign in", "ok chat slack: reinstalling the app would let people mention .*reactions:read .*reaction_added")
+}

@@ -26,11 +26,25 @@ func checkPlatforms(ctx context.Context, p app.Platforms) (findings []Finding) {
 		if c, ok := p.Chats[name].(platform.Checker); ok {
 			add(Chat, name, c.Check(ctx), "the bot can sign in, and has the rights that it needs")
 		}
+		findings = append(findings, checkUpgrade(ctx, name, p.Chats[name])...)
 	}
 	if p.Mail != nil {
 		add(Email, "", p.Mail.Check(ctx), "the server accepts mail from the bot")
 	}
 	return findings
+}
+
+// checkUpgrade only makes a note, since an older installation does all that it did.
+func checkUpgrade(ctx context.Context, name string, chat platform.Adapter) []Finding {
+	upgrader, ok := chat.(platform.Upgrader)
+	if !ok {
+		return nil
+	}
+	upgrade, ok := upgrader.Upgrade(ctx)
+	if !ok {
+		return nil
+	}
+	return []Finding{{Check: Chat, Status: OK, Subject: name, Detail: upgrade.Gain, Fix: upgrade.Steps}}
 }
 
 // checkChannels can only post: the bot has no right to read about channels.

@@ -91,6 +91,11 @@ func (w *wizard) tryTokens(ctx context.Context, tokens ...*string) (bool, error)
 		return false, nil
 	}
 	w.sayf("The tokens work.")
+	if upgrader, ok := p.Chats[w.Chat].(platform.Upgrader); ok {
+		if upgrade, ok := upgrader.Upgrade(ctx); ok {
+			w.sayf("Note: %s. %s", upgrade.Gain, upgrade.Steps)
+		}
+	}
 	return true, nil
 }
 

@@ -43,11 +43,8 @@ func (s *Server) Direct(u User, text string) (Message, error) {
 
 // Leave is Direct without the wait, for a bot that may not be running.
 func (s *Server) Leave(u User, text string) (answer <-chan Message, err error) {
-	r, err := s.enter(u, "")
-	if err != nil {
-		return nil, err
-	}
-	return s.service.direct(u, r, text)
+	sent, err := s.Say(u, Draft{Text: text})
+	return sent.Answer, err
 }
 
 // Press presses the first button of m whose label starts with label, or types its
@@ -154,7 +151,7 @@ func (s *Server) remember(again func() (int, error)) {
 	s.again = again
 }
 
-// Replay sends the last command, press or DM to the bot again, byte for byte. It
+// Replay sends the last command, press, message or reaction to the bot again, byte for byte. It
 // returns the bot's HTTP status, or 0 if it went by socket. Mattermost's commands
 // and presses carry nothing by which a bot could tell a replay.
 func (s *Server) Replay() (int, error) {

@@ -70,6 +70,8 @@ type Channel struct {
 type Message struct {
 	// ID is empty for an answer that only the asker sees and the server doesn't keep.
 	ID string
+	// Thread is the ID of the message under which it is a reply, if it is one.
+	Thread string
 	// At is when it first arrived.
 	At time.Time
 	// Text is the words, with markup resolved and invisible characters left out.
@@ -115,6 +117,8 @@ type Policy struct {
 
 	// Scopes are those granted to the Slack app: at first, those of its manifest.
 	Scopes []string
+	// Events are those to which the Slack app subscribes: at first, those of its manifest.
+	Events []string
 	// AckLimit is how long Slack waits for an acknowledgement.
 	AckLimit time.Duration
 	// Unmetered lifts Slack's rate limits. Mattermost has none by default.
@@ -122,10 +126,18 @@ type Policy struct {
 
 	// MaxPostSize is Mattermost's limit for a post, in characters.
 	MaxPostSize int
+	// Ephemeral gives the Mattermost bot create_post_ephemeral, which a plain one lacks.
+	Ephemeral bool
 	// HideEmail turns off Mattermost's ShowEmailAddress.
 	HideEmail bool
 	// NoBots turns off Mattermost's EnableBotAccountCreation.
 	NoBots bool
 	// NoInternal empties Mattermost's AllowedUntrustedInternalConnections.
 	NoInternal bool
+}
+
+// FirstManifest leaves the Slack app with what gpubot's first release asked for. Pass it to Server.Set.
+func FirstManifest(p *Policy) {
+	p.Scopes = []string{"channels:join", "chat:write", "commands", "files:write", "im:history", "im:write", "pins:write", "users:read", "users:read.email"}
+	p.Events = []string{"message.im"}
 }

@@ -22,7 +22,7 @@ type mattermost struct {
 	stored   map[string]*model.Post // by id, with the buttons' URLs
 	pending  map[string]*post       // by pending_post_id
 	files    map[string]File
-	awaited  map[string]chan Message // the answers to DMs, by the DM's id
+	awaited  map[string]chan Message // the answers to messages, by the message's id
 	pressing map[string]*Message     // what a press in progress has posted, by room
 	sequence int
 }
@@ -68,8 +68,10 @@ func newMattermost(server *Server) *mattermost {
 	s.route("GET /users/{id}/{what}", LookUp, s.underUser)
 	s.route("POST /channels/direct", AnyCall, s.openDM)
 	s.route("POST /channels/{id}/members", AnyCall, s.join)
+	s.route("GET /channels/{id}", AnyCall, s.getChannel)
 	s.route("GET /channels/{id}/posts", AnyCall, s.postsSince)
 	s.route("POST /posts", Posting, s.createPost)
+	s.route("POST /posts/ephemeral", Posting, s.createEphemeral)
 	s.route("GET /posts/{id}", AnyCall, s.getPost)
 	s.route("PUT /posts/{id}/patch", Posting, s.patchPost)
 	s.route("POST /posts/{id}/pin", Posting, s.pin)
@@ -193,6 +195,17 @@ func (s *mattermost) channel(r *room) *model.Channel {
 		c.LastPostAt = r.posts[n-1].At.UnixMilli()
 	}
 	return c
+}
+
+func (s *mattermost) getChannel(req *http.Request) reply {
+	r := s.rooms[req.PathValue("id")]
+	switch {
+	case r == nil:
+		return notFound
+	case r.Private && !r.joined:
+		return forbidden
+	}
+	return ok(s.channel(r))
 }
 
 func (s *mattermost) listChannels() reply {

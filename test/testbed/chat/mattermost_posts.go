@@ -26,6 +26,9 @@ func (s *mattermost) createPost(req *http.Request) reply {
 	if p := s.pending[sent.PendingPostId]; p != nil && time.Since(p.At) < dedupeWindow {
 		return created(s.readBack(p.ID))
 	}
+	if sent.RootId != "" && !s.isThread(r, sent.RootId) {
+		return refusal(http.StatusBadRequest, "api.post.create_post.root_id.app_error")
+	}
 	sent.UserId = s.caller(req)
 	sent.AddProp(model.PostPropsFromBot, "true")
 	m, err := s.content(sent)
@@ -39,9 +42,9 @@ func (s *mattermost) createPost(req *http.Request) reply {
 	if sent.PendingPostId != "" {
 		s.pending[sent.PendingPostId] = p
 	}
-	// The bot names the DM that it answers in the key, and gives the answer to a press no key.
+	// The bot names the message that it answers in the key, and gives the answer to a press no key.
 	asked := sent.PendingPostId[strings.LastIndex(sent.PendingPostId, ":")+1:]
-	if answer := s.awaited[asked]; answer != nil {
+	if answer := s.awaited[asked]; answer != nil && r.user != "" {
 		delete(s.awaited, asked)
 		p.answer = true
 		answer <- p.Message
@@ -49,6 +52,32 @@ func (s *mattermost) createPost(req *http.Request) reply {
 		p.answer, *answer = true, p.Message
 	}
 	return created(s.readBack(p.ID))
+}
+
+func (s *mattermost) createEphemeral(req *http.Request) reply {
+	var sent model.PostEphemeral
+	if !readJSON(req, &sent) || sent.UserID == "" || sent.Post == nil {
+		return badBody
+	}
+	if !s.policy.Ephemeral {
+		return forbidden
+	}
+	r := s.rooms[sent.Post.ChannelId]
+	if r == nil {
+		_ = s.violatef("an ephemeral post in no channel, which is never shown")
+		return created(sent.Post)
+	}
+	m := s.show(r, s.readPost(sent.Post.Message, sent.Post.Attachments()))
+	m.Thread = sent.Post.RootId
+	// It is taken for the answer to the user's last message there.
+	for _, p := range slices.Backward(r.posts) {
+		if answer := s.awaited[p.ID]; answer != nil && p.author == sent.UserID {
+			delete(s.awaited, p.ID)
+			answer <- m
+			break
+		}
+	}
+	return created(sent.Post)
 }
 
 // content checks a post by the server's own rules, and reads it.
@@ -64,18 +93,24 @@ func (s *mattermost) content(p *model.Post) (Message, error) {
 // store keeps a post, and tells the bot of it if it is in the room. The lock must be held.
 func (s *mattermost) store(r *room, sent *model.Post, m Message) *post {
 	p := s.add(r, m)
-	p.author = sent.UserId
+	p.author, p.Thread = sent.UserId, sent.RootId
 	sent.Id, sent.ChannelId, sent.CreateAt, sent.UpdateAt = p.ID, r.ID, p.At.UnixMilli(), p.At.UnixMilli()
 	s.stored[p.ID] = sent
-	if r.joined {
-		s.announce(p)
-	}
+	s.announce(p)
 	return p
 }
 
 func (s *mattermost) announce(p *post) {
 	c := s.channel(s.rooms[p.channel])
-	event := s.event("posted", object{"channel_type": c.Type, "channel_name": c.Name, "post": toJSON(s.readBack(p.ID))})
+	s.publish(p, "posted", object{"channel_type": c.Type, "channel_name": c.Name, "post": toJSON(s.readBack(p.ID))})
+}
+
+// publish sends an event about a post, if the bot is in its room. The lock must be held.
+func (s *mattermost) publish(p *post, name string, data object) {
+	if !s.rooms[p.channel].joined {
+		return
+	}
+	event := s.event(name, data)
 	for _, socket := range s.sockets {
 		_ = socket.send(event) // what a broken socket misses is lost
 	}

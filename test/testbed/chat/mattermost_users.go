@@ -107,22 +107,52 @@ func (s *mattermost) press(u User, m Message, a action) (Message, error) {
 	return s.show(r, s.readPost(fromSlack(answer.EphemeralText, answer.SkipSlackParsing), nil)), nil
 }
 
-func (s *mattermost) direct(u User, r *room, text string) (<-chan Message, error) {
-	if strings.HasPrefix(text, "/") {
-		return nil, errors.New("the apps run a message that starts with a slash as a command, and never send it")
+func (s *mattermost) say(u User, r *room, d Draft) (Sent, error) {
+	if strings.HasPrefix(d.Text, "/") {
+		return Sent{}, errors.New("the apps run a message that starts with a slash as a command, and never send it")
+	}
+	sent := &model.Post{UserId: u.ID, Message: d.Text, RootId: d.thread()}
+	if d.ByBot {
+		sent.AddProp(model.PostPropsFromWebhook, "true")
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p := s.store(r, &model.Post{UserId: u.ID, Message: text}, Message{Text: text})
+	p := s.store(r, sent, Message{Text: d.Text})
 	answer := make(chan Message, 1)
 	p.typed, s.awaited[p.ID] = true, answer
+	s.onReplay(func() { s.announce(p) })
+	return Sent{p.Message, answer}, nil
+}
+
+func (s *mattermost) amend(_ User, p *post, text string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stored[p.ID].Message, s.stored[p.ID].EditAt = text, model.GetMillis()
+	s.publish(p, "post_edited", object{"post": toJSON(s.readBack(p.ID))})
+	return nil
+}
+
+func (s *mattermost) react(u User, p *post, emoji string) error {
+	if _, known := model.GetSystemEmojiId(emoji); !known {
+		return errors.New("there is no emoji named " + emoji)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	data := object{"reaction": toJSON(model.Reaction{UserId: u.ID, PostId: p.ID, EmojiName: emoji, CreateAt: model.GetMillis()})}
+	publish := func() { s.publish(p, "reaction_added", data) }
+	publish()
+	s.onReplay(publish)
+	return nil
+}
+
+// onReplay sets what Replay does, under the lock. The lock must be held.
+func (s *mattermost) onReplay(publish func()) {
 	s.again = func() (int, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.announce(p)
+		publish()
 		return 0, nil
 	}
-	return answer, nil
 }
 
 func (s *mattermost) forgeries(u User, text string) []forgery {

@@ -68,7 +68,7 @@ func (s *Server) add(r *room, m Message) *post {
 // edit replaces a post's content. The lock must be held.
 func (s *Server) edit(p *post, m Message) {
 	m = s.show(s.rooms[p.channel], m)
-	m.ID, m.At, m.Pinned, m.File, m.Edits = p.ID, p.At, p.Pinned, p.File, p.Edits+1
+	m.ID, m.Thread, m.At, m.Pinned, m.File, m.Edits = p.ID, p.Thread, p.At, p.Pinned, p.File, p.Edits+1
 	p.Message = m
 }
 
@@ -78,6 +78,13 @@ func (s *Server) livePost(id string) *post {
 		return p
 	}
 	return nil
+}
+
+// isThread reports whether a message in the room can be replied to: it is there,
+// and not itself a reply. The lock must be held.
+func (s *Server) isThread(r *room, id string) bool {
+	root := s.livePost(id)
+	return root != nil && root.channel == r.ID && root.Thread == ""
 }
 
 // DMs returns what the bot has sent to u of its own accord, oldest first, as it

@@ -56,7 +56,9 @@ type Server struct {
 type service interface {
 	newID(kind byte) string
 	command(u User, r *room, text string) (Message, error)
-	direct(u User, r *room, text string) (<-chan Message, error)
+	say(u User, r *room, d Draft) (Sent, error)
+	amend(u User, p *post, text string) error
+	react(u User, p *post, emoji string) error
 	press(u User, m Message, a action) (Message, error)
 	forgeries(u User, text string) []forgery
 }

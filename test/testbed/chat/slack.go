@@ -36,7 +36,7 @@ type slack struct {
 	uploads      map[string]*upload
 	responders   map[string]*responder
 	acks         map[string]chan []byte    // by envelope
-	awaited      map[string][]chan Message // the answers to DMs, by room
+	awaited      map[string][]chan Message // the answers to messages, by awaitKey
 }
 
 // manifest is the part of an app's manifest that decides what the app can do.
@@ -83,7 +83,7 @@ func newSlack(server *Server) (*slack, error) {
 	if c := s.app.Features.Commands; len(c) != 1 || c[0].Command != "/gpus" || !s.app.Settings.Interactivity.Enabled || s.app.Settings.Socket != (s.Mode == SlackSocket) {
 		return nil, errors.New("the manifest needs /gpus, interactivity, and Socket Mode only where it is used")
 	}
-	s.policy = Policy{Scopes: slices.Clone(s.app.OAuth.Scopes.Bot), AckLimit: 3 * time.Second}
+	s.policy = Policy{Scopes: slices.Clone(s.app.OAuth.Scopes.Bot), Events: slices.Clone(s.app.Settings.Events.Bot), AckLimit: 3 * time.Second}
 
 	for _, m := range []method{
 		{"auth.test", "", AnyCall, 0, s.authTest},
@@ -93,6 +93,7 @@ func newSlack(server *Server) (*slack, error) {
 		{"conversations.open", "im:write", AnyCall, 50, s.openDM},
 		{"conversations.join", "channels:join", AnyCall, 50, s.join},
 		{"chat.postMessage", "chat:write", Posting, 60, s.postMessage},
+		{"chat.postEphemeral", "chat:write", Posting, 100, s.postEphemeral},
 		{"chat.update", "chat:write", Posting, 50, s.update},
 		{"chat.getPermalink", "", AnyCall, 200, s.permalink},
 		{"pins.add", "pins:write", Posting, 20, s.pin},

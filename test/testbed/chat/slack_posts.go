@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -66,6 +67,7 @@ func (s *slack) content(form url.Values) (Message, string) {
 		_ = s.violatef("%w", err)
 		return m, "invalid_blocks"
 	}
+	m.Thread = form.Get("thread_ts")
 	return m, ""
 }
 
@@ -81,12 +83,34 @@ func (s *slack) postMessage(form url.Values) (object, string) {
 	if len(m.Links) > 0 && form.Get("unfurl_links") != "false" {
 		m.Markup = append(m.Markup, "link preview")
 	}
-	p := s.add(r, m)
-	if waiting := s.awaited[r.ID]; len(waiting) > 0 {
-		p.answer, s.awaited[r.ID] = true, waiting[1:]
-		waiting[0] <- p.Message
+	if m.Thread != "" && !s.isThread(r, m.Thread) {
+		_ = s.violatef("a thread_ts that is not the first message of a thread in %s", r.ID)
 	}
+	p := s.add(r, m)
+	p.answer = s.answer(awaitKey(r, r.user), p.Message)
 	return object{"channel": r.ID, "ts": p.ID}, ""
+}
+
+func (s *slack) postEphemeral(form url.Values) (object, string) {
+	r, code := s.writable(form.Get("channel"))
+	if code != "" {
+		return nil, code
+	}
+	u := s.userByID(form.Get("user"))
+	if u == nil || u.Deactivated || r.user != "" && r.user != u.ID {
+		return nil, "user_not_in_channel"
+	}
+	m, code := s.content(form)
+	if code != "" {
+		return nil, code
+	}
+	hasReplies := slices.ContainsFunc(r.posts, func(p *post) bool { return p.Thread == m.Thread })
+	if m.Thread != "" && !hasReplies {
+		_ = s.violatef("an ephemeral message that is never shown, since its thread has no replies")
+	} else {
+		s.answer(awaitKey(r, u.ID), s.show(r, m))
+	}
+	return object{"message_ts": s.newID('P')}, ""
 }
 
 // find returns a message by its channel and timestamp, or an error code.

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 )
@@ -89,6 +88,9 @@ func (s *slack) escape(text string) string {
 		case strings.Contains(word, "://"):
 			return "<" + word + ">"
 		case word[0] == '@':
+			if strings.EqualFold(word, "@gpubot") {
+				return slackBotMention
+			}
 			if u := s.userByName(word[1:]); u != nil {
 				return "<@" + u.ID + "|" + u.Name + ">"
 			}
@@ -161,38 +163,13 @@ func (s *slack) pressEnvelope(u User, m Message, a action, responseURL string) e
 	return envelope{"interactive", payload, s.app.Settings.Interactivity.URL, formType, url.Values{"payload": {payload}}.Encode()}
 }
 
-func (s *slack) direct(u User, r *room, text string) (<-chan Message, error) {
-	if home := s.app.Features.AppHome; !home.Messages || home.ReadOnly || !slices.Contains(s.app.Settings.Events.Bot, "message.im") || !s.allowed("im:history") {
-		return nil, errors.New("this app doesn't take DMs")
-	}
-	answer := make(chan Message, 1)
-	s.mu.Lock()
-	s.awaited[r.ID] = append(s.awaited[r.ID], answer)
-	s.mu.Unlock()
-	_, err := s.send(s.eventEnvelope(u.ID, r.ID, text))
-	if err != nil {
-		s.mu.Lock()
-		s.awaited[r.ID] = slices.DeleteFunc(s.awaited[r.ID], func(c chan Message) bool { return c == answer })
-		s.mu.Unlock()
-	}
-	return answer, err
-}
-
-func (s *slack) eventEnvelope(userID, channel, text string) envelope {
-	payload := toJSON(object{
-		"type": "event_callback", "team_id": slackTeam, "event_id": "Ev" + rand.Text(),
-		"event": object{"type": "message", "channel_type": "im", "channel": channel, "user": userID, "text": s.escape(text), "ts": "1700000000.000000"},
-	})
-	return envelope{"events_api", payload, s.app.Settings.Events.URL, jsonType, payload}
-}
-
 func (s *slack) forgeries(u User, text string) []forgery {
 	_, responseURL := s.newResponder(s.Lab.ID, "")
 	var all []forgery
 	for route, e := range map[string]envelope{
 		"/slack/commands": s.commandEnvelope(u, s.Lab.ID, text, responseURL),
 		"/slack/actions":  s.pressEnvelope(u, Message{channel: s.Lab.ID}, action{value: text}, responseURL),
-		"/slack/events":   s.eventEnvelope(u.ID, s.Lab.ID, text),
+		"/slack/events":   s.eventEnvelope(object{"type": "message", "channel_type": "im", "channel": s.Lab.ID, "user": u.ID, "text": text}),
 	} {
 		e.url = exampleURL + route
 		now := time.Now()

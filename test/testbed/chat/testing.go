@@ -59,6 +59,25 @@ func (c *Chat) Direct(u User, text string) Message {
 	return c.must(c.Server.Direct(u, text))
 }
 
+// Ask is Server.Ask.
+func (c *Chat) Ask(u User, d Draft) Message {
+	c.t.Helper()
+	return c.must(c.Server.Ask(u, d))
+}
+
+// Say is Server.Say, and returns the message that was sent.
+func (c *Chat) Say(u User, d Draft) Message {
+	c.t.Helper()
+	sent, err := c.Server.Say(u, d)
+	return c.must(sent.Message, err)
+}
+
+// React is Server.React.
+func (c *Chat) React(u User, m Message, emoji string) {
+	c.t.Helper()
+	c.must(Message{}, c.Server.React(u, m, emoji))
+}
+
 // Press is Server.Press.
 func (c *Chat) Press(u User, m Message, label string) Message {
 	c.t.Helper()
