@@ -92,12 +92,12 @@ func TestASlackAppFromTheFirstManifestStartsAndKeepsItsHeartbeat(t *testing.T) {
 	var beats atomic.Int32
 	monitor := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { beats.Add(1) }))
 	defer monitor.Close()
-	l, s := sim.NewLab(time.Now), newSite(t, chat.SlackSocket)
+	l, s := simlab.NewLab(time.Now), newSite(t, chat.SlackSocket)
 	l.Add(sim.HostSpec{Name: "fancypants"})
 	s.Set(chat.FirstManifest)
 	s.serve(simulated(t, l), "heartbeat: "+monitor.URL)
 	testbed.Eventually(t, "a heartbeat", func() bool { return beats.Load() > 0 })
-	holds(t, s.Direct(s.alice, "gpus status"), "fancypants")
+	holds(t, s.Direct(s.alice, "gpus status"), "32 CPUs")
 	if log := s.bot.Log(); strings.Contains(log, "scope") {
 		t.Errorf("the log complains:\n%s", log)
 	}

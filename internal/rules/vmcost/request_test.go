@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"gpubot/bot/platform"
+	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
@@ -245,4 +247,22 @@ func TestAnOldButtonSaysWhyItDoesNothing(t *testing.T) {
 		l.write("reply to a press of "+e.Message.Buttons[0].Label, l.Press(alice, e.Message.Buttons[0]))
 	}
 	l.golden("buttons")
+}
+
+// The terminal has no buttons to press, and no command token to leak.
+func TestInTheTerminalASlashCommandConfirms(t *testing.T) {
+	l := newLab(t, fleet.Running)
+	admin := people.Account{Address: message.Address{Platform: message.Terminal, ID: "root"}, Username: "root", Name: "root"}
+	l.Platforms, l.Accounts = []string{message.Terminal}, []people.Account{admin}
+	l.Config.People = config.People{Admins: []string{"root"}, Map: map[string]string{"alice": "root"}}
+	l.Reload()
+	l.run(time.Minute)
+	var reply platform.Reply
+	for _, typed := range []string{"deallocate " + host, "deallocate " + host + " confirm"} {
+		reply = l.Handle(platform.Request{From: admin, Text: typed})
+		l.deliver()
+	}
+	l.has(reply.Private.Plain(), "will then deallocate it")
+	l.run(time.Minute)
+	l.due(1)
 }
