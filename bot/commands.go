@@ -45,6 +45,7 @@ func handlers() []handler {
 		{verb: intent.Done, run: updates(action.answer), example: "done, keep 2h, service", does: "answer a nudge or a request"},
 		{verb: intent.Keep, run: updates(action.answer)},
 		{verb: intent.Service, run: updates(action.answer)},
+		{verb: intent.Reply, run: updates(action.reply)},
 		{verb: intent.Watch, run: updates(action.watch), example: "watch HOST", does: "hear when your run ends or stalls"},
 		{verb: intent.Deallocate, run: updates(action.deallocate), example: "deallocate VM", does: "stop paying for your Azure VM"},
 		{verb: intent.Iam, run: updates(action.iam), example: "iam LOGIN", does: "link your Unix login"},

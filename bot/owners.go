@@ -10,6 +10,8 @@ import (
 
 func (a action) ask() rules.Reply { return a.Engine.Asks.Request(a.tx, a.person, a.Selector, a.Note) }
 
+func (a action) reply() rules.Reply { return a.Engine.Asks.Relay(a.tx, a.person, a.press.Ref, a.Note) }
+
 func (a action) answer() rules.Reply {
 	return a.Engine.Answers.Give(a.tx, a.person, answer.Reply{
 		Kind: answer.Kind(a.Verb), Length: a.Length, Reason: a.Note,

@@ -97,6 +97,20 @@ func (p *parser) ask(w words) error {
 	return err
 }
 
+// reply reads "TEXT", which is for a colleague and so stays exactly as it was typed.
+func (p *parser) reply(words) error {
+	rest := p.typed
+	for field := range strings.FieldsSeq(p.typed) {
+		_, rest, _ = strings.Cut(rest, field)
+		isVerb := len(split(field)) > 0 // and not a pasted "/gpus"
+		if isVerb {
+			break
+		}
+	}
+	p.cmd.Text, p.cmd.Note = string(Reply), strings.TrimSpace(rest)
+	return nil
+}
+
 // answer reads "[all | HOST[:GPU] | PID] [REASON]". A keep may give a length before its reason.
 func (p *parser) answer(w words) error {
 	rest, err := p.takeTarget(w.after("with", "it"))

@@ -34,6 +34,7 @@ const (
 	Done       Verb = "done"
 	Keep       Verb = "keep"
 	Service    Verb = "service"
+	Reply      Verb = "reply"
 	Watch      Verb = "watch"
 	Deallocate Verb = "deallocate"
 	Iam        Verb = "iam"
@@ -124,6 +125,7 @@ var syntaxes = []syntax{
 	{Done, (*parser).answer, false},
 	{Keep, (*parser).answer, false},
 	{Service, (*parser).answer, false},
+	{Reply, (*parser).reply, false},
 	{Watch, (*parser).watch, false},
 	{Deallocate, (*parser).deallocate, false},
 	{Iam, (*parser).iam, false},
@@ -138,14 +140,16 @@ var syntaxes = []syntax{
 // parser fills in a command. Each of its methods reads one verb's words.
 type parser struct {
 	Context
-	cmd Command
+	// typed is the whole command, untouched.
+	typed string
+	cmd   Command
 }
 
 // Parse reads an exact command. After an error, which Explain words, the command
 // has its Verb if that much was understood.
 func Parse(typed string, c Context) (Command, error) {
 	w := split(typed)
-	p := &parser{Context: c, cmd: Command{Text: w.String()}}
+	p := &parser{Context: c, typed: typed, cmd: Command{Text: w.String()}}
 	err := p.command(w)
 	return p.cmd, err
 }

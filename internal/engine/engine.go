@@ -176,7 +176,7 @@ func (e *Engine) Forget(tx *rules.Tx, p *people.Person) {
 	for _, r := range e.all {
 		r.Forget(tx, p)
 	}
-	e.outbox.items.DeleteFunc(func(item *message.Item) bool { return item.Person == p.ID })
+	e.outbox.items.DeleteFunc(func(item *message.Item) bool { return item.Person == p.ID || item.From == p.ID })
 	e.outbox.sent.DeleteFunc(func(s *sent) bool { return slices.Contains(p.Addresses, s.To) })
 	e.people.Forget(p)
 }

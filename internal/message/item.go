@@ -13,6 +13,8 @@ type Item struct {
 	Person  string  `json:"person,omitempty"`
 	Message Message `json:"message"`
 	ReplyTo string  `json:"reply_to,omitempty"`
+	// From is the id of the person whose words it carries. Erasing them erases it.
+	From string `json:"from,omitempty"`
 
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires"`

@@ -42,6 +42,11 @@ type Ask struct {
 	Heard bool `json:"heard,omitempty"`
 	// Left is when the owner was first seen to be off the GPU.
 	Left time.Time `json:"left,omitzero"`
+
+	// OwnerSpoke is set once the owner has answered, in any words.
+	OwnerSpoke bool `json:"owner_spoke,omitempty"`
+	// Relayed is by the id of the person who wrote.
+	Relayed map[string]Tally `json:"relayed,omitempty"`
 }
 
 // Asker is one person's part in an Ask.
@@ -69,6 +74,7 @@ type Asks struct {
 	answers  *answer.Answers
 	asks     *record.Table[int64, Ask]
 	attempts *record.Table[int64, attempt]
+	relays   *record.Table[int64, relay]
 }
 
 // New opens the rule's tables.
@@ -77,6 +83,7 @@ func New(set *record.Set, l *line.Line, answers *answer.Answers) *Asks {
 		line: l, answers: answers,
 		asks:     record.Open[int64, Ask](set, "ask"),
 		attempts: record.Open[int64, attempt](set, "ask_attempt"),
+		relays:   record.Open[int64, relay](set, "ask_relay"),
 	}
 	answers.Register(a)
 	return a
@@ -174,6 +181,14 @@ func (a *Asks) revise(tx *rules.Tx, k *Ask) {
 
 func (k *Ask) owner(tx *rules.Tx) *people.Person { return tx.People.Person(k.Owner) }
 
+func (k *Ask) isOwner(tx *rules.Tx, p *people.Person) bool {
+	return k.Owner == p.ID || tx.People.Owns(p, k.Login)
+}
+
+func (k *Ask) hasAsker(person string) bool {
+	return slices.ContainsFunc(k.Askers, func(asker Asker) bool { return asker.Person == person })
+}
+
 func (a *Asks) thank(tx *rules.Tx, k *Ask) {
 	thanks := message.Newf("Thank you for freeing %s for %s.", k.Name, k.names(tx))
 	thanks.Subject = "Thank you for freeing " + k.Name
@@ -243,7 +258,7 @@ func (a *Asks) Tick(tx *rules.Tx) {
 func (a *Asks) Questions(tx *rules.Tx, p *people.Person) []answer.Question {
 	var questions []answer.Question
 	for k := range a.asks.All() {
-		if k.Owner == p.ID || tx.People.Owns(p, k.Login) {
+		if k.isOwner(tx, p) {
 			questions = append(questions, answer.Question{Ref: k.ref(), Subjects: k.Subjects})
 		}
 	}
@@ -265,7 +280,7 @@ func (a *Asks) Answered(tx *rules.Tx, answers []*answer.Answer, reply *message.M
 			tx.Tell(p, item)
 		}
 		reply.Sayf("I've told %s.", k.names(tx))
-		k.Heard = true
+		k.spoke(true)
 		a.asks.Put(k.ID, k)
 		if answers[i].Kind != answer.Done {
 			a.end(tx, k, message.Newf("%s asked for %s, and you're keeping it until %s.", k.names(tx), k.Name, tx.Clock(k.owner(tx), answers[i].Until)))
@@ -277,11 +292,13 @@ func (a *Asks) Answered(tx *rules.Tx, answers []*answer.Answer, reply *message.M
 func (a *Asks) Forget(tx *rules.Tx, p *people.Person) {
 	for k := range a.asks.All() {
 		k.Askers = slices.DeleteFunc(k.Askers, func(asker Asker) bool { return asker.Person == p.ID })
+		delete(k.Relayed, p.ID)
 		a.asks.Put(k.ID, k)
 		if len(k.Askers) == 0 || k.Owner == p.ID {
 			a.asks.Delete(k.ID)
 			tx.RetireButtons(k.ref(), "That request has ended.")
 		}
 	}
+	a.relays.DeleteFunc(func(r *relay) bool { return r.From == p.ID || r.To == p.ID })
 	a.attempts.DeleteFunc(func(at *attempt) bool { return at.Person == p.ID || tx.People.Owns(p, at.Login) })
 }

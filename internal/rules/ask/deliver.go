@@ -37,6 +37,7 @@ func (a *Asks) Guards() rules.Guards {
 		askKind:     {StillTrue: a.stillAsWorded, OnDelivery: a.delivered},
 		silenceKind: {StillTrue: a.stillUnanswered},
 		waitingKind: {StillTrue: a.stillWaiting},
+		relayKind:   {StillTrue: a.afterRequest, OnDelivery: a.relayed},
 	}
 }
 
@@ -47,7 +48,7 @@ func (a *Asks) stillWaiting(_ *rules.Tx, request int64) rules.SendDecision {
 
 func (a *Asks) stillUnanswered(_ *rules.Tx, id int64) rules.SendDecision {
 	k := a.asks.Get(id)
-	return rules.SendIf(k != nil && !a.answers.GivenSince(k.ID, k.Subjects))
+	return rules.SendIf(k != nil && !k.OwnerSpoke && !a.answers.GivenSince(k.ID, k.Subjects))
 }
 
 // stillAsWorded drops a message that would need other words now. Tick then writes it anew.
@@ -80,6 +81,7 @@ func (a *Asks) delivered(tx *rules.Tx, id int64, delivery message.Delivery) {
 	switch delivery {
 	case message.Delivered:
 		k.Sent = tx.Now
+		a.releaseRelays(k)
 	case message.Unreachable:
 		a.asks.Delete(k.ID)
 		m := message.Newf("My message about %s couldn't be delivered to %s (`%s`), so you'll have to ask them yourself. You keep your place in line.",

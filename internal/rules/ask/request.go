@@ -158,7 +158,7 @@ func (a *Asks) join(tx *rules.Tx, k *Ask, asker Asker) message.Text {
 	switch {
 	case a.answers.GivenSince(k.ID, k.Subjects):
 		sentence = sentence.Addf(" %s has answered “done”.", k.OwnerName)
-	case k.Heard:
+	case k.Heard && !k.OwnerSpoke:
 		sentence = sentence.Addf(" It has had no answer for %s.", text.Duration(tx.Now.Sub(k.Sent)))
 	case k.Sent.IsZero() && tx.People.InQuietHours(k.owner(tx), tx.Now):
 		sentence = sentence.Addf(" ").Add(k.progress(tx, asker))
