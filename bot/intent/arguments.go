@@ -81,20 +81,45 @@ func (p *parser) takeLength(w words) (rest words, err error) {
 	return w, nil
 }
 
-// ask reads "SELECTOR" or "HOST[:GPU] NOTE".
+// ask reads "SELECTOR", "HOST[:GPU] NOTE" or "@LOGIN [SELECTOR] NOTE".
 func (p *parser) ask(w words) error {
 	w = w.after("for")
 	err := p.selector(w)
 	if len(w) == 0 {
 		return err
 	}
-	// After a place, what isn't a selector is a note; after one GPU, all of it is.
-	place, _ := selector.Parse(w[0].plain, p.Hosts)
-	if len(place.Places) > 0 && (err != nil || place.Places[0].GPU != "") {
-		p.cmd.Selector, p.cmd.Note = place, w[1:].note()
-		return nil
+	// After a place or a person, what isn't a selector is a note; after one GPU, all of it is.
+	first, _ := selector.Parse(w[0].plain, p.Hosts)
+	switch {
+	case len(first.Owners) > 0:
+		p.askPerson(first, w)
+	case len(first.Places) > 0 && (err != nil || first.Places[0].GPU != ""):
+		p.cmd.Selector, p.cmd.Note = first, w[1:].note()
+	default:
+		return err
 	}
-	return err
+	return nil
+}
+
+// askPerson reads the words after a person: those that say which of their GPUs, and then the note.
+func (p *parser) askPerson(person selector.Selector, w words) {
+	const longestSelector = 8
+	s, rest := person, w[1:]
+	for n := 2; n <= min(len(w), longestSelector); n++ {
+		// The 2 of "2 hours" is no count.
+		if _, taken := w[n-1:].length(); taken > 0 {
+			break
+		}
+		longer, err := selector.Parse(w[:n].without("for").String(), p.Hosts)
+		if err != nil || len(longer.Owners) > len(person.Owners) {
+			continue
+		}
+		// A word such as "a" or "please" adds nothing to a selector, and may begin the note.
+		if longer.Words() != s.Words() || w.is(n-1, "1", "gpu", "gpus") {
+			s, rest = longer, w[n:]
+		}
+	}
+	p.cmd.Selector, p.cmd.Note = s, rest.note()
 }
 
 // reply reads "TEXT", which is for a colleague and so stays exactly as it was typed.

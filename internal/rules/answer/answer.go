@@ -77,11 +77,15 @@ type Answer struct {
 type Question struct {
 	Ref      string
 	Subjects []Subject
+	// Together is set if it asks one thing of them all, so that an answer needn't say which is meant.
+	Together bool
+	// Settled is set once it has had a keep or a service, which may still be changed.
+	Settled bool
 }
 
 // A Questioner is a rule that asks owners about their processes.
 type Questioner interface {
-	// Questions returns what the person has been asked and hasn't answered.
+	// Questions returns what the person has been asked and can still answer.
 	Questions(tx *rules.Tx, p *people.Person) []Question
 	// Answered hears of answers that were given together. It may add to the reply.
 	Answered(tx *rules.Tx, answers []*Answer, reply *message.Message)

@@ -50,7 +50,7 @@ func (a *Answers) Give(tx *rules.Tx, p *people.Person, r Reply) rules.Reply {
 		return m
 	}
 	oneGPU := !slices.ContainsFunc(subjects, func(s Subject) bool { return s.Where != subjects[0].Where })
-	if !oneGPU && r.Ref == "" && !r.All && len(r.Place.Places) == 0 {
+	if !oneGPU && r.Ref == "" && !r.All && len(r.Place.Places) == 0 && !a.askedTogether(tx, p, subjects) {
 		return which(r, subjects)
 	}
 
@@ -94,7 +94,7 @@ func (a *Answers) grant(tx *rules.Tx, p *people.Person, k *Answer, length time.D
 }
 
 // meant finds the processes that a reply could mean: those that the person was
-// asked about, or failing that any of their own.
+// asked about, or else have answered for, or else any of their own.
 func (a *Answers) meant(tx *rules.Tx, p *people.Person, r Reply) []Subject {
 	var subjects []Subject
 	add := func(from []Subject) {
@@ -104,19 +104,38 @@ func (a *Answers) meant(tx *rules.Tx, p *people.Person, r Reply) []Subject {
 			}
 		}
 	}
-	for _, asker := range a.questioners {
-		for _, q := range asker.Questions(tx, p) {
-			if r.Ref == "" || r.Ref == q.Ref {
+	addAsked := func(settled bool) {
+		for _, q := range a.questions(tx, p) {
+			if q.Settled == settled && (r.Ref == "" || r.Ref == q.Ref) {
 				add(q.Subjects)
 			}
 		}
 	}
+	addAsked(false)
 	// A bare `done` answers a question. It isn't taken to be about a job in progress.
 	named := r.PID != 0 || len(r.Place.Places) > 0
-	if len(subjects) == 0 && r.Ref == "" && (named || r.Kind != Done) {
+	mayBeAnyOfTheirs := r.Ref == "" && (named || r.Kind != Done)
+	saysWhich := mayBeAnyOfTheirs && (named || r.All)
+	if len(subjects) == 0 && !saysWhich {
+		addAsked(true)
+	}
+	if len(subjects) == 0 && mayBeAnyOfTheirs {
 		add(Running(tx, p))
 	}
 	return subjects
+}
+
+func (a *Answers) questions(tx *rules.Tx, p *people.Person) []Question {
+	var all []Question
+	for _, asker := range a.questioners {
+		all = append(all, asker.Questions(tx, p)...)
+	}
+	return all
+}
+
+// askedTogether reports whether some processes are just those of one request.
+func (a *Answers) askedTogether(tx *rules.Tx, p *people.Person, subjects []Subject) bool {
+	return slices.ContainsFunc(a.questions(tx, p), func(q Question) bool { return q.Together && slices.Equal(q.Subjects, subjects) })
 }
 
 func (r Reply) means(tx *rules.Tx, s Subject) bool {

@@ -1,8 +1,6 @@
 package ask
 
 import (
-	"slices"
-
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
@@ -10,11 +8,11 @@ import (
 
 // send words the request and queues it, once the owner's quiet hours allow.
 func (a *Asks) send(tx *rules.Tx, k *Ask) {
-	g, owner := tx.Host(k.Host).GPU(k.GPU), k.owner(tx)
-	if k.Queued || len(k.uses(g)) == 0 || tx.People.InQuietHours(owner, tx.Now) {
+	h, owner := tx.Host(k.Host), k.owner(tx)
+	if k.Queued || len(k.uses(h)) == 0 || tx.People.InQuietHours(owner, tx.Now) {
 		return
 	}
-	k.Queued, k.Subjects, k.Idle = true, k.subjects(g), allIdle(k.uses(g))
+	k.Queued, k.Subjects, k.Idle = true, k.subjects(h), allIdle(k.uses(h))
 	a.asks.Put(k.ID, k)
 	item := message.Item{
 		Reason: askKind, Key: k.ref(), Message: k.message(tx),
@@ -54,21 +52,15 @@ func (a *Asks) stillUnanswered(_ *rules.Tx, id int64) rules.SendDecision {
 // stillAsWorded drops a message that would need other words now. Tick then writes it anew.
 func (a *Asks) stillAsWorded(tx *rules.Tx, id int64) rules.SendDecision {
 	k := a.asks.Get(id)
-	if k == nil {
+	if k == nil || k.Kept {
 		return rules.Drop
 	}
 	h := tx.Host(k.Host)
-	g := h.GPU(k.GPU)
-	if g != nil && (g.State == fleet.Unknown || h.FromFallback) {
+	unknown := func(g *fleet.GPU) bool { return g != nil && (g.State == fleet.Unknown || h.FromFallback) }
+	if k.anyGPU(h, unknown) {
 		return rules.Wait
 	}
-	return rules.SendIf(!k.outdated(g) && !tx.People.InQuietHours(k.owner(tx), tx.Now))
-}
-
-// outdated reports whether the owner's work on the GPU is no longer what their message says.
-func (k *Ask) outdated(g *fleet.GPU) bool {
-	woke := k.Idle && !allIdle(k.uses(g))
-	return woke || !slices.Equal(k.subjects(g), k.Subjects)
+	return rules.SendIf(!k.outdated(h) && !tx.People.InQuietHours(k.owner(tx), tx.Now))
 }
 
 func (a *Asks) delivered(tx *rules.Tx, id int64, delivery message.Delivery) {

@@ -1,7 +1,6 @@
 package ask
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -14,73 +13,123 @@ import (
 	"gpubot/internal/text"
 )
 
-// Request asks for the one GPU that a selector means. Where it could mean
-// several, it proposes the one that has been quiet for longest.
+// Request asks for the GPUs that a selector means. Where it could mean others as
+// well, it proposes those that are best asked for.
 func (a *Asks) Request(tx *rules.Tx, p *people.Person, s selector.Selector, note string) rules.Reply {
 	s.Shared = false
 	if free := s.Find(tx.Hosts(), s.Usable); len(free) > 0 && !free[0].Host.Scheduled() {
 		name := fleet.Name(free[0].GPUs[:s.Need()])
-		m := rules.Refused.Sayf("There's no need to ask: %s is free.", name)
+		m := rules.Refused.Sayf("There's no need to ask: %s %s free.", name, text.Plural(s.Need(), "is", "are"))
 		m.Button("Claim "+name, "claim "+name, "")
 		return m
 	}
 	one := s
 	one.Count = 0
 	matches := one.Find(tx.Hosts(), selector.AnyState)
-	oneGPU := len(matches) == 1 && len(matches[0].GPUs) == 1
+	possible := len(s.Find(tx.Hosts(), selector.AnyState)) > 0
 	allScheduled := !slices.ContainsFunc(matches, func(m selector.Match) bool { return !m.Host.Scheduled() })
 	switch {
-	case len(s.Find(tx.Hosts(), selector.AnyState)) == 0:
+	case !possible && len(s.Owners) > 0:
+		return tooFew(s, matches)
+	case !possible:
 		return rules.Refused.With(line.Impossible(s, tx.Hosts()))
-	case oneGPU || allScheduled:
-		return a.direct(tx, p, matches[0].Host, matches[0].GPUs[0], note)
+	case allScheduled:
+		return a.direct(tx, p, matches[0].Host, matches[0].GPUs[:1], note)
+	case unmistakable(s, matches):
+		return a.direct(tx, p, matches[0].Host, inOrder(matches[0].Host, matches[0].GPUs), note)
 	}
-	best := a.Candidates(tx, p, one, (*fleet.GPU).InUse)
-	if len(best) == 0 {
-		m := rules.Refused.Sayf("There's nobody I can ask for %s just now. `/gpus %s` shows why.", s, strings.TrimSpace("status "+one.Words()))
+	o, found := best(tx, p, s)
+	switch {
+	case !found:
+		return nobodyToAsk(s)
+	case len(o.inUse) == 0:
+		return haveAlready(inOrder(o.host, o.ready))
+	case len(s.Owners) > 0 && s.Need() == 1:
+		return proposeJob(tx, p, s, o, note)
+	}
+	return rules.Question.With(o.propose(tx, note))
+}
+
+// unmistakable reports whether a selector leaves no choice of GPUs, and no doubt who would be written to.
+func unmistakable(s selector.Selector, matches []selector.Match) bool {
+	if len(matches) != 1 || len(matches[0].GPUs) != s.Need() {
+		return false
+	}
+	if len(s.Owners) > 0 {
+		return !slices.ContainsFunc(owners(matches[0].GPUs), func(login string) bool { return !slices.Contains(s.Owners, strings.ToLower(login)) })
+	}
+	namesGPUs := len(s.Places) > 0 && !slices.ContainsFunc(s.Places, func(p selector.Place) bool { return p.GPU == "" })
+	return s.Need() == 1 || namesGPUs
+}
+
+// proposeJob proposes a person's longest idle GPU, with the others that the same job is on.
+func proposeJob(tx *rules.Tx, p *people.Person, s selector.Selector, o prospect, note string) rules.Reply {
+	first := o.inUse[0]
+	job := prospect{host: o.host, inUse: wholeJob(tx, p, s, o.host, first)}
+	m := job.propose(tx, note)
+	if len(job.inUse) > 1 {
+		m.Button("Only "+first.ID(), command(o.inUse, note), "")
+	}
+	return rules.Question.With(m)
+}
+
+// tooFew says that the people named don't have what was asked for.
+func tooFew(s selector.Selector, matches []selector.Match) rules.Reply {
+	who := text.List(s.Owners, "or", 3)
+	if len(matches) == 0 {
+		return rules.Refused.Sayf("I don't see %s on any such GPU, so there's nothing to ask for.", who)
+	}
+	most := slices.MaxFunc(matches, func(a, b selector.Match) int { return len(a.GPUs) - len(b.GPUs) })
+	gpus := inOrder(most.Host, most.GPUs)
+	return rules.Refused.Sayf("I don't see %s on %d GPUs of one host. The most is %d: %s.", who, s.Need(), len(gpus), fleet.Name(gpus))
+}
+
+func nobodyToAsk(s selector.Selector) rules.Reply {
+	one := s
+	one.Count = 0
+	m := rules.Refused.Sayf("There's nobody I can ask for %s just now. `/gpus %s` shows why.", s, strings.TrimSpace("status "+one.Words()))
+	// A GPU that has been freed is nobody's, so the line can't wait for a person's.
+	if len(s.Owners) == 0 {
 		m.Button("Notify me", line.JoinCommand(s), "")
-		return m
 	}
-	return rules.Question.With(propose(tx, best[0], note))
+	return m
 }
 
-// Candidates are the GPUs that pass a test and that the person could ask for, longest quiet first.
-func (a *Asks) Candidates(tx *rules.Tx, p *people.Person, s selector.Selector, test func(*fleet.GPU) bool) []*fleet.GPU {
-	s.Count = 0
-	var gpus []*fleet.GPU
-	for _, h := range tx.Hosts() {
-		if !h.Scheduled() {
-			gpus = append(gpus, s.Pick(h, func(g *fleet.GPU) bool { return test(g) && askable(tx, p, g) })...)
-		}
+func haveAlready(gpus []*fleet.GPU) rules.Reply {
+	return rules.Refused.Sayf("There's no need to ask: each of %s is free, or held for you.", fleet.Name(gpus))
+}
+
+// direct asks everyone else who is on some GPUs of one host, and puts the person in line for them.
+func (a *Asks) direct(tx *rules.Tx, p *people.Person, h *fleet.Host, gpus []*fleet.GPU, note string) rules.Reply {
+	toAsk := gpus
+	if len(gpus) > 1 {
+		toAsk = only(gpus, func(g *fleet.GPU) bool { return g.State != fleet.Free && !heldFor(p, g) })
 	}
-	slices.SortStableFunc(gpus, func(a, b *fleet.GPU) int { return cmp.Compare(b.IdleFor(), a.IdleFor()) })
-	return gpus
-}
-
-func askable(tx *rules.Tx, p *people.Person, g *fleet.GPU) bool {
-	work := g.Work()
-	return len(work) > 0 && !slices.ContainsFunc(work, func(u fleet.ProcessUse) bool {
-		return !u.Owner.Certain() || u.Keep != nil || tx.People.Owns(p, u.Owner.Login)
-	})
-}
-
-// direct asks everyone else who is on one GPU.
-func (a *Asks) direct(tx *rules.Tx, p *people.Person, h *fleet.Host, g *fleet.GPU, note string) rules.Reply {
+	if len(toAsk) == 0 {
+		return haveAlready(gpus)
+	}
 	var m message.Message
-	if why := obstacle(tx, p, h, g); why != nil {
-		m.Say(why)
-		if !h.Scheduled() && !slices.ContainsFunc(g.Owners(), func(login string) bool { return tx.People.Owns(p, login) }) {
-			m.Button("Notify me", "notify "+g.ID(), "")
+	for _, g := range toAsk {
+		if why := obstacle(tx, p, h, g); why != nil {
+			m.Say(why)
+			if !h.Scheduled() && !slices.ContainsFunc(owners(gpus), func(login string) bool { return tx.People.Owns(p, login) }) {
+				m.Button("Notify me", "notify "+fleet.Name(gpus), "")
+			}
+			return rules.Refused.With(m)
 		}
-		return rules.Refused.With(m)
 	}
-	r := a.line.Enlist(tx, p, h, g)
+	// The line would never offer someone a GPU that it has given them already.
+	wanted := only(gpus, func(g *fleet.GPU) bool {
+		return !heldFor(p, g) || (g.Hold.Kind != fleet.Claimed && g.Hold.Kind != fleet.Offered)
+	})
+	r := a.line.Enlist(tx, p, h, wanted)
 	if r == nil {
-		return rules.Refused.Sayf("Asking puts you in line for %s, and you have as many places in line as one person may. `/gpus cancel` gives one up.", g.ID())
+		return rules.Refused.Sayf("Asking puts you in line for %s, and you have as many places in line as one person may. `/gpus cancel` gives one up.", fleet.Name(wanted))
 	}
-	for _, login := range g.Owners() {
+	for _, login := range owners(toAsk) {
 		if !tx.People.Owns(p, login) {
-			m.Say(a.askOwner(tx, Asker{Person: p.ID, Request: r.ID, Note: note}, g, login))
+			theirs := only(toAsk, func(g *fleet.GPU) bool { return slices.Contains(g.Owners(), login) })
+			a.askOwner(tx, Asker{Person: p.ID, Request: r.ID, Note: note}, theirs, login, &m)
 		}
 	}
 	m.Sayf("You're in line for %s, and I'll message you when it's your turn.", r.Selector)
@@ -114,16 +163,28 @@ func obstacle(tx *rules.Tx, p *people.Person, h *fleet.Host, g *fleet.GPU) messa
 	return nil
 }
 
-// askOwner opens or joins the request to one owner, and says what happened.
-func (a *Asks) askOwner(tx *rules.Tx, asker Asker, g *fleet.GPU, login string) message.Text {
-	if slices.ContainsFunc(g.Work(), func(u fleet.ProcessUse) bool { return u.Owner.Login == login && u.Owner.System }) {
-		return message.Textf("The system account `%s` is on %s too, and can't be asked.", login, g.ID())
+// askOwner joins the open requests to one owner for any of some GPUs, opens one
+// for the rest, and says what happened.
+func (a *Asks) askOwner(tx *rules.Tx, asker Asker, gpus []*fleet.GPU, login string, m *message.Message) {
+	if slices.ContainsFunc(gpus[0].Work(), func(u fleet.ProcessUse) bool { return u.Owner.Login == login && u.Owner.System }) {
+		m.Sayf("The system account `%s` is on %s too, and can't be asked.", login, fleet.Name(gpus))
+		return
 	}
 	for k := range a.asks.All() {
-		if k.Host == g.Host && k.GPU == g.Key && k.Login == login {
-			return a.join(tx, k, asker)
+		rest := only(gpus, func(g *fleet.GPU) bool { return g.Host != k.Host || !slices.Contains(k.keys(), g.Key) })
+		if k.Login == login && !k.Kept && len(rest) < len(gpus) {
+			m.Say(a.join(tx, k, asker))
+			gpus = rest
 		}
 	}
+	if len(gpus) > 0 {
+		m.Say(a.open(tx, asker, gpus, login))
+	}
+}
+
+// open makes a request, which counts once against the daily limits however many GPUs it is for.
+func (a *Asks) open(tx *rules.Tx, asker Asker, gpus []*fleet.GPU, login string) message.Text {
+	name := fleet.Name(gpus)
 	limit := tx.Config.Ask.PerDay
 	if len(a.attempts.Where(func(at *attempt) bool { return at.Person == asker.Person })) >= limit {
 		return message.Textf("You've made %s in the last 24 hours, which is the limit, so I haven't asked %s.", text.Count(limit, "request"), login)
@@ -138,11 +199,15 @@ func (a *Asks) askOwner(tx *rules.Tx, asker Asker, g *fleet.GPU, login string) m
 	id := tx.NextID()
 	a.attempts.Put(id, &attempt{Person: asker.Person, Login: login, At: tx.Now})
 	if owner == nil {
-		tellAdmins(tx, login, g.ID())
-		return message.Textf("I have no way to reach `%s`, who is using %s, so you'll have to ask them yourself.", login, g.ID())
+		tellAdmins(tx, login, name)
+		return message.Textf("I have no way to reach `%s`, who is using %s, so you'll have to ask them yourself.", login, name)
 	}
-	k := &Ask{ID: id, Host: g.Host, GPU: g.Key, Name: g.ID(), Login: login, Owner: owner.ID, OwnerName: owner.Name, Askers: []Asker{asker}, Made: tx.Now}
-	k.Subjects = k.subjects(g)
+	k := &Ask{
+		ID: id, Host: gpus[0].Host, GPU: gpus[0].Key, Name: name,
+		Login: login, Owner: owner.ID, OwnerName: owner.Name, Askers: []Asker{asker}, Made: tx.Now,
+	}
+	k.MoreGPUs = append(k.MoreGPUs, fleet.Keys(gpus[1:])...)
+	k.Subjects = k.subjects(tx.Host(k.Host))
 	a.asks.Put(id, k)
 	a.send(tx, k)
 	return k.progress(tx, asker)

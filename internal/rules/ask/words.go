@@ -1,8 +1,6 @@
 package ask
 
 import (
-	"strings"
-
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/paste"
@@ -22,24 +20,28 @@ func (k *Ask) names(tx *rules.Tx) string {
 
 // message is what the owner reads. Only idle work comes with a `kill` line.
 func (k *Ask) message(tx *rules.Tx) message.Message {
-	h, first := tx.Host(k.Host), k.Subjects[0]
+	h, name := tx.Host(k.Host), k.Name
+	if left := k.occupied(h); len(k.MoreGPUs) > 0 && len(left) > 0 {
+		name = fleet.Name(left)
+	}
 	verb := "asks"
 	if len(k.Askers) > 1 {
 		verb = "ask"
 	}
-	m := message.Newf("%s %s whether you could free %s, where you're running `%s` (PID %d).", k.names(tx), verb, k.Name, first.Name, first.PID)
-	m.Subject = "Could you free " + k.Name + "?"
+	m := message.Of(message.Textf("%s %s whether you could free %s, where you're running ", k.names(tx), verb, name).Add(k.running()).Addf("."))
+	m.Subject = "Could you free " + name + "?"
 	for _, asker := range k.Askers {
 		if asker.Note != "" {
 			m.Sayf("%s says: “%s”", tx.People.Name(asker.Person), asker.Note)
 		}
 	}
-	if uses := k.uses(h.GPU(k.GPU)); k.Idle && len(uses) > 0 {
-		quiet, pids := uses[0].IdleFor, []int{}
+	if uses := k.uses(h); k.Idle && len(uses) > 0 {
+		idle, pids := uses[0].IdleFor, []int{}
 		for _, use := range uses {
-			quiet, pids = min(quiet, use.IdleFor), append(pids, use.PID)
+			idle, pids = min(idle, use.IdleFor), text.AppendNew(pids, use.PID)
 		}
-		m.Sayf("Your process has shown no activity for %s. If you're finished, this frees it:", text.Duration(quiet))
+		whose := text.Plural(len(pids), "Your process has", "Your processes have")
+		m.Sayf("%s shown no activity for %s. If you're finished, this frees it:", whose, text.Duration(idle))
 		m.Paste(paste.Kill(h, pids...))
 	}
 	if owner := k.owner(tx); owner != nil && owner.ByMail() {
@@ -49,6 +51,24 @@ func (k *Ask) message(tx *rules.Tx) message.Message {
 	m.Sayf("If you still need it, that's fine: say so, and I'll pass it on.")
 	answer.Buttons(&m, answer.Question{Ref: k.ref(), Subjects: k.Subjects}, true, true)
 	return m
+}
+
+// running names the owner's processes, since a `kill` line or an answer is about them all.
+func (k *Ask) running() message.Text {
+	const most = 4
+	var list message.Text
+	for i, s := range k.Subjects {
+		switch {
+		case i == most:
+			return list.Addf(" and %d more", len(k.Subjects)-most)
+		case i > 0 && i == len(k.Subjects)-1:
+			list = list.Addf(" and ")
+		case i > 0:
+			list = list.Addf(", ")
+		}
+		list = list.Add(s.Title())
+	}
+	return list
 }
 
 func (k *Ask) replyHint(tx *rules.Tx) string {
@@ -80,34 +100,11 @@ func (k *Ask) silence(tx *rules.Tx) message.Message {
 		k.OwnerName, k.Name, text.Duration(tx.Config.Ask.Silence))
 }
 
-// relay passes an owner's answer to an asker.
-func (k *Ask) relay(tx *rules.Tx, to *people.Person, given *answer.Answer) message.Message {
-	switch given.Kind {
-	case answer.Done:
-		return message.Newf("%s is done with %s%s. I'll message you once it's really free and it's your turn.", k.OwnerName, k.Name, because(given.Reason))
-	case answer.Service:
-		return message.Newf("%s says that %s runs a service%s, so it won't be freed soon. You keep your place in line.", k.OwnerName, k.Name, because(given.Reason))
-	}
-	return message.Newf("%s still needs %s, until %s%s. You keep your place in line.", k.OwnerName, k.Name, tx.Clock(to, given.Until), because(given.Reason))
-}
-
 func because(reason string) string {
 	if reason == "" {
 		return ""
 	}
 	return " (“" + reason + "”)"
-}
-
-func propose(tx *rules.Tx, g *fleet.GPU, note string) message.Message {
-	use, owners := g.Work()[0], text.List(g.Owners(), "and", 3)
-	var m message.Message
-	if g.IdleFor() >= tx.Policy.LongPause() {
-		m.Sayf("The best one to ask for is %s (%s): %s's `%s` has shown no activity for %s.", g.ID(), g.Title(), owners, use.Name, text.Duration(g.IdleFor()))
-	} else {
-		m.Sayf("All of those are at work. You could still ask for %s (%s), where %s runs `%s`.", g.ID(), g.Title(), owners, use.Name)
-	}
-	m.Button("Ask "+owners, strings.TrimSpace("ask "+g.ID()+" "+note), "")
-	return m
 }
 
 func tellAdmins(tx *rules.Tx, login, gpu string) {

@@ -111,21 +111,25 @@ func (l *Line) meetNow(tx *rules.Tx, r *Request) (message.Message, bool) {
 	return message.Message{}, false
 }
 
-// Enlist puts the person in line for one GPU, unless they wait for it already.
+// Enlist puts the person in line for some GPUs of one host, unless they wait for them already.
 // It returns nil if they have too many places.
-func (l *Line) Enlist(tx *rules.Tx, p *people.Person, h *fleet.Host, g *fleet.GPU) *Request {
+func (l *Line) Enlist(tx *rules.Tx, p *people.Person, h *fleet.Host, gpus []*fleet.GPU) *Request {
 	mine := l.attendedBy(p)
 	for _, r := range mine {
-		if !r.Selector.Shared && r.wants(h, g) {
+		wantsAll := !slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return !r.wants(h, g) })
+		if !r.Selector.Shared && wantsAll && r.Selector.Need() >= len(gpus) {
 			return r
 		}
 	}
 	if len(mine) >= maxRequests {
 		return nil
 	}
-	r := &Request{
-		ID: tx.NextID(), Person: p.ID, Made: tx.Now, Until: tx.Now.Add(tx.Config.Notify.Expire),
-		Selector: selector.Selector{Places: []selector.Place{{Name: h.Name, GPU: g.Label}}},
+	r := &Request{ID: tx.NextID(), Person: p.ID, Made: tx.Now, Until: tx.Now.Add(tx.Config.Notify.Expire)}
+	for _, g := range gpus {
+		r.Selector.Places = append(r.Selector.Places, selector.Place{Name: h.Name, GPU: g.Label})
+	}
+	if len(gpus) > 1 {
+		r.Selector.Count = len(gpus)
 	}
 	l.requests.Put(r.ID, r)
 	return r
