@@ -15,6 +15,9 @@ func (s Selector) String() string {
 	if s.OnlyOneGPU() {
 		return s.Words()
 	}
+	if all := s.allNamed(); all != "" {
+		return all
+	}
 	line := strconv.Itoa(s.Need()) + " " + s.Kind(s.Need())
 	if len(s.Owners) > 0 {
 		line = strconv.Itoa(s.Need()) + " of " + s.Subject()
@@ -27,6 +30,22 @@ func (s Selector) String() string {
 		return start + "; " + order
 	}
 	return line + " (" + order
+}
+
+// allNamed is "rarity:0,1" for a selector that needs every GPU that it names, and otherwise empty.
+func (s *Selector) allNamed() string {
+	var labels []string
+	for _, p := range s.Places {
+		if p.GPU == "" || p.Name != s.Places[0].Name {
+			return ""
+		}
+		labels = append(labels, p.GPU)
+	}
+	saysNoMore := s.Words() == (&Selector{Places: s.Places, Count: s.Count}).Words()
+	if len(labels) != s.Need() || !saysNoMore {
+		return ""
+	}
+	return s.Places[0].Name + ":" + strings.Join(labels, ",")
 }
 
 // Subject is what a question is about, where String is what a request is for:

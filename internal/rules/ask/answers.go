@@ -100,7 +100,7 @@ func (a *Asks) noteKeeps(tx *rules.Tx, k *Ask) {
 	k.Idle = false
 	kept := k.where(keeps)
 	if kept == k.Name {
-		kept = "it"
+		kept = k.it()
 	}
 	k.replace(tx, "ask kept", message.Newf("%s asked for %s, and you're keeping %s until %s.",
 		k.names(tx), k.Name, kept, tx.Clock(k.owner(tx), lastEnd(keeps))))

@@ -149,11 +149,11 @@ func (a *Asks) Tick(tx *rules.Tx) {
 		case !waiting && !k.Left.IsZero():
 			a.thank(tx, k)
 		case !waiting || tx.Host(k.Host) == nil || k.owner(tx) == nil:
-			a.end(tx, k, message.Newf("%s asked for %s, and no longer needs it. There's nothing to do.", k.names(tx), k.Name))
+			a.end(tx, k, message.Newf("%s asked for %s, and no longer needs %s. There's nothing to do.", k.names(tx), k.Name, k.it()))
 		case keepOver || (k.Kept && expired):
 			a.endSilently(tx, k)
 		case expired:
-			m := message.Newf("%s is still in use, so I've closed your request to %s. You keep your place in line.", k.Name, k.OwnerName)
+			m := message.Newf("%s, so I've closed your request to %s. You keep your place in line.", k.stillInUse(), k.OwnerName)
 			for _, asker := range k.Askers {
 				asker.stillWaits(tx, "ask expired", m)
 			}

@@ -132,7 +132,7 @@ func (a *Asks) thank(tx *rules.Tx, k *Ask) {
 			asker.stillWaits(tx, "ask granted", message.Newf("%s has left %s, but it isn't your turn yet. You keep your place in line.", k.OwnerName, k.Name))
 		}
 	}
-	a.end(tx, k, message.Newf("%s asked for %s, and you've freed it.", k.names(tx), k.Name))
+	a.end(tx, k, message.Newf("%s asked for %s, and you've freed %s.", k.names(tx), k.Name, k.it()))
 }
 
 // end closes a request, and puts how it ended in place of the owner's message.

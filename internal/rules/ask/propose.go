@@ -3,6 +3,7 @@ package ask
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -127,16 +128,22 @@ func (o prospect) propose(tx *rules.Tx, note string) message.Message {
 	gpus := inOrder(o.host, o.inUse)
 	name, titles, who := fleet.Name(gpus), fleet.Titles(gpus), text.List(owners(gpus), "and", 3)
 	program, idle := gpus[0].Work()[0].Name, text.Duration(o.idleFor())
+	atWork, howMany := o.atWork(tx), "all"
+	if atWork < len(gpus) {
+		howMany = strconv.Itoa(atWork)
+	}
 	var m message.Message
-	switch atWork := o.atWork(tx); {
+	switch {
 	case len(gpus) == 1 && atWork == 0:
 		m.Sayf("The best one to ask for is %s (%s): %s's `%s` has shown no activity for %s.", name, titles, who, program, idle)
-	case len(gpus) == 1:
+	case len(gpus) == 1 && len(owners(gpus)) == 1 && len(o.ready) == 0:
 		m.Sayf("All of those are at work. You could still ask for %s (%s), where %s runs `%s`.", name, titles, who, program)
+	case len(gpus) == 1:
+		m.Sayf("You could ask %s for %s (%s), though it is at work.", who, name, titles)
 	case atWork == 0:
 		m.Sayf("The best ones to ask for are %s (%s): %s's work there has shown no activity for %s.", name, titles, who, idle)
 	default:
-		m.Sayf("You could ask %s for %s (%s), though %s at work.", who, name, titles, howMany(atWork, len(gpus)))
+		m.Sayf("You could ask %s for %s (%s), though %s of them %s at work.", who, name, titles, howMany, text.Plural(atWork, "is", "are"))
 	}
 	all := inOrder(o.host, slices.Concat(o.inUse, o.ready))
 	if len(o.ready) > 0 {
@@ -144,13 +151,6 @@ func (o prospect) propose(tx *rules.Tx, note string) message.Message {
 	}
 	m.Button("Ask "+who, command(all, note), "")
 	return m
-}
-
-func howMany(some, all int) string {
-	if some == all {
-		return "they are"
-	}
-	return text.Count(some, "GPU") + " of them " + text.Plural(some, "is", "are")
 }
 
 func command(gpus []*fleet.GPU, note string) string {

@@ -126,10 +126,11 @@ func digest(words string) string {
 func (k *Ask) quote(tx *rules.Tx, from, to *people.Person, words string) message.Message {
 	m := message.Newf("%s says, about %s: “%s”", from.Name, k.Name, words)
 	m.Subject = "About " + k.Name
+	isFirst := k.Relayed[from.ID].Total == 1 && k.Relayed[to.ID].Total == 0
 	switch {
 	case to.ByMail() && tx.People.Email(from) != "":
 		m.Sayf("A reply to this e-mail goes to %s.", from.Name)
-	case !to.ByMail() && k.Relayed[to.ID].Total == 0:
+	case !to.ByMail() && isFirst:
 		m.Sayf("Write back here, and I'll pass it on.")
 	}
 	return m

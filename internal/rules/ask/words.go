@@ -4,11 +4,13 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/paste"
-	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/answer"
 	"gpubot/internal/text"
 )
+
+// it is the pronoun for the GPUs that are asked for.
+func (k *Ask) it() string { return text.Plural(len(k.keys()), "it", "them") }
 
 func (k *Ask) names(tx *rules.Tx) string {
 	var names []string
@@ -20,9 +22,9 @@ func (k *Ask) names(tx *rules.Tx) string {
 
 // message is what the owner reads. Only idle work comes with a `kill` line.
 func (k *Ask) message(tx *rules.Tx) message.Message {
-	h, name := tx.Host(k.Host), k.Name
+	h, name, it := tx.Host(k.Host), k.Name, k.it()
 	if left := k.occupied(h); len(k.MoreGPUs) > 0 && len(left) > 0 {
-		name = fleet.Name(left)
+		name, it = fleet.Name(left), text.Plural(len(left), "it", "them")
 	}
 	verb := "asks"
 	if len(k.Askers) > 1 {
@@ -41,14 +43,14 @@ func (k *Ask) message(tx *rules.Tx) message.Message {
 			idle, pids = min(idle, use.IdleFor), text.AppendNew(pids, use.PID)
 		}
 		whose := text.Plural(len(pids), "Your process has", "Your processes have")
-		m.Sayf("%s shown no activity for %s. If you're finished, this frees it:", whose, text.Duration(idle))
+		m.Sayf("%s shown no activity for %s. If you're finished, this frees %s:", whose, text.Duration(idle), it)
 		m.Paste(paste.Kill(h, pids...))
 	}
 	if owner := k.owner(tx); owner != nil && owner.ByMail() {
-		m.Sayf("If you still need it, that's fine. %s", k.replyHint(tx))
+		m.Sayf("If you still need %s, that's fine. %s", it, k.replyHint(tx))
 		return m
 	}
-	m.Sayf("If you still need it, that's fine: say so, and I'll pass it on.")
+	m.Sayf("If you still need %s, that's fine: say so, and I'll pass it on.", it)
 	answer.Buttons(&m, answer.Question{Ref: k.ref(), Subjects: k.Subjects}, true, true)
 	return m
 }
@@ -94,10 +96,14 @@ func (k *Ask) progress(tx *rules.Tx, asker Asker) message.Text {
 
 func (k *Ask) silence(tx *rules.Tx) message.Message {
 	if k.owner(tx).ByMail() {
-		return message.Newf("I e-mailed %s %s ago, and %s is still in use. You keep your place in line.", k.OwnerName, text.Duration(tx.Config.Ask.Silence), k.Name)
+		return message.Newf("I e-mailed %s %s ago, and %s. You keep your place in line.", k.OwnerName, text.Duration(tx.Config.Ask.Silence), k.stillInUse())
 	}
 	return message.Newf("%s hasn't answered about %s in %s. The request stays open, and you keep your place in line.",
 		k.OwnerName, k.Name, text.Duration(tx.Config.Ask.Silence))
+}
+
+func (k *Ask) stillInUse() string {
+	return k.Name + text.Plural(len(k.keys()), " is", " are") + " still in use"
 }
 
 func because(reason string) string {
