@@ -41,8 +41,8 @@ func TestEachSelectorIsReadBackAndFindsItsGPUs(t *testing.T) {
 
 		"rarity:0|rarity:gpu0":        {"rarity:0", "rarity:0"},
 		"desk:1":                      {"Desk.example.org:1", "Desk.example.org:1"},
-		"thunderlane:0,1":             {"2 GPUs on thunderlane:0 or thunderlane:1", "thunderlane:0,1"},
-		"thunderlane:1,2":             {"2 GPUs on thunderlane:1 or thunderlane:2", ""},
+		"thunderlane:0,1":             {"thunderlane:0,1", "thunderlane:0,1"},
+		"thunderlane:1,2":             {"thunderlane:1,2", ""},
 		"rarity thunderlane":          {"1 GPU on rarity or thunderlane", "rarity:0 thunderlane:0,1"},
 		"compute-*":                   {"1 GPU on compute-*", "compute-117:0,1 compute-123:0,1"},
 		"compute-[100-120]":           {"1 GPU on compute-117", "compute-117:0,1"},
