@@ -30,7 +30,8 @@ type asking struct {
 var (
 	killPattern = regexp.MustCompile(`(?m) kill ([\d ]+)$`)
 	// The replies that promise to pass an answer on, and the one message that is only news of silence.
-	askPattern     = regexp.MustCompile(`I'm asking|I'll ask|added your name`)
+	askPattern     = regexp.MustCompile(`(?:I'm asking \S+|I'll ask) for ([\w:,]+\d)|for ([\w:,]+\d), so I've added your name`)
+	gpusPattern    = regexp.MustCompile(`([a-z]\w*):(\d+(?:,\d+)*)`)
 	silencePattern = regexp.MustCompile(`hasn't answered`)
 )
 
@@ -38,13 +39,16 @@ func (a *audit) talkReplied(p *person, verb, rest string, m message.Message) {
 	switch {
 	case verb == "ask" && askPattern.MatchString(m.Plain()):
 		a.count("asks")
-		k := &asking{a.requestIn(m), rest}
-		a.asking = append(a.asking, k)
-		a.check(p, askLife, func() {
-			if slices.Contains(a.asking, k) && slices.Contains(a.requests, k.request) {
-				a.fail(asksEnd, "%s hasn't heard the end of their ask for %s", p.Name, k.gpu)
-			}
-		})
+		// Each owner's GPUs are a request of their own, with its own end.
+		for _, promise := range askPattern.FindAllStringSubmatch(m.Plain(), -1) {
+			k := &asking{a.requestIn(m), promise[1] + promise[2]}
+			a.asking = append(a.asking, k)
+			a.check(p, askLife, func() {
+				if slices.Contains(a.asking, k) && slices.Contains(a.requests, k.request) {
+					a.fail(asksEnd, "%s hasn't heard the end of their ask for %s", p.Name, k.gpu)
+				}
+			})
+		}
 	case verb == "keep" && strings.Contains(m.Plain(), "Noted"):
 		a.count("keeps")
 		place, length, _ := strings.Cut(rest, " ")
@@ -66,7 +70,8 @@ func (a *audit) talkReceived(p *person, ref message.Ref, m message.Message) {
 		_, _, offered := button(m, "claim", "offer")
 		a.asking = slices.DeleteFunc(a.asking, func(k *asking) bool {
 			host, _, _ := strings.Cut(k.gpu, ":")
-			return k.request.person == p && (strings.Contains(text, k.gpu) || offered && strings.Contains(text, host))
+			named := slices.ContainsFunc(gpusIn(k.gpu), func(gpu string) bool { return slices.Contains(gpusIn(text), gpu) })
+			return k.request.person == p && (named || offered && strings.Contains(text, host))
 		})
 	}
 	_, _, isNudge := button(m, "keep", "nudge")
@@ -103,6 +108,16 @@ func (a *audit) talkReceived(p *person, ref message.Ref, m message.Message) {
 			a.fail(spared, "%s is keeping PID %d, and got: %s", p.Name, pid, m.Plain())
 		}
 	}
+}
+
+// gpusIn lists the GPUs that a text names, one by one: "oak:0,2" is oak:0 and oak:2.
+func gpusIn(text string) (gpus []string) {
+	for _, name := range gpusPattern.FindAllStringSubmatch(text, -1) {
+		for label := range strings.SplitSeq(name[2], ",") {
+			gpus = append(gpus, name[1]+":"+label)
+		}
+	}
+	return gpus
 }
 
 func (a *audit) checkKill(p *person, m message.Message, edit bool) {
