@@ -68,6 +68,10 @@ func overlap(a, b []*card) bool {
 
 // sameWords compares selectors. The bot has its own order, writes 2 as "2x", and leaves 1 out.
 func sameWords(a, b string) bool {
+	// "oak:0,2" comes back as "oak:0 oak:2 2x".
+	if named := gpusIn(a); len(named) > 1 {
+		return slices.Equal(named, gpusIn(b))
+	}
 	set := func(words string) []string {
 		return slices.DeleteFunc(slices.Sorted(strings.FieldsSeq(strings.ReplaceAll(words, "x", ""))), func(word string) bool { return word == "1" })
 	}
