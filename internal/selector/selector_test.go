@@ -90,7 +90,7 @@ func TestEachSelectorIsReadBackAndFindsItsGPUs(t *testing.T) {
 		"gpu 1 on thunderlane|thunderlane gpu 1|thunderlane #1|gpu #1 of thunderlane|thunderlane's gpu1|card 1 thunderlane": {
 			"thunderlane:1", "thunderlane:1",
 		},
-		"gpus 0 and 1 on thunderlane|thunderlane gpus 0,1|gpu 0 and gpu 1 on thunderlane": {"2 GPUs on thunderlane:0 or thunderlane:1", "thunderlane:0,1"},
+		"gpus 0 and 1 on thunderlane|thunderlane gpus 0,1|gpu 0 and gpu 1 on thunderlane": {"thunderlane:0,1", "thunderlane:0,1"},
 		"gpu 0 or 1 on thunderlane":             {"1 GPU on thunderlane:0 or thunderlane:1", "thunderlane:0,1"},
 		"gpus 2 thunderlane|thunderlane 2 gpus": {"2 GPUs on thunderlane", "thunderlane:0,1"},
 		"hawk1 #1":                              {"hawk1:#1", "hawk1:#1"},

@@ -22,9 +22,9 @@ type prospect struct {
 	ready, inUse []*fleet.GPU
 }
 
-// prospects has one for each host that could give as many GPUs as are wanted, if the
-// owners of those that pass a test agreed. Its GPUs in use come longest idle first.
-func prospects(tx *rules.Tx, p *people.Person, s selector.Selector, test func(*fleet.GPU) bool) []prospect {
+// prospects has one for each host that could give as many GPUs as are wanted, if
+// their owners agreed. Its GPUs in use come longest idle first.
+func prospects(tx *rules.Tx, p *people.Person, s selector.Selector) []prospect {
 	need := s.Need()
 	s.Count, s.Shared = 0, false
 	var found []prospect
@@ -32,7 +32,7 @@ func prospects(tx *rules.Tx, p *people.Person, s selector.Selector, test func(*f
 		if h.Scheduled() {
 			continue
 		}
-		o := prospect{host: h, inUse: s.Pick(h, func(g *fleet.GPU) bool { return test(g) && askable(tx, p, g) })}
+		o := prospect{host: h, inUse: s.Pick(h, func(g *fleet.GPU) bool { return g.InUse() && askable(tx, p, g) })}
 		// Someone who holds one GPU and asks for one wants another.
 		if need > 1 {
 			o.ready = s.Pick(h, func(g *fleet.GPU) bool { return s.Usable(g) || heldFor(p, g) })
@@ -49,8 +49,8 @@ func prospects(tx *rules.Tx, p *people.Person, s selector.Selector, test func(*f
 // idle first. They are all on hosts that could then give as many as are wanted.
 func (a *Asks) Candidates(tx *rules.Tx, p *people.Person, s selector.Selector, test func(*fleet.GPU) bool) []*fleet.GPU {
 	var gpus []*fleet.GPU
-	for _, o := range prospects(tx, p, s, test) {
-		gpus = append(gpus, o.inUse...)
+	for _, o := range prospects(tx, p, s) {
+		gpus = append(gpus, only(o.inUse, test)...)
 	}
 	slices.SortStableFunc(gpus, longestIdleFirst)
 	return gpus
@@ -101,7 +101,7 @@ func (o prospect) atWork(tx *rules.Tx) int {
 // best picks the way to meet a selector that disturbs the least work, and then the fewest people.
 func best(tx *rules.Tx, p *people.Person, s selector.Selector) (prospect, bool) {
 	var choices []prospect
-	for _, o := range prospects(tx, p, s, (*fleet.GPU).InUse) {
+	for _, o := range prospects(tx, p, s) {
 		choices = append(choices, o.choices(s.Need())...)
 	}
 	if len(choices) == 0 {
