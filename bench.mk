@@ -4,10 +4,11 @@
 .PHONY: bench faults soak
 
 # `make bench BENCH=Sweep` runs one. With GPUBOT_PROFILE=DIR the bot leaves profiles there.
-BENCH ?= Sweep|ProbeCalls|Campus
+BENCH ?= Sweep|ProbeCalls|Campus|LongSentence
 
 bench:
 	go test -p 1 ./test/bench ./internal/history -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m -v
+	go test ./bot/intent -run '^$$' -bench '$(BENCH)'
 
 soak:
 	go test ./test/bench -run '^$$' -bench Soak -benchtime 1x -timeout 40m -v

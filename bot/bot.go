@@ -6,9 +6,9 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
-	"gpubot/bot/intent"
 	"gpubot/bot/platform"
 	"gpubot/internal/engine"
 	"gpubot/internal/history"
@@ -16,7 +16,7 @@ import (
 	"gpubot/internal/rules"
 )
 
-// maxCommand is the longest command, in bytes.
+// maxCommand is the longest command, in characters.
 const maxCommand = 4000
 
 // Options are what a bot works with.
@@ -33,8 +33,9 @@ type Options struct {
 // Bot implements platform.Handler.
 type Bot struct {
 	Options
-	flood floodGate
-	tasks platform.Tasks
+	flood         floodGate
+	tasks         platform.Tasks
+	notUnderstood atomic.Int64
 }
 
 // New returns a bot.
@@ -42,6 +43,9 @@ func New(o Options) *Bot { return &Bot{Options: o} }
 
 // Wait returns once the work that replies have started, such as uploads, is over.
 func (b *Bot) Wait() { b.tasks.Wait() }
+
+// NotUnderstood counts the sentences that the bot couldn't read.
+func (b *Bot) NotUnderstood() int64 { return b.notUnderstood.Load() }
 
 // FirstUse implements platform.Handler.
 func (b *Bot) FirstUse(key string, until time.Time) bool {
@@ -58,7 +62,7 @@ func (b *Bot) ValidToken(token string) bool {
 func (b *Bot) Handle(ctx context.Context, r platform.Request) platform.Reply {
 	result := b.Run(ctx, r)
 	private := b.Engine.Signer().Seal(result.Message, r.From.Address, rand.Text()[:12], b.Engine.Now())
-	return platform.Reply{Private: private, Public: result.Public}
+	return platform.Reply{Private: private, Public: result.Public, Posted: result.posted}
 }
 
 // Result is what came of a request.
@@ -66,14 +70,28 @@ type Result struct {
 	rules.Reply
 	// Public, if set, is what the channel is to see as well.
 	Public *message.Message
+	posted func(message.Ref)
 }
 
 // Run is the one way in: it reads a request, and carries it out as its sender.
 func (b *Bot) Run(ctx context.Context, r platform.Request) Result {
 	c := &call{Bot: b, ctx: ctx, request: r}
-	typed, refusal := c.admit()
+	refusal := c.admit()
+	if refusal != nil && r.Reaction {
+		return Result{Reply: rules.Reply{Outcome: rules.Refused}}
+	}
 	if refusal != nil {
 		return Result{Reply: rules.Refused.With(*refusal)}
 	}
-	return c.run(intent.Parse(typed, c.context))
+	var result Result
+	switch {
+	case r.Token != "":
+		result = c.pressed()
+	case r.Reaction && len(c.prompts) == 0:
+		return Result{Reply: rules.Reply{Outcome: rules.Done}} // it was no answer, and needs none
+	default:
+		result = c.understand(r.Text)
+	}
+	result.posted = c.remember(result.Reply)
+	return result
 }

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"strings"
 	"time"
+	"unicode/utf8"
+
+	"gpubot/internal/rules/prompt"
 
 	"gpubot/bot/intent"
 	"gpubot/bot/platform"
@@ -19,38 +22,40 @@ type call struct {
 	*Bot
 	ctx     context.Context
 	request platform.Request
-	// press is zero unless a button stands for the command.
+	// press is the button that was pressed, or that words stood for. For other words
+	// in the thread of a question, it has only that question's Ref.
 	press message.Press
 	// person sent it, and context is what their words are read against.
 	person  *people.Person
 	isAdmin bool
 	context intent.Context
+	// prompts are the questions that words could answer.
+	prompts []prompt.Prompt
+	// exactOnly is set once the command is one whose questions take no short answer.
+	exactOnly bool
 }
 
-// admit finds out who is asking, and returns their words. It returns a refusal
-// instead if the request isn't to be read at all.
-func (c *call) admit() (typed string, refusal *message.Message) {
-	from, typed := c.request.From, c.request.Text
-	if c.request.Direct || c.request.Mention {
-		typed = platform.DirectCommand(typed)
-	}
+// admit finds out who is asking, and what they have been asked. It returns a refusal
+// if the request isn't to be read at all.
+func (c *call) admit() *message.Message {
+	from := c.request.From
 	if from.Address.Platform != message.Terminal && !c.flood.allow(from.Address, time.Now()) {
-		return "", new(message.Newf("That's more commands than I can take from one person. Please wait a few seconds."))
+		return new(message.Newf("That's more commands than I can take from one person. Please wait a few seconds."))
 	}
 	if c.request.Token != "" {
 		press, ok := c.Engine.Signer().Open(c.request.Token)
 		switch {
 		case !ok:
-			return "", new(message.Newf("I don't recognise that button. `/gpus help` shows what you can type instead."))
+			return new(message.Newf("I don't recognise that button. `/gpus help` shows what you can type instead."))
 		case press.To != from.Address.String():
-			return "", new(message.Newf("That button was meant for someone else, so I've done nothing."))
+			return new(message.Newf("That button was meant for someone else, so I've done nothing."))
 		case c.Engine.Now().After(press.Expires):
-			return "", new(message.Newf("That button is too old, so I've done nothing. `/gpus mine` shows how things stand."))
+			return new(message.Newf("That button is too old, so I've done nothing. `/gpus mine` shows how things stand."))
 		}
-		c.press, typed = press, press.Command
+		c.press = press
 	}
-	if len(typed) > maxCommand {
-		return "", new(message.Newf("That's %d characters, and a command may have %d. Please shorten it.", len(typed), maxCommand))
+	if n := utf8.RuneCountInString(c.request.Text); n > maxCommand {
+		return new(message.Newf("That's %d characters, and a command may have %d. Please shorten it.", n, maxCommand))
 	}
 	c.Engine.UpdateDeferred(func(tx *rules.Tx) {
 		if from.Guest && !tx.Config.People.AllowGuests {
@@ -59,20 +64,34 @@ func (c *call) admit() (typed string, refusal *message.Message) {
 		c.person = tx.People.Upsert(from)
 		c.isAdmin = tx.People.IsAdmin(from.Address)
 		c.context = intent.Context{Now: tx.Now.In(tx.People.Zone(c.person)), Logins: tx.People.Logins(c.person)}
+		if c.request.Token == "" {
+			c.prompts = c.openPrompts(tx)
+		}
 	})
 	if c.person == nil {
-		return "", new(message.Newf("Sorry, I only answer full members of this workspace. An admin can change that with `people.allow_guests`."))
+		return new(message.Newf("Sorry, I only answer full members of this workspace. An admin can change that with `people.allow_guests`."))
 	}
-	c.context.Hosts, c.context.Answering = c.Engine.Hosts(), c.press.Ref != ""
-	return typed, nil
+	c.context.Hosts = c.Engine.Hosts()
+	return nil
+}
+
+// pressed runs a button's command, which is always exact.
+func (c *call) pressed() Result {
+	c.context.Pressed, c.context.Answering = true, c.press.Ref != ""
+	return c.run(intent.Parse(c.press.Command, c.context))
 }
 
 // run carries out a command, or explains why its words couldn't be read.
 func (c *call) run(cmd intent.Command, unread error) Result {
+	c.exactOnly = cmd.Verb.ForAdmins() || cmd.Verb == intent.Deallocate
 	if cmd.Verb.ForAdmins() && !c.isAdmin {
 		return Result{Reply: rules.Refused.Sayf(
 			"Only admins can do that. They are listed in `people.admins` in my config, by chat id or by a login proved with `iam`. Your id is `%s`.",
 			c.request.From.Address.ID)}
+	}
+	// A GPU stops being someone's as it frees, so a person stands for where they are now.
+	if unread == nil && (cmd.Verb == intent.Claim || cmd.Verb == intent.Free) {
+		cmd.Selector, unread = cmd.Selector.Pinned(c.context.Hosts)
 	}
 	if unread != nil {
 		return Result{Reply: c.view(cmd, func(a action) rules.Reply {
@@ -140,10 +159,7 @@ func (c *call) update(cmd intent.Command, act func(action) rules.Reply) (reply r
 
 // unlessStale runs the command, unless it came from a button that no longer works.
 func (a action) unlessStale(run func(action) rules.Reply) rules.Reply {
-	if a.press.Nonce == "" {
-		return run(a)
-	}
-	if a.Engine.Used("button " + a.press.Nonce) {
+	if a.press.Nonce != "" && a.Engine.Used("button "+a.press.Nonce) {
 		return rules.Refused.Sayf("You've already pressed that, so I've done nothing more.")
 	}
 	if why := a.Engine.Closed(a.press.Ref); why != "" {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"gpubot/bot/intent"
-	"gpubot/internal/config"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
 )
@@ -55,6 +54,15 @@ func handlers() []handler {
 		{verb: intent.Token, run: updates(action.access)},
 		{verb: intent.Help, run: views(action.help)},
 
+		{verb: intent.Yes, run: (*call).shortAnswer},
+		{verb: intent.No, run: (*call).shortAnswer},
+		{verb: intent.Okay, run: (*call).shortAnswer},
+		{verb: intent.Undo, run: (*call).shortAnswer},
+		{verb: intent.Kill, run: views(action.kill)},
+		{verb: intent.Hello, run: views(action.hello)},
+		{verb: intent.Thanks, run: views(action.thanks)},
+		{verb: intent.Mute, run: views(action.mute)},
+
 		{verb: intent.Admin, run: views(action.adminHelp), example: "admin", does: "link people, exempt, pause nudges"},
 		{verb: intent.AdminPeople, run: updates(action.people)},
 		{verb: intent.AdminLink, run: (*call).link},
@@ -73,22 +81,4 @@ func handlers() []handler {
 func handlerOf(verb intent.Verb) handler {
 	all := handlers()
 	return all[slices.IndexFunc(all, func(h handler) bool { return h.verb == verb })]
-}
-
-func (a action) help() rules.Reply {
-	hidden := map[intent.Verb]bool{
-		intent.Deallocate: !slices.ContainsFunc(a.tx.Config.Azure, func(c config.Azure) bool { return c.AllowPower }),
-		intent.Admin:      !a.isAdmin,
-	}
-	var rows [][]string
-	for _, h := range handlers() {
-		if h.example != "" && !hidden[h.verb] {
-			rows = append(rows, []string{h.example, h.does})
-		}
-	}
-	m := rules.Done.Sayf("I find free GPUs, keep a fair line for them, and ask for idle ones back. After `/gpus`:")
-	m.Table(rows)
-	m.Sayf("Say which GPUs with any of: a host, a tag, a count, a model such as `v100`, a size such as `16gb`, `cuda12`, `shared`.")
-	m.Sayf("Only you see my replies. End `free`, `status`, `queue` or `notify` with `here` to show the channel.")
-	return m
 }

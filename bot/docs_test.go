@@ -21,7 +21,7 @@ func TestTheReferenceHasEveryCommandAndNoOther(t *testing.T) {
 		documented = append(documented, row[1])
 	}
 	for _, h := range handlers() {
-		if h.verb != intent.Admin && h.verb != intent.Glance {
+		if h.verb != intent.Admin && (h.verb.IsTyped() || h.verb.ForAdmins()) {
 			want = append(want, string(h.verb))
 		}
 	}

@@ -4,13 +4,21 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/answer"
+	"gpubot/internal/rules/ask"
 )
 
 // The commands to and from the owners of processes and VMs.
 
 func (a action) ask() rules.Reply { return a.Engine.Asks.Request(a.tx, a.person, a.Selector, a.Note) }
 
-func (a action) reply() rules.Reply { return a.Engine.Asks.Relay(a.tx, a.person, a.press.Ref, a.Note) }
+func (a action) reply() rules.Reply {
+	// In the thread of an offer or a nudge, words are about no particular request.
+	ref := a.press.Ref
+	if !ask.IsRef(ref) {
+		ref = ""
+	}
+	return a.Engine.Asks.Relay(a.tx, a.person, ref, a.Note)
+}
 
 func (a action) answer() rules.Reply {
 	return a.Engine.Answers.Give(a.tx, a.person, answer.Reply{

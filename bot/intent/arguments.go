@@ -89,6 +89,9 @@ func (p *parser) ask(w words) error {
 		return err
 	}
 	// After a place or a person, what isn't a selector is a note; after one GPU, all of it is.
+	if len(w) > 2 && w.is(1, "gpu", "card") && isNumber(w[2].plain) && err != nil {
+		w = append(words{{plain: w[0].plain + ":" + w[2].plain}}, w[3:]...)
+	}
 	first, _ := selector.Parse(w[0].plain, p.Hosts)
 	switch {
 	case len(first.Owners) > 0:
@@ -127,7 +130,7 @@ func (p *parser) reply(words) error {
 	rest := p.typed
 	for field := range strings.FieldsSeq(p.typed) {
 		_, rest, _ = strings.Cut(rest, field)
-		isVerb := len(split(field)) > 0 // and not a pasted "/gpus"
+		isVerb := len(split(field).after("gpus")) > 0 // and not a pasted "/gpus"
 		if isVerb {
 			break
 		}
@@ -265,5 +268,12 @@ func (p *parser) quiet(w words) error {
 
 func (p *parser) usage(w words) error {
 	p.cmd.Name = w.String()
+	return nil
+}
+
+func (p *parser) help(w words) error {
+	if len(w) == 1 && isVerb(strings.TrimRight(w[0].plain, "?")) {
+		p.cmd.Name = strings.TrimRight(w[0].plain, "?")
+	}
 	return nil
 }

@@ -1,15 +1,21 @@
 // Package intent turns what someone typed or pressed into a typed Command. It
 // changes nothing and does no I/O; package bot carries commands out.
+//
+// Parse reads exact commands. Understand also reads sentences: their words are sorted
+// into the concepts of words.yaml and into slots (sentence.go), the first pattern of
+// patterns.yaml that fits gives the verb (match.go), and safety.go decides whether that
+// is clear enough to act on.
 package intent
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"gpubot/internal/config"
 	"gpubot/internal/fleet"
 	"gpubot/internal/people"
-	"gpubot/internal/rules"
 	"gpubot/internal/rules/admin"
 	"gpubot/internal/selector"
 	"gpubot/internal/text"
@@ -45,6 +51,16 @@ const (
 	Admin      Verb = "admin"
 	Help       Verb = "help"
 
+	// These are reached only through a sentence.
+	Yes    Verb = "yes"
+	No     Verb = "no"
+	Okay   Verb = "okay"
+	Undo   Verb = "undo"
+	Kill   Verb = "kill"
+	Hello  Verb = "hello"
+	Thanks Verb = "thanks"
+	Mute   Verb = "mute"
+
 	AdminPeople   Verb = "admin people"
 	AdminLink     Verb = "admin link"
 	AdminUnlink   Verb = "admin unlink"
@@ -60,6 +76,41 @@ const (
 
 // ForAdmins reports whether only admins may use the verb.
 func (v Verb) ForAdmins() bool { return strings.HasPrefix(string(v), string(Admin)) }
+
+// IsTyped reports whether the verb has an exact command.
+func (v Verb) IsTyped() bool { return isVerb(string(v)) }
+
+func isVerb(word string) bool {
+	return slices.ContainsFunc(syntaxes(), func(s syntax) bool { return s.verb == Verb(word) })
+}
+
+// Effect says how sure the bot must be before a sentence runs a command.
+type Effect int
+
+// The effects.
+const (
+	// Reads changes nothing.
+	Reads Effect = iota
+	// Joins starts something that one press takes back.
+	Joins
+	// Answers sets something of the person's own, which they can set again.
+	Answers
+	// GivesUp gives something up, or writes to a colleague.
+	GivesUp
+)
+
+// Effect returns the verb's effect.
+func (v Verb) Effect() Effect {
+	switch v {
+	case Notify, Watch, Claim:
+		return Joins
+	case Keep, Service, Quiet, Iam:
+		return Answers
+	case Cancel, Pass, Release, Done, Ask, Reply, Token:
+		return GivesUp
+	}
+	return Reads
+}
 
 // Command is what someone wants. Each verb uses a few of the fields.
 type Command struct {
@@ -92,12 +143,33 @@ type Command struct {
 	Confirm bool
 }
 
+// Words writes a sentence's command as an exact one.
+func (c Command) Words() string {
+	parts := []string{string(c.Verb), c.Name, c.Selector.Words()}
+	if c.All {
+		parts = append(parts, "all")
+	}
+	if c.Number != 0 {
+		parts = append(parts, strconv.FormatInt(c.Number, 10))
+	}
+	if c.Length > 0 {
+		parts = append(parts, text.ShortDuration(max(c.Length.Round(time.Minute), time.Minute)))
+	}
+	if c.Hours != nil {
+		parts = append(parts, config.QuietHours(*c.Hours).String())
+	}
+	parts = append(parts, c.Note)
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
+}
+
 // Context is what a command's words are read against.
 type Context struct {
 	Hosts []*fleet.Host
 	// Now is in the person's time zone, and Logins are theirs.
 	Now    time.Time
 	Logins []string
+	// Pressed is set for any button.
+	Pressed bool
 	// Answering is set for the button of a question, which says itself what it is about.
 	Answering bool
 }
@@ -111,30 +183,32 @@ type syntax struct {
 	shares bool
 }
 
-var syntaxes = []syntax{
-	{Free, (*parser).selector, true},
-	{Status, (*parser).selector, true},
-	{Mine, nil, false},
-	{Notify, (*parser).notify, true},
-	{Queue, nil, true},
-	{Cancel, (*parser).cancel, false},
-	{Claim, (*parser).claim, false},
-	{Pass, (*parser).selector, false},
-	{Release, (*parser).selectorOrAll, false},
-	{Ask, (*parser).ask, false},
-	{Done, (*parser).answer, false},
-	{Keep, (*parser).answer, false},
-	{Service, (*parser).answer, false},
-	{Reply, (*parser).reply, false},
-	{Watch, (*parser).watch, false},
-	{Deallocate, (*parser).deallocate, false},
-	{Iam, (*parser).iam, false},
-	{Quiet, (*parser).quiet, false},
-	{Usage, (*parser).usage, false},
-	{Web, nil, false},
-	{Token, nil, false},
-	{Admin, (*parser).admin, false},
-	{Help, nil, false},
+func syntaxes() []syntax {
+	return []syntax{
+		{Free, (*parser).selector, true},
+		{Status, (*parser).selector, true},
+		{Mine, nil, false},
+		{Notify, (*parser).notify, true},
+		{Queue, nil, true},
+		{Cancel, (*parser).cancel, false},
+		{Claim, (*parser).claim, false},
+		{Pass, (*parser).selector, false},
+		{Release, (*parser).selectorOrAll, false},
+		{Ask, (*parser).ask, false},
+		{Done, (*parser).answer, false},
+		{Keep, (*parser).answer, false},
+		{Service, (*parser).answer, false},
+		{Reply, (*parser).reply, false},
+		{Watch, (*parser).watch, false},
+		{Deallocate, (*parser).deallocate, false},
+		{Iam, (*parser).iam, false},
+		{Quiet, (*parser).quiet, false},
+		{Usage, (*parser).usage, false},
+		{Web, nil, false},
+		{Token, nil, false},
+		{Admin, (*parser).admin, false},
+		{Help, (*parser).help, false},
+	}
 }
 
 // parser fills in a command. Each of its methods reads one verb's words.
@@ -148,10 +222,22 @@ type parser struct {
 // Parse reads an exact command. After an error, which Explain words, the command
 // has its Verb if that much was understood.
 func Parse(typed string, c Context) (Command, error) {
-	w := split(typed)
+	return parse(typed, split(typed), c)
+}
+
+func parse(typed string, w words, c Context) (Command, error) {
+	w = w.after("gpus")
 	p := &parser{Context: c, typed: typed, cmd: Command{Text: w.String()}}
 	err := p.command(w)
 	return p.cmd, err
+}
+
+var errNoVerb = refusef("I don't recognise that button. `/gpus help` shows what you can type instead.")
+
+// IsExact reports whether some words are an exact command.
+func IsExact(typed string, c Context) bool {
+	_, err := Parse(typed, c)
+	return err == nil
 }
 
 func (p *parser) command(w words) error {
@@ -160,14 +246,18 @@ func (p *parser) command(w words) error {
 		return nil
 	}
 	verb := Verb(strings.TrimRight(w[0].plain, "?:"))
+	if verb == No && p.Pressed {
+		p.cmd.Verb = No
+		return nil
+	}
 	if w.is(0, "?", "-h", "--help", "-help") {
 		verb = Help
 	}
-	i := slices.IndexFunc(syntaxes, func(s syntax) bool { return s.verb == verb })
+	i := slices.IndexFunc(syntaxes(), func(s syntax) bool { return s.verb == verb })
 	if i < 0 {
-		return p.unknown(w)
+		return errNoVerb
 	}
-	s, args := syntaxes[i], w[1:]
+	s, args := syntaxes()[i], w[1:]
 	p.cmd.Verb = verb
 	if s.shares && args.is(len(args)-1, "here") {
 		args, p.cmd.Here = args[:len(args)-1], true
@@ -176,21 +266,4 @@ func (p *parser) command(w words) error {
 		return nil
 	}
 	return s.read(p, args)
-}
-
-func (p *parser) unknown(w words) error {
-	if s, err := selector.Parse(w.String(), p.Hosts); err == nil && s.Words() != "" {
-		question := rules.Question.Sayf("What would you like to know about %s?", s.Subject())
-		question.Button("What's free", "free "+s.Words(), "")
-		question.Button("Who runs what", "status "+s.Words(), "")
-		return unread{question}
-	}
-	var verbs []string
-	for _, s := range syntaxes {
-		verbs = append(verbs, string(s.verb))
-	}
-	if guess := text.Closest(w[0].plain, verbs); guess != "" {
-		return refusef("There's no command `%s`. Did you mean `/gpus %s`?", w[0].plain, guess)
-	}
-	return refusef("There's no command `%s`. `/gpus help` lists them.", w[0].plain)
 }

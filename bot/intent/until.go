@@ -25,9 +25,13 @@ func until(w words, now time.Time) (time.Time, error) {
 	case !at.After(now):
 		return at, fmt.Errorf("%s has passed; give a time that is still to come", w)
 	case at.Sub(now) > maxUntil:
-		return at, fmt.Errorf("%s is more than 30 days away; give an earlier time", w)
+		return at, tooFar(w.String())
 	}
 	return at, nil
+}
+
+func tooFar(said string) error {
+	return fmt.Errorf("%s is more than 30 days away; give an earlier time", said)
 }
 
 func readTime(w words, now time.Time) (time.Time, error) {
@@ -58,6 +62,8 @@ func readTime(w words, now time.Time) (time.Time, error) {
 	return time.Date(day.Year(), day.Month(), day.Day(), 0, minutes, 0, 0, now.Location()), nil
 }
 
+var weekdays = strings.Fields("sunday monday tuesday wednesday thursday friday saturday")
+
 func readDay(text string, now time.Time) (time.Time, bool) {
 	switch text {
 	case "today", "tonight":
@@ -66,10 +72,13 @@ func readDay(text string, now time.Time) (time.Time, bool) {
 		return now.AddDate(0, 0, 1), true
 	}
 	// Someone who names today's weekday means the next one.
-	for ahead := 1; ahead <= 7; ahead++ {
-		if day := now.AddDate(0, 0, ahead); len(text) >= 3 && strings.HasPrefix(strings.ToLower(day.Weekday().String()), text) {
-			return day, true
+	for weekday, name := range weekdays {
+		if len(text) >= 3 && strings.HasPrefix(name, text) {
+			return now.AddDate(0, 0, (weekday-int(now.Weekday())+6)%7+1), true
 		}
+	}
+	if strings.Count(text, "-") != 2 {
+		return time.Time{}, false
 	}
 	day, err := time.ParseInLocation(time.DateOnly, text, now.Location())
 	return day, err == nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"gpubot/internal/message"
 	"gpubot/internal/text"
@@ -25,19 +26,17 @@ var (
 	autoLink  = regexp.MustCompile(`^\[([^\]]+)\]\([^)]*\)(.*)$|^<[^|>]*\|([^>]*)>(.*)$|^<?https?://([^/>]+)/?>?([^/]*)$`)
 )
 
-// split reads a command as a phone may have typed it.
+// split reads a command or a sentence as a phone may have typed it.
 func split(text string) words {
 	var list words
 	for _, typed := range strings.Fields(message.Clean(invisible.Replace(strings.ToValidUTF8(text, "\ufffd")))) {
-		plain := autoLink.ReplaceAllString(strings.ToLower(smart.Replace(typed)), "$1$2$3$4$5$6")
-		plain = strings.Trim(strings.TrimRight(strings.Trim(plain, "\"'`"), ".,!;"), "\"'`")
-		list = append(list, word{typed, plain})
+		list = append(list, word{typed, plainForm(typed)})
 	}
-	// A full stop may stand apart, and a command be pasted with its prefix.
+	// A full stop may stand apart.
 	for len(list) > 0 && list[len(list)-1].plain == "" {
 		list = list[:len(list)-1]
 	}
-	return list.after("/gpus", "gpus")
+	return list.after("/gpus")
 }
 
 // is reports whether the word at i is one of some.
@@ -111,4 +110,20 @@ func (w words) length() (time.Duration, int) {
 
 var number = regexp.MustCompile(`^\d{1,9}(\.\d+)?$`)
 
-func isNumber(word string) bool { return number.MatchString(word) }
+func isNumber(word string) bool { return startsWithDigit(word) && number.MatchString(word) }
+
+func startsWithDigit(word string) bool { return word != "" && word[0] >= '0' && word[0] <= '9' }
+
+// plainForm is a word in lower case, without link markup or the punctuation around it.
+func plainForm(typed string) string {
+	plain := strings.ToLower(typed)
+	// Few words need the slow steps.
+	if utf8.RuneCountInString(plain) < len(plain) {
+		plain = smart.Replace(plain)
+	}
+	if strings.ContainsAny(plain, "[</") {
+		plain = autoLink.ReplaceAllString(plain, "$1$2$3$4$5$6")
+	}
+	const quotes = "\"'`"
+	return strings.Trim(strings.TrimRight(strings.Trim(plain, quotes), ".,!;"), quotes)
+}

@@ -150,6 +150,7 @@ func (e *Engine) Done(id int64, ref message.Ref, err error) {
 			if item.Key != "" {
 				e.outbox.sent.Put(item.Key, &sent{To: env.To, Ref: ref, At: tx.Now})
 			}
+			e.Prompts.Delivered(tx, item, ref)
 			e.settle(tx, item, message.Delivered)
 		case errors.Is(err, message.ErrGone) && env.Replaces != "":
 			e.outbox.sent.Delete(item.Replaces)

@@ -3,6 +3,8 @@ package engine
 import (
 	"maps"
 
+	"gpubot/internal/rules/prompt"
+
 	"gpubot/internal/people"
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
@@ -30,6 +32,7 @@ type Rules struct {
 	VMCost  *vmcost.VMCost
 	Auth    *auth.Auth
 	Runs    *run.Runs
+	Prompts *prompt.Prompts
 
 	all    []rules.Rule
 	guards rules.Guards
@@ -41,10 +44,11 @@ func newRules(set *record.Set) Rules {
 	r.Asks = ask.New(set, r.Line, r.Answers)
 	r.VMCost = vmcost.New(set, r.Admin)
 	r.Runs = run.New(set, r.Line)
+	r.Prompts = prompt.New(set)
 	nudges := nudge.New(set, r.Line, r.Answers, r.Admin, r.Asks.Asked)
 
 	// They run in this order. Asks come after the line, since they look at whom it has just made an offer to.
-	r.all = []rules.Rule{r.IAM, r.Admin, r.Line, r.Answers, r.Asks, r.Watches, r.VMCost, r.Auth, r.Runs, nudges, alert.New(set)}
+	r.all = []rules.Rule{r.IAM, r.Admin, r.Line, r.Answers, r.Asks, r.Watches, r.VMCost, r.Auth, r.Runs, r.Prompts, nudges, alert.New(set)}
 	r.guards = rules.Guards{}
 	for _, rule := range r.all {
 		maps.Copy(r.guards, rule.Guards())

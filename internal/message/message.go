@@ -47,10 +47,22 @@ type Button struct {
 	// Ref names the offer, nudge or request that the button answers, so that
 	// an old button can't answer a newer one.
 	Ref string `json:"ref,omitempty"`
+	// Answer is the word that does what a press does, if there is one.
+	Answer Answer `json:"answer,omitempty"`
 	// Token is the signed form of the above, bound to the recipient. It is set
 	// just before sending, and is all that a platform hands back on a press.
 	Token string `json:"-"`
 }
+
+// Answer is a short answer to a message.
+type Answer string
+
+// The short answers. They are stored.
+const (
+	Yes  Answer = "yes"
+	No   Answer = "no"
+	Undo Answer = "undo"
+)
 
 // Textf formats prose. Parts of format between backticks become code spans;
 // backticks in the arguments are only characters.
@@ -110,4 +122,9 @@ func (m *Message) Paste(lines ...string) {
 // Button adds a button.
 func (m *Message) Button(label, command, ref string) {
 	m.Buttons = append(m.Buttons, Button{Label: label, Command: command, Ref: ref})
+}
+
+// Answer adds a button that a short answer, typed or as a reaction, also presses.
+func (m *Message) Answer(answer Answer, label, command, ref string) {
+	m.Buttons = append(m.Buttons, Button{Label: label, Command: command, Ref: ref, Answer: answer})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gpubot/internal/message"
+	"gpubot/internal/text"
 )
 
 // How says what a link rests on.
@@ -148,4 +149,23 @@ func (d *Directory) supported(login string, l Link) bool {
 		return !d.Mapped(login)
 	}
 	return slices.ContainsFunc(d.chatQueries(login), func(q Query) bool { return q.key() == l.Basis })
+}
+
+// LoginsByName has the logins of each person on a platform under every name that could
+// mean them, in lower case: a mention, their user name, their first name or a login.
+func (d *Directory) LoginsByName(platform string) map[string][]string {
+	byName := map[string][]string{}
+	for l := range d.links.All() {
+		link, linked := d.Holder(l.Login, platform)
+		p := d.At(link.Address)
+		if !linked || p == nil || strings.HasPrefix(l.Login, adminPrefix) {
+			continue
+		}
+		first, _, _ := strings.Cut(p.Name, " ")
+		for _, name := range []string{"@" + link.Address.ID, "@" + p.Username, p.Username, first, l.Login} {
+			name = strings.ToLower(name)
+			byName[name] = text.AppendNew(byName[name], l.Login)
+		}
+	}
+	return byName
 }

@@ -23,7 +23,7 @@ type pollMetrics struct {
 	errors   *prometheus.CounterVec
 }
 
-func newPollMetrics() *pollMetrics {
+func newPollMetrics(notUnderstood func() int64) *pollMetrics {
 	m := &pollMetrics{
 		registry: prometheus.NewRegistry(),
 		took: prometheus.NewHistogramVec(prometheus.HistogramOpts{
@@ -32,6 +32,9 @@ func newPollMetrics() *pollMetrics {
 		}, []string{"kind"}),
 		errors: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "gpubot_poll_errors_total", Help: "Polls that failed."}, []string{"kind"}),
 	}
+	m.registry.MustRegister(prometheus.NewCounterFunc(
+		prometheus.CounterOpts{Name: "gpubot_sentences_not_understood_total", Help: "Sentences in chat that the bot couldn't read."},
+		func() float64 { return float64(notUnderstood()) }))
 	m.registry.MustRegister(m.took, m.errors, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }

@@ -16,6 +16,8 @@ type Options struct {
 	Engine  *engine.Engine
 	History *history.Recorder
 	Log     *slog.Logger
+	// NotUnderstood counts the sentences that the bot couldn't read.
+	NotUnderstood func() int64
 }
 
 // Server is safe for concurrent use.
@@ -26,7 +28,7 @@ type Server struct {
 }
 
 // New returns a server. It reads the config through the engine, so reloads apply at once.
-func New(o Options) *Server { return &Server{Options: o, polls: newPollMetrics()} }
+func New(o Options) *Server { return &Server{Options: o, polls: newPollMetrics(o.NotUnderstood)} }
 
 // Mount adds the routes. Live streams end with their request's context, so give
 // the http.Server a BaseContext that ends at shutdown.

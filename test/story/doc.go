@@ -15,6 +15,8 @@
 //	restart                    kill -9, and start again
 //	NAME: /gpus …              type a command in the channel
 //	NAME says …                type it in a DM
+//	NAME reacts 👍 to TIME     react to the message that was sent at a time
+//	NAME replies to TIME: …    write in its thread
 //	NAME presses LABEL         press the newest button that starts so; "sent to NAME" borrows one
 //	NAME proves LOGIN [CODE]   leave an `iam` code on a host, as LOGIN; the newest by default
 //	NAME queues HOST [WORDS]   begin a `gpubot run --server`; it then "starts", and "exits CODE"; options: id= card=

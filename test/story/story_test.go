@@ -15,6 +15,7 @@ import (
 
 	"gpubot/bot/platform"
 	"gpubot/internal/fleet"
+	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/sim/cluster"
@@ -153,6 +154,12 @@ func (s *lab) speak(name, rest string) {
 	switch act, object, _ := strings.Cut(rest, " "); act {
 	case "says":
 		s.request(name, platform.Request{Direct: true, Text: object})
+	case "reacts":
+		emoji, sent, _ := strings.Cut(object, " to ")
+		s.request(name, platform.Request{Direct: true, Reaction: true, Text: emoji, About: message.Ref(sent)})
+	case "replies":
+		sent, words, _ := strings.Cut(strings.TrimPrefix(object, "to "), ": ")
+		s.request(name, platform.Request{Direct: true, Text: words, About: message.Ref(sent)})
 	case "queues", "starts", "exits":
 		s.unattended(name, act, object)
 	case "calls":

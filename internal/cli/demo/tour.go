@@ -64,7 +64,7 @@ func (t *tour) play(ctx context.Context, bot *app.App) {
 		return
 	}
 	t.chat.Note("This is the real gpubot on a simulated lab, at 20 times normal speed. Its page is at http://" + bot.Addr() + "\n" +
-		"Type /gpus help, or just watch. \"bob: /gpus mine\" speaks as bob. Ctrl-D leaves.\n")
+		"Write to it in plain words, or just watch. \"bob: what am I running?\" speaks as bob. Ctrl-D leaves.\n")
 	wait := func(d time.Duration) bool { return waiting.Sleep(ctx, d) == nil && t.lines.Load() == t.typed }
 	say := func(after time.Duration, line string) bool {
 		if !wait(after) {
@@ -79,7 +79,7 @@ func (t *tour) play(ctx context.Context, bot *app.App) {
 		gpus, _ := selector.Parse("thunderlane:2", bot.Engine.Hosts())
 		return len(gpus.Find(bot.Engine.Hosts(), func(g *fleet.GPU) bool { return g.State == fleet.Busy })) == 0
 	}
-	if !say(1500*time.Millisecond, "/gpus free") || !say(3*time.Second, "/gpus notify rarity") {
+	if !say(1500*time.Millisecond, "any free gpus?") || !say(3*time.Second, "tell me when rarity is free") {
 		return
 	}
 	t.chat.Note("alice's job on rarity is about to end, and bob has forgotten a notebook.\n")
@@ -89,7 +89,7 @@ func (t *tour) play(ctx context.Context, bot *app.App) {
 		}
 	}
 	if wait(3 * time.Second) {
-		t.chat.Note("Your turn. Try:\n  /gpus status\n  /gpus ask wildfire:6 my deadline is tonight\n" +
-			"  erin: /gpus keep 2h nearly done\n  bob: ssh thunderlane kill 34931\n")
+		t.chat.Note("Your turn. Try:\n  who is on wildfire?\n  ask erin, my deadline is tonight\n" +
+			"  erin: done in two hours\n  bob: ssh thunderlane kill 34931\n")
 	}
 }

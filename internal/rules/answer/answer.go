@@ -45,6 +45,14 @@ func (s Subject) Title() message.Text {
 	return message.Textf("`%s` (PID %d)", s.Name, s.PID)
 }
 
+// EndLine is the shell line that ends it. The host is the one that it is on.
+func (s Subject) EndLine(h *fleet.Host) string {
+	if use, _, _ := rules.Process(h, s.Key); use != nil && fleet.IsJobKey(s.Key) {
+		return paste.CancelJob(h.Node.Cluster, use.Job)
+	}
+	return paste.Kill(h, s.PID)
+}
+
 // Numbered reports whether n is its PID, or its id as a scheduler's job.
 func (s Subject) Numbered(n int) bool {
 	return s.PID == n || (fleet.IsJobKey(s.Key) && s.Name == "job "+strconv.Itoa(n))
@@ -109,6 +117,14 @@ func New(set *record.Set, l *line.Line) *Answers {
 // Register adds a rule whose questions can be answered.
 func (a *Answers) Register(asker Questioner) { a.questioners = append(a.questioners, asker) }
 
+// Questions returns what every rule has asked a person.
+func (a *Answers) Questions(tx *rules.Tx, p *people.Person) (questions []Question) {
+	for _, q := range a.questioners {
+		questions = append(questions, q.Questions(tx, p)...)
+	}
+	return questions
+}
+
 // Kept returns the keep or service that covers a process, or nil.
 func (a *Answers) Kept(tx *rules.Tx, key string) *Answer {
 	if k := a.answers.Get(key); k != nil && k.Kind != Done && tx.Now.Before(k.Until) {
@@ -155,15 +171,11 @@ func (a *Answers) Observe(tx *rules.Tx, h *fleet.Host) {
 		case k.Kind == Done && !k.Reminded && !h.At.Before(k.Until):
 			k.Reminded = true
 			a.answers.Put(k.Key, k)
-			end := paste.Kill(h, k.PID)
-			if fleet.IsJobKey(k.Key) {
-				end = paste.CancelJob(h.Node.Cluster, use.Job)
-			}
 			m := message.Of(message.Textf("You said you were done with %s, but ", k.Where).Add(k.Title()).Addf(" is still on it."))
 			// They said so themselves, but something that is computing may be the wrong process.
 			if use.IdleFor >= tx.Policy.LongPause() {
 				m.Sayf("If you no longer need it, this ends it:")
-				m.Paste(end)
+				m.Paste(k.EndLine(h))
 			}
 			tx.Tell(tx.People.Person(k.Person), message.Item{
 				Reason: doneKind, Message: m, Condition: message.Condition{Kind: doneKind, ID: k.ID}, Expires: tx.Now.Add(time.Hour),

@@ -188,11 +188,11 @@ func Buttons(m *message.Message, q Question, done, waiting bool) {
 		target = "all"
 	}
 	if done {
-		m.Button("Done", "done "+target, q.Ref)
+		m.Answer(message.Yes, "Done", "done "+target, q.Ref)
 	}
 	if waiting {
 		m.Button("Keep 2 more hours", "keep "+target+" 2h", q.Ref)
 	}
-	m.Button("Keep for a day", "keep "+target+" 24h", q.Ref)
+	m.Answer(message.No, "Keep for a day", "keep "+target+" 24h", q.Ref)
 	m.Button("It's a service", "service "+target, q.Ref)
 }

@@ -177,3 +177,6 @@ func (a *Asks) relayed(tx *rules.Tx, id int64, delivery message.Delivery) {
 		tx.Tell(tx.People.Person(r.From), message.Item{Reason: "relay undeliverable", Message: m, HoldInQuietHours: true})
 	}
 }
+
+// IsRef reports whether a button's Ref is that of a request.
+func IsRef(ref string) bool { return strings.HasPrefix(ref, askKind+"/") }

@@ -82,8 +82,8 @@ func (l *Line) requestFor(p *people.Person, s selector.Selector) *Request {
 func (l *Line) meetNow(tx *rules.Tx, r *Request) (message.Message, bool) {
 	if o := l.offers.Get(r.Offer); o != nil && !o.NoticeOnly {
 		m := message.Newf("It's your turn already: I'm holding %s for you.", o.Name)
-		m.Button("Claim", "claim "+o.Name, o.ref())
-		m.Button("Pass", "pass "+o.Name, o.ref())
+		m.Answer(message.Yes, "Claim", "claim "+o.Name, o.Ref())
+		m.Answer(message.No, "Pass", "pass "+o.Name, o.Ref())
 		return m, true
 	}
 	s := r.Selector
@@ -184,8 +184,10 @@ func outlook(s selector.Selector, hosts []*fleet.Host) message.Text {
 
 // CancelButton adds a button that gives the place up.
 func (r *Request) CancelButton(m *message.Message, label string) {
-	m.Button(label, fmt.Sprintf("cancel #%d", r.ID), r.ref())
+	m.Button(label, r.cancelCommand(), r.ref())
 }
+
+func (r *Request) cancelCommand() string { return fmt.Sprintf("cancel #%d", r.ID) }
 
 // Cancellable implements rules.Rule.
 func (l *Line) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellable {

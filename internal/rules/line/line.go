@@ -179,6 +179,11 @@ func (l *Line) attendedBy(p *people.Person) []*Request {
 	return l.requests.Where(func(r *Request) bool { return r.Person == p.ID && !r.Unattended })
 }
 
+// OffersTo returns the offers that a person can answer in chat. The values must not be changed.
+func (l *Line) OffersTo(tx *rules.Tx, p *people.Person) []*Offer {
+	return l.offersOf(tx, p, selector.Selector{})
+}
+
 // offersOf returns the offers that the person can answer in chat, and that a selector could mean.
 func (l *Line) offersOf(tx *rules.Tx, p *people.Person, s selector.Selector) []*Offer {
 	return l.offers.Where(func(o *Offer) bool {

@@ -45,8 +45,8 @@ func (l *Line) offerMessage(tx *rules.Tx, o *Offer, h *fleet.Host) message.Messa
 	m := message.Newf("%s (%s) %s free, and I'm holding %s for you for %s.", o.Name, fleet.Titles(gpus), is, it, hold)
 	m.Paste(paste.Use(r.Selector, h, gpus)...)
 	m.Sayf("You asked for %s. Start your job to take %s, or claim %s if you need longer.", r.Selector, it, it)
-	m.Button("Claim", "claim "+o.Name, o.ref())
-	m.Button("Pass", "pass "+o.Name, o.ref())
+	m.Answer(message.Yes, "Claim", "claim "+o.Name, o.Ref())
+	m.Answer(message.No, "Pass", "pass "+o.Name, o.Ref())
 	r.CancelButton(&m, "Leave the line")
 	return m
 }
@@ -57,7 +57,7 @@ func (l *Line) sendOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 		l.startHold(tx, o)
 		return
 	}
-	item := message.Item{Reason: "offer", Key: o.ref(), Message: l.offerMessage(tx, o, h), Condition: o.condition()}
+	item := message.Item{Reason: "offer", Key: o.Ref(), Message: l.offerMessage(tx, o, h), Condition: o.condition()}
 	if tx.Now.Before(r.AsleepUntil) {
 		item.Replaces, item.OrSend, r.Unread = rules.Ref(offerKind, r.Unread), true, o.ID
 		l.requests.Put(r.ID, r)
@@ -158,9 +158,9 @@ func (l *Line) closeOffer(tx *rules.Tx, o *Offer, e ending) {
 	l.offers.Delete(o.ID)
 	r := l.requests.Get(o.Request)
 	if !o.NoticeOnly && (r == nil || !r.Unattended) {
-		tx.RetireButtons(o.ref(), e.news.Plain())
+		tx.RetireButtons(o.Ref(), e.news.Plain())
 		tx.Tell(tx.People.Person(o.Person), message.Item{
-			Reason: "offer ended", Message: e.news, Replaces: o.ref(), EditOnly: e.editOnly, OrSend: e.orSend && !o.Until.IsZero(),
+			Reason: "offer ended", Message: e.news, Replaces: o.Ref(), EditOnly: e.editOnly, OrSend: e.orSend && !o.Until.IsZero(),
 		})
 	}
 	if r != nil {
@@ -194,7 +194,7 @@ func (l *Line) Pass(tx *rules.Tx, p *people.Person, s selector.Selector) rules.R
 // whichOffer adds to a question a button for each offer, which gives it a command.
 func whichOffer(question message.Message, command string, offers []*Offer) rules.Reply {
 	for _, o := range offers {
-		question.Button(o.Name, command+o.Name, o.ref())
+		question.Button(o.Name, command+o.Name, o.Ref())
 	}
 	return rules.Question.With(question)
 }

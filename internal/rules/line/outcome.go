@@ -41,8 +41,8 @@ func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 	case unclear:
 		m := message.Newf("Something has started on %s, and I can't tell whose it is. Was that you?", o.Name)
 		m.Sayf("Until you say so, you keep your place in line for %s.", r.Selector)
-		r.CancelButton(&m, "Yes, that's me")
-		m.Button("No, keep my place", "queue", r.ref())
+		m.Answer(message.Yes, "Yes, that's me", r.cancelCommand(), r.ref())
+		m.Answer(message.No, "No, keep my place", "queue", r.ref())
 		l.closeOffer(tx, o, ending{news: m, orSend: true})
 	default:
 		if len(gpus) < len(o.GPUs) || slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return g.State == fleet.Down }) {
@@ -55,8 +55,8 @@ func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 
 // take replaces an offer's message, ahead of closeTaken.
 func (l *Line) take(tx *rules.Tx, o *Offer, news message.Message) {
-	tx.RetireButtons(o.ref(), news.Plain())
-	tx.Revise(tx.People.Person(o.Person), o.ref(), "offer taken", news)
+	tx.RetireButtons(o.Ref(), news.Plain())
+	tx.Revise(tx.People.Person(o.Person), o.Ref(), "offer taken", news)
 }
 
 func (l *Line) closeTaken(tx *rules.Tx, o *Offer, r *Request) {

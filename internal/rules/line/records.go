@@ -3,6 +3,7 @@ package line
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"gpubot/internal/fleet"
@@ -94,8 +95,10 @@ type Claim struct {
 }
 
 func (r *Request) ref() string { return rules.Ref("request", r.ID) }
-func (o *Offer) ref() string   { return rules.Ref(offerKind, o.ID) }
-func (c *Claim) ref() string   { return rules.Ref("claim", c.ID) }
+
+// Ref is that of the offer's buttons.
+func (o *Offer) Ref() string { return rules.Ref(offerKind, o.ID) }
+func (c *Claim) ref() string { return rules.Ref("claim", c.ID) }
 
 // ignoredFreeGPUs reports whether GPUs that a request let lapse are still there for the
 // taking. Its person is then away, not waiting, and nobody is hurried for them.
@@ -155,3 +158,6 @@ func without(gpus, others []*fleet.GPU) []*fleet.GPU {
 	}
 	return only(gpus, func(g *fleet.GPU) bool { return !slices.Contains(others, g) })
 }
+
+// IsRequestRef reports whether a button's Ref is that of a place in line.
+func IsRequestRef(ref string) bool { return strings.HasPrefix(ref, "request/") }

@@ -80,7 +80,7 @@ func (l *Line) Places(tx *rules.Tx, p *people.Person, m *message.Message) {
 	for _, r := range mine {
 		if o := l.offers.Get(r.Offer); o != nil && !o.NoticeOnly && !r.Unattended {
 			m.Sayf("It's your turn: I'm holding %s for you.", o.Name)
-			m.Button("Claim "+o.Name, "claim "+o.Name, o.ref())
+			m.Button("Claim "+o.Name, "claim "+o.Name, o.Ref())
 		} else {
 			m.Sayf("You're %s in line for %s, until %s.", humanize.Ordinal(l.Position(tx, r)), r.Selector, tx.Clock(p, r.Until))
 		}
@@ -104,9 +104,9 @@ func (l *Line) Promised(tx *rules.Tx, p *people.Person, s selector.Selector, m *
 		found = true
 		return true
 	}
-	for _, o := range l.offersOf(tx, p, selector.Selector{}) {
+	for _, o := range l.OffersTo(tx, p) {
 		if add(&o.Holding) {
-			m.Button("Claim "+o.Name, "claim "+o.Name, o.ref())
+			m.Button("Claim "+o.Name, "claim "+o.Name, o.Ref())
 		}
 	}
 	for _, c := range l.claimsOf(p) {

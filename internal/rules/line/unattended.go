@@ -41,7 +41,7 @@ func (l *Line) Collect(tx *rules.Tx, request int64, length time.Duration) *Claim
 		return nil
 	}
 	c := l.addClaim(tx, r.Person, o.gpus(h), want.Until)
-	tx.RetireButtons(o.ref(), "That offer has been taken.")
+	tx.RetireButtons(o.Ref(), "That offer has been taken.")
 	l.closeTaken(tx, o, r)
 	return c
 }

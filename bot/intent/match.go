@@ -1,0 +1,149 @@
+package intent
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gpubot/internal/fleet"
+	"gpubot/internal/selector"
+	"gpubot/internal/text"
+)
+
+// match finds the first pattern that a sentence fits. With answering, it is read as an answer even if nothing was asked.
+func match(typed string, w words, lab Lab, answering bool) Reading {
+	lab.names = selector.NewNames(lab.Hosts)
+	s := read(typed, w, lab)
+	gpus, err := s.selector(lab, anyClause)
+	s.noteSelector(gpus, err)
+	for _, open := range lab.Open {
+		s.has[string(open.Kind)] = s.has[string(open.Kind)] || open.Kind == Talking || overlap(gpus, open.GPUs, lab.Hosts)
+	}
+	s.has[string(Asked)] = s.has[string(Asked)] || (answering && !s.has[string(Claimed)])
+
+	p, verbs := s.pattern()
+	r := Reading{Corrected: s.corrected, hasKeep: s.has["keep"]}
+	if p == nil {
+		return r
+	}
+	used := s.marksOf(p)
+	inUsedClause := func(clause int) bool {
+		return len(used) == 0 || slices.ContainsFunc(used, func(m mark) bool { return m.clause == clause })
+	}
+	r.LeftOut = s.unknown(inUsedClause)
+	if own, ok := s.ownSelector(lab, gpus, inUsedClause); ok {
+		gpus, err = own, nil
+	}
+	for _, verb := range verbs {
+		r.add(s, verb, gpus)
+	}
+	if verbs[0].takesSelector() {
+		r.Err = cmp.Or(r.Err, err)
+	}
+	if slices.Contains([]Verb{Free, Status, Notify, Claim, Ask}, verbs[0]) {
+		r.Err = cmp.Or(r.Err, s.missingName(lab))
+	}
+	if s.has["pid"] && !slices.Contains([]Verb{Kill, Watch, Done, Keep, Service, Mine, Reply}, verbs[0]) {
+		r.LeftOut = append(r.LeftOut, strconv.FormatInt(s.pid, 10))
+	}
+	if verbs[0] == Usage && s.has["gpus"] {
+		r.LeftOut = append(r.LeftOut, strings.ReplaceAll(gpus.Words(), "@", ""))
+	}
+	r.judge(s, p, used)
+	return r
+}
+
+// selector parses the selector words of some clauses.
+func (s *sentence) selector(lab Lab, inClause func(int) bool) (selector.Selector, error) {
+	var words []string
+	for _, m := range s.gpus {
+		if inClause(m.clause) {
+			words = append(words, m.word)
+		}
+	}
+	return lab.names.Parse(strings.Join(words, " "))
+}
+
+// ownSelector returns the selector of the request's own clauses, if that replaces the whole sentence's: as
+// in "snips is too slow, put me in line for a v100", but not in "any free? 24 GB at least".
+func (s *sentence) ownSelector(lab Lab, whole selector.Selector, inClause func(int) bool) (selector.Selector, bool) {
+	if len(s.gpus) == 0 || inClause(s.gpus[0].clause) || !inClause(s.gpus[len(s.gpus)-1].clause) {
+		return whole, false
+	}
+	own, err := s.selector(lab, inClause)
+	placeWontDo := len(whole.Places) == 0 || s.has["not"] || s.has["health"]
+	return own, err == nil && (len(own.Places)+len(own.Models) > 0 || (own.MemoryGB > 0 && placeWontDo))
+}
+
+// noteSelector sets the terms that say what the sentence names.
+func (s *sentence) noteSelector(gpus selector.Selector, err error) {
+	s.has["gpus"] = err != nil || gpus.Words() != ""
+	s.has["place"] = len(gpus.Places) > 0
+	s.has["person"] = len(gpus.Owners) > 0
+	s.has["count"] = gpus.Count > 1
+	s.has["chatter"] = len(s.unknown(anyClause)) > 0 || s.has["purpose"]
+}
+
+// missingName returns the selector's error for an unknown word that stands where a host's name would.
+func (s *sentence) missingName(lab Lab) error {
+	if s.has["gpus"] || s.has["gpu"] {
+		return nil
+	}
+	for _, m := range s.marks {
+		if m.concept == "" && m.index > 0 && slices.Contains([]string{"on", "is", "when", "if", "once", "ask"}, s.words[m.index-1]) {
+			_, err := lab.names.Parse(m.word)
+			return err
+		}
+	}
+	return nil
+}
+
+// overlap reports whether the GPUs that a sentence names, if any, include one of some others.
+func overlap(named, others selector.Selector, hosts []*fleet.Host) bool {
+	named.Count, named.Owners, others.Count = 0, nil, 0
+	return named.Words() == "" || slices.ContainsFunc(hosts, func(h *fleet.Host) bool {
+		return others.Pick(h, func(g *fleet.GPU) bool { return named.Fits(h, g) }) != nil
+	})
+}
+
+// pattern returns the first pattern that fits, and the verbs that it could mean.
+func (s *sentence) pattern() (*pattern, []Verb) {
+	has := func(term string) bool { return s.has[term] }
+	lacks := func(terms []string) bool { return !slices.ContainsFunc(terms, has) }
+	for i := range vocab().patterns {
+		p := &vocab().patterns[i]
+		if slices.ContainsFunc(p.needs, lacks) || slices.ContainsFunc(p.bars, has) || (p.Close && !s.inOneClause(p)) {
+			continue
+		}
+		var verbs []Verb
+		for _, meaning := range p.Means {
+			parts := strings.Fields(meaning)
+			if len(parts) == 1 || has(parts[0]) {
+				verbs = text.AppendNew(verbs, Verb(parts[len(parts)-1]))
+			}
+		}
+		if len(verbs) > 0 {
+			return p, verbs
+		}
+	}
+	return nil, nil
+}
+
+// inOneClause reports whether some clause has all the concepts that a pattern needs.
+func (s *sentence) inOneClause(p *pattern) bool {
+	marks := s.marksOf(p)
+	return slices.ContainsFunc(marks, func(first mark) bool {
+		return !slices.ContainsFunc(p.needs, func(terms []string) bool {
+			isConcept := func(m mark) bool { return slices.Contains(terms, m.concept) }
+			beside := func(m mark) bool { return isConcept(m) && m.clause == first.clause }
+			return slices.ContainsFunc(marks, isConcept) && !slices.ContainsFunc(marks, beside)
+		})
+	})
+}
+
+// marksOf returns the marks that a pattern asked for.
+func (s *sentence) marksOf(p *pattern) []mark {
+	needed := slices.Concat(p.needs...)
+	return slices.DeleteFunc(slices.Clone(s.marks), func(m mark) bool { return !slices.Contains(needed, m.concept) })
+}

@@ -1,0 +1,249 @@
+# What sentences mean. The first pattern that fits decides, and word order doesn't matter.
+#
+# has    Terms that must all hold. "a|b" is either, and "!a" is not a. A term is a concept from
+#        words.yaml, something that is open for the person (@offer, @asked, @claim, @line, @watch,
+#        @running, @talking, @started), or one of these:
+#          gpus      the sentence has selector words     place    … that name a host or a tag
+#          person    … that name a person                count    … that ask for several
+#          time      it gives a time or a length         pid      it has a PID or a job's id
+#          question  it is a question, and no request    chatter  it has words that aren't known
+#          length    … that is no bare day
+#          asks      it has a question mark, even after "please"
+#          span      it has a span of the day
+# means  The verb. "@x verb" counts only while x is open. If several count, the person is asked which;
+#        if none does, the pattern doesn't fit.
+# close  The concepts must stand in one clause.
+# unsure The reading is only a guess, so it never changes anything without asking.
+
+# Questions about the bot and its commands
+- {has: howto my job ends !when, means: [help]}
+- {has: howto who|person using, means: [status]}
+- {has: howto mine using !claim !release !cancel, means: [mine]}
+- {has: howto status|using gpus !claim !release !cancel !tell !join !ask, means: [status]}
+- {has: howto status gpu !claim !release !cancel !tell !join !ask, means: [status]}
+- {has: howto line status, means: [queue]}
+- {has: "howto @talking you", means: [reply]}
+- {has: howto kill|stop job|it !cancel !release !pass !claim !claimed, means: [kill]}
+- {has: howto, means: [help]}
+- {has: how works, means: [help]}
+- {has: "question ask !gpus !polite !who !what !doubt !gpu !@talking", means: [help]}
+- {has: "question claim|release|pass !gpus !polite !i !who !what !my !mine !it !free !join !person !@talking !@offer", means: [help]}
+- {has: "mine watch !howto !tell !my !job", means: [mine]}
+- {has: eta claim !my !mine !gpus, means: [help]}
+- {has: "when i question claim|pass|release|cancel|keep !@talking !tell !gpus", means: [help]}
+- {has: exact !service, means: [help]}
+- {has: "help !gpus !mine !@talking", means: [help]}
+- {has: help !mine !chatter !gpus !it !you !sorry !thanks, means: [help]}
+- {has: what claim|pass|release|keep|watch|service|token|tell !my !mine !i !you !polite !gpus !gpu !when !who !free !using !job, means: [help]}
+
+# Quiet, and one's account
+- {has: span quiet|mute|pinging, means: [quiet]}
+- {has: span not|no|stop tell|ask, means: [quiet]}
+- {has: quiet off|stop|cancel !mute !pinging, means: [quiet]}
+- {has: quiet !gpu !gpus !job !mute !not !pinging !using, means: [quiet]}
+- {has: stop|cancel|not pinging|tell gpus, means: ["@line cancel", "@watch cancel"]}
+- {has: stop|cancel pinging|tell, means: ["@line cancel", "@watch cancel"]}
+- {has: "@talking mute sorry|you !stop !not", means: [reply]}
+- {has: mute !time !done !thanks !service, means: [mute]}
+- {has: mute time, means: ["@asked keep"]}
+- {has: mute|quiet !done !thanks !service, means: [mute]}
+- {has: stop|cancel|not pinging, means: [mute]}
+- {has: token, means: [token]}
+- {has: login my|i|link|mine !web, means: [iam]}
+- {has: web !service, means: [web]}
+- {has: link !chatter, means: [web]}
+- {has: link i|my, means: [iam]}
+
+# Answers to "Was that you?"
+- {has: "@started no|not|theirs|who !question !free !line", means: ["no"]}
+- {has: "@started yes|mine|my|i|it !question !free !need !tell !line !show !cancel !doubt", means: ["yes"]}
+
+# Ending a watch, and hearing about one's own runs
+- {has: stop|cancel|noneed|refrain watch, means: [cancel]}
+- {has: tell ends|done my job !frees !person, means: [watch]}
+- {has: "tell when ends|done job|i|my|pid|it !free !frees !person !need !line", means: [watch]}
+- {has: tell when my job !free !person !need, means: [watch]}
+- {has: tell my job !free !person !need !what, means: [watch]}
+- {has: "tell when ends !free !frees !person !line @running", means: [watch]}
+- {has: watch free|frees, means: [notify]}
+- {has: watch mine|question|doubt !polite !my, means: [mine]}
+- {has: "watch gpus !my !job !pid !@running", means: [notify]}
+- {has: watch, means: [watch]}
+
+# Leaving the line
+- {has: "doubt line|join !cancel", means: [queue]}
+- {has: "keep line gpus !cancel !@offer", means: [notify]}
+- {has: "keep line !cancel !@offer", means: [queue]}
+- {has: cancel join|tell|wait !job !leave, means: [cancel], close: true}
+- {has: cancel|stop|noneed|release|off line !job !question, means: [cancel], close: true}
+- {has: cancel|stop line !job, means: [cancel]}
+- {has: noneed|stop|refrain join|tell|wait !job, means: ["@line cancel"], close: true}
+
+# Joining it
+- {has: tell when freenow !frees !not, means: [free]}
+- {has: "join|tell when free|frees|done|ends|gpus|gpu|one|idle|line !what !who", means: [notify]}
+- {has: tell place !tellme !what !who !show !question !eta !ping !person !job !status, means: [notify]}
+- {has: tell frees, means: [notify]}
+- {has: tell free|frees gpus !tellme !what !who !show, means: [notify]}
+- {has: tell free length !what !who, means: [notify]}
+- {has: tell free|line gpus|gpu !tellme !what !who !show !question !eta, means: [notify]}
+- {has: line frees question, means: [queue]}
+- {has: "wait gpus|gpu !question !eta !what", means: [notify]}
+- {has: "join !question !it", means: [notify]}
+- {has: "join line|gpus|gpu !mine !who !what !eta", means: [notify]}
+- {has: "line need|give|extend|claim gpus|gpu|one !what !who !eta !mine !show !status !pass !theirs !it !question", means: [notify]}
+- {has: when frees|free need|claim|write|polite !question !eta !what !show !person !it !you, means: [notify]}
+- {has: "when frees !question !eta !what !show !@talking", means: [notify]}
+- {has: "gpus when person !question !ask !@talking !show !who", means: [notify]}
+
+# Answers to a nudge or a request
+- {has: "@asked service !question !not", means: [service]}
+- {has: "@asked time done|ends|theirs|free|release|kill|stop|yes|keep|still|notyet|extend|it|using|job|sorry !question !eta !usage !count", means: [keep]}
+- {has: "@asked time need !gpu !count !question", means: [keep]}
+- {has: "@asked soon !question !eta !gpu", means: [keep]}
+- {has: "@asked done|ends|release|theirs|kill when !question", means: [keep]}
+- {has: "@asked notyet !question", means: [keep]}
+- {has: "@asked not done|ends|kill|stop|release|cancel|theirs|idle|free !question", means: [keep]}
+- {has: "@asked noneed !still", means: [done]}
+- {has: "@asked keep !line !question", means: [keep]}
+- {has: "@asked still need|using !line !question", means: [keep]}
+- {has: "@asked still !line !question !free !done", means: [keep]}
+- {has: "@asked kill theirs|yes|okay|polite !question !done", means: [kill]}
+- {has: "@asked done|theirs|release !question !person !free", means: [done]}
+- {has: "@asked free it|you !question !who !what !show !tell !need !gpu", means: [done]}
+- {has: "@asked theirs|done !question !kill", means: [done]}
+- {has: "@asked claim it !question !@offer", means: [done]}
+- {has: "@asked kill|stop it|job|yes|okay !question", means: [kill]}
+- {has: "@asked need|using|extend it !question !asks !not !you !free", means: [keep]}
+- {has: "@asked extend !question !@claim", means: [keep]}
+- {has: "@asked using i|no|job !question !asks !not !what !mine !who !show !free !need", means: [keep]}
+
+# Answers to an offer
+- {has: "@offer cancel !leave !pass !question !line", means: [pass, cancel]}
+- {has: "@offer pass|noneed|theirs|notyet|leave !question !line", means: [pass]}
+- {has: "@offer notyet|noneed !question !cancel", means: [pass]}
+- {has: "@offer pass|theirs", means: [pass]}
+- {has: "@offer claim|coming|keep|extend|mine !question !what !line !no !show", means: [claim]}
+- {has: "@offer need|using it|time !question !no !not", means: [claim]}
+- {has: "@offer away !question !length !soon", means: [pass]}
+- {has: "@offer time|soon yes|okay|thanks !not !no", means: [claim]}
+
+# Giving things up
+- {has: kill !question, means: [kill]}
+- {has: kill|stop|cancel|ends job|pid my|pid !tell !watch !question !line !claimed !claim !when !done !@talking, means: [kill], close: true}
+- {has: kill, means: [kill]}
+- {has: "theirs line !question !@offer", means: ["@line cancel"], unsure: true}
+- {has: refrain line !question, means: ["@line cancel"], unsure: true}
+- {has: "ask person|owner !tell !@talking", means: [ask]}
+- {has: "ask person|owner|who gpus !write !tell !it !chatter !question !you", means: [ask]}
+- {has: "ask who gpus !tell !question !write !@talking", means: [ask]}
+- {has: "ask gpus !tell !write !free !who !what !question !@talking", means: [ask]}
+- {has: "tell person !when !what !who !i !@talking", means: [ask], unsure: true}
+- {has: "ping person !when !@talking", means: [ask], unsure: true}
+- {has: "need person place !who !what !show !status !using !usage !@talking", means: [ask], unsure: true}
+- {has: "person need|release|give|theirs polite !who !what !show !status !using !usage !@talking", means: [ask], unsure: true}
+- {has: "release !person !frees !question !@talking", means: [release]}
+- {has: "release !person !frees", means: ["@claim release", "@offer pass"]}
+- {has: "give|done back !person !@talking", means: [release]}
+- {has: cancel|stop|ends|undo claimed|claim !eta !question !when !what, means: [release], close: true}
+- {has: "noneed !person !count", means: ["@claim release", "@line cancel", "@watch cancel"]}
+- {has: "done|theirs !person !question !who !what !when !usage !ends", means: ["@claim release"]}
+- {has: "done gpus i !person !question", means: ["@line cancel"], unsure: true}
+- {has: "leave claimed|it|gpus|my|tell|join|watch !person", means: ["@line cancel", "@watch cancel", "@claim release"]}
+- {has: "cancel !leave !person", means: ["@line cancel", "@watch cancel", "@claim release"]}
+- {has: "stop !person !chatter", means: ["@line cancel", "@watch cancel"], unsure: true}
+- {has: undo gpus|claimed, means: ["@claim release", "@line cancel"]}
+- {has: undo, means: [undo]}
+
+# Whatever else is said during a request is for the other person.
+- {has: "@asked time !chatter !free !gpu !gpus !usage !past !question !what", means: [keep]}
+- {has: "@asked length !free !gpu !gpus !usage !past !question !what", means: [keep]}
+- {has: "@talking chatter|it|you|sorry|why|ask|doubt|time|soon|when|but !yes !no !free !status", means: [reply]}
+- {has: "@talking chatter you|it|i|my", means: [reply]}
+- {has: "@talking i my !question !polite !free !show !what !line", means: [reply]}
+- {has: "@talking it|you|thereis free", means: [reply]}
+
+# Claims
+- {has: "extend !line", means: ["@claim claim"]}
+- {has: "keep|still|need time !count !free !line", means: ["@claim claim"]}
+- {has: "length !count !free !line !usage !past !question !what !chatter", means: ["@claim claim"]}
+- {has: "keep !line", means: ["@claim claim"]}
+- {has: what claim|using|need polite !who !my, means: [free]}
+- {has: claimed|claim who|person, means: [status]}
+- {has: claimed|claim mine, means: [mine]}
+- {has: claim what|show my|i !free, means: [mine]}
+- {has: claim gpus|gpu|one !health !what !who !question !show !free, means: [claim]}
+- {has: claim free gpus|gpu|one !health !what !who !question !show !job !chatter !when, means: [claim]}
+- {has: claim !health !what !who !free !show !job !chatter, means: [claim], unsure: true}
+- {has: place length !question !need !free !usage !past !using !chatter !tell !join !line, means: [claim], unsure: true}
+- {has: extend time|claimed|my, means: [claim], unsure: true}
+
+# Usage
+- {has: usage gpus !past !time !person, means: [status]}
+- {has: usage, means: [usage]}
+- {has: past using|hog|status|idle|show|who|what !free, means: [usage]}
+
+# The line
+- {has: eta free|frees gpus, means: [status]}
+- {has: eta my job, means: [mine]}
+- {has: eta claimed|claim, means: [mine]}
+- {has: eta using|person|job, means: [status]}
+- {has: line gpus !what !who !eta !mine !show !question !my !status !i, means: [notify, queue]}
+- {has: line i !what !who !eta !mine !show !question !status !my !still gpus, means: [notify]}
+- {has: line free gpu|gpus !eta !frees !who, means: [free]}
+- {has: line|eta, means: [queue]}
+
+# One's own things
+- {has: "my job|claimed|status|using|watch|show !free !need !who !person", means: [mine]}
+- {has: "mine !free !need !person !who", means: [mine]}
+- {has: "mine using|job|claimed !free !person !who", means: [mine]}
+- {has: "what gpu i using !free !need !polite", means: [mine]}
+- {has: "my gpu|gpus !free !need !who !person", means: [mine]}
+- {has: "what|show i using|claimed !free !need !who !person !gpus !gpu !job", means: [mine]}
+
+# What is free, and who runs what
+- {has: "not using gpu|gpus|what !i !job !person !my", means: [free], close: true}
+- {has: who idle|hog|using|job !free, means: [status]}
+- {has: who gpus !free !need, means: [status]}
+- {has: what|who not free !frees, means: [status], close: true}
+- {has: free|frees, means: [free]}
+- {has: person, means: [status]}
+- {has: idle gpu|gpus|what !who !job, means: [free]}
+- {has: gpu mine|i question !place !who !using, means: [free]}
+- {has: "status|hog|idle|health|claimed !need", means: [status]}
+- {has: "need status", means: [status]}
+- {has: "need gpu|gpus|one|memory|job !mine", means: [free]}
+- {has: "using gpu|gpus|what|job|show|question !okay !yes !no !i", means: [status]}
+- {has: tell gpus !what !show !who !ping, means: [notify]}
+- {has: what gpus place, means: [status]}
+- {has: what|show|question gpus !place, means: [free]}
+- {has: gpus gpu !place !show, means: [free]}
+- {has: show|job|memory gpus|gpu|what, means: [status]}
+- {has: "show|who !chatter", means: [status]}
+- {has: "gpu question|what|polite !gpus !chatter", means: [free]}
+- {has: "tell !chatter !what !it !ping", means: [notify]}
+- {has: "why !chatter", means: [mine]}
+- {has: "pid|job !chatter !yes !no", means: [mine]}
+
+# Short answers, and manners
+- {has: "no !yes !question", means: ["no"]}
+- {has: "pass !question", means: ["no"]}
+- {has: "yes !no !not !but !doubt !question", means: ["yes"]}
+- {has: "@talking thanks|hello|need|done|not", means: [reply]}
+- {has: "thanks !gpus !@offer !@asked", means: [thanks]}
+- {has: "okay !gpus !chatter !not !but !question", means: [okay]}
+- {has: "thanks !gpus", means: [thanks]}
+- {has: "hello|ping !gpus", means: [hello]}
+- {has: "@asked ends|stop|kill|cancel it !question", means: [done], unsure: true}
+- {has: "sorry|done|okay !gpus !chatter !@talking", means: [thanks]}
+- {has: "noneed|cancel|stop !chatter", means: [cancel], unsure: true}
+- {has: "done|noneed gpus !question", means: [release], unsure: true}
+- {has: "i !chatter !gpus !gpu !need !it", means: [mine]}
+
+# The likeliest readings of what is left
+- {has: "@talking !gpus", means: [reply]}
+- {has: gpus !place !chatter, means: [free]}
+- {has: place polite|ping|gpu !chatter, means: [status]}
+- {has: gpus question, means: [status]}
+- {has: gpus, means: [free, status]}
+- {has: gpu|need, means: [free, status, notify]}

@@ -1,0 +1,77 @@
+package intent
+
+import (
+	"slices"
+	"strings"
+)
+
+// judge decides whether the sentence is clear enough for its command to change anything.
+func (r *Reading) judge(s *sentence, p *pattern, used []mark) {
+	cmd := r.Commands[0]
+	onlyShows := (cmd.Verb == Quiet && cmd.Hours == nil) || (cmd.Verb == Iam && cmd.Name == "")
+	if cmd.Verb.Effect() == Reads || cmd.Verb == Reply || onlyShows {
+		return
+	}
+	// spare reports whether the sentence has a concept that its pattern didn't ask for.
+	spare := func(concept string) bool {
+		return s.has[concept] && !slices.ContainsFunc(used, func(m mark) bool { return m.concept == concept })
+	}
+	// "I can't free it until five" negates the freeing, not the keep.
+	refusesToFree := cmd.Verb == Keep && slices.ContainsFunc(strings.Fields("done ends release kill stop theirs free notyet"), func(c string) bool { return s.has[c] })
+	r.Negated = spare("not") && s.negates("not", used) && !refusesToFree
+	// Neither "I no longer want to wait" nor "stop telling me" starts anything.
+	for _, concept := range []string{"noneed", "stop", "cancel"} {
+		r.Negated = r.Negated || (cmd.Verb.Effect() == Joins && spare(concept) && s.negates(concept, used))
+	}
+	r.Unsure = p.Unsure || r.inDoubt(s, p, used, spare)
+}
+
+// inDoubt reports whether a sentence holds anything that would make a careful colleague check first.
+func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(string) bool) bool {
+	verb := r.Commands[0].Verb
+	// "Maybe two more hours" and "ask whether" are no doubts about the command.
+	if s.has["doubt"] && verb != Keep && (verb != Ask || s.comesBefore("doubt", used)) {
+		return true
+	}
+	switch verb {
+	case Notify, Watch:
+		// A wait is often asked for after a question: "anything free? If not, ping me".
+		return s.has["question"] && !s.has["tell"] && !s.has["watch"] && len(used) > 0 && used[0].clause == 0
+	case Keep, Service, Quiet, Iam:
+		return s.has["question"]
+	case Ask:
+		later := (s.has["time"] || s.has["soon"]) && r.Commands[0].Note == "" && !s.has["when"]
+		return s.has["question"] || s.corrected || later || s.comesBefore("when", used)
+	}
+	if slices.ContainsFunc(strings.Split(vocab().rivals[verb], ", "), spare) {
+		return true
+	}
+	asksLeave := s.has["mayi"] && verb != Claim && verb != Token
+	if s.has["question"] || asksLeave || spare("when") || (spare("not") && verb != Pass) {
+		return true
+	}
+	// An answer to the bot's own question may come with chatter.
+	if first := OpenKind(p.needs[0][0]); first == Asked || first == Offered {
+		return false
+	}
+	if verb == Claim {
+		return len(r.LeftOut) > 1 || s.has["person"]
+	}
+	aboutSomethingElse := slices.ContainsFunc(s.marks, func(m mark) bool { return m.concept == "purpose" && len(used) > 0 && m.clause == used[0].clause })
+	qualified := aboutSomethingElse || spare("but") || s.has["time"] || s.has["soon"] || s.has["person"]
+	return qualified || s.corrected || len(r.LeftOut) > 0
+}
+
+// comesBefore reports whether a concept stands ahead of all of some marks.
+func (s *sentence) comesBefore(concept string, marks []mark) bool {
+	return len(marks) > 0 && slices.ContainsFunc(s.marks, func(m mark) bool { return m.concept == concept && m.index < marks[0].index })
+}
+
+// negates reports whether a concept such as "not" comes shortly before one of some marks, in its clause.
+func (s *sentence) negates(concept string, marks []mark) bool {
+	const reach = 6
+	return len(marks) > 0 && slices.ContainsFunc(s.marks, func(not mark) bool {
+		first := marks[0]
+		return not.concept == concept && not.clause == first.clause && not.index < first.index && first.index-not.index <= reach
+	})
+}

@@ -1,0 +1,296 @@
+package intent
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// sentence is what someone wrote, sorted into concepts, slots and words that aren't known.
+type sentence struct {
+	// typed is the text as it was written, and words are its plain, spelt-out words.
+	typed string
+	words []string
+	// has holds the concepts and the other terms that patterns ask for.
+	has map[string]bool
+	// marks are the concepts and the unknown words, in order.
+	marks []mark
+	// gpus are the selector's words.
+	gpus []mark
+	pid  int64
+	when timing
+	// corrected is set once a word has been taken for a typo.
+	corrected bool
+}
+
+// mark is a concept, or with none an unknown word, at its place in a sentence.
+type mark struct {
+	concept, word string
+	index, clause int
+}
+
+// These bound the work that a long text of strange words can cause. Past them, such a word is just unknown.
+const (
+	maxCorrections = 20
+	maxLookUps     = 250
+)
+
+// pause stands among a sentence's words for the punctuation that ends a clause.
+const pause = "-"
+
+var piece = regexp.MustCompile(`:[\w+-]+:|[+-]1\b|[@#]?[\pL\pN](?:[\pL\pN'_:@.+/*-]*[\pL\pN*+])?|[,;.!?()-]|\pS`)
+
+// reader makes a sentence out of text.
+type reader struct {
+	sentence
+	*vocabulary
+	Lab
+	// terse is set for a text of a few words, where an unknown one is likelier to be a typo.
+	terse bool
+	// selectorWords remembers what selects has found.
+	selectorWords map[string]bool
+	corrections   int
+	clause        int
+}
+
+func read(typed string, typedWords words, lab Lab) *sentence {
+	r := &reader{sentence: sentence{typed: typed, has: map[string]bool{}}, vocabulary: vocab(), Lab: lab, selectorWords: map[string]bool{}}
+	var plain []string
+	r.terse = len(typedWords) <= 3
+	for _, w := range typedWords {
+		plain = r.appendPieces(plain, w)
+	}
+	for len(plain) > 0 {
+		written, n := r.spellings.match(plain)
+		if n == 0 {
+			written, n = plain[:1], 1
+		}
+		r.words, plain = append(r.words, written...), plain[n:]
+	}
+	for i := 0; i < len(r.words); {
+		i += r.sort(i)
+	}
+	r.has["asks"] = strings.Contains(typed, "?")
+	r.has["question"] = (r.has["asks"] || r.opensAQuestion()) && !r.has["polite"]
+	r.has["span"] = daySpan.MatchString(strings.Join(r.words[:min(len(r.words), 50)], " "))
+	return &r.sentence
+}
+
+// selects reports whether a word says something about which GPUs are meant.
+func (r *reader) selects(word string) bool {
+	known, asked := r.selectorWords[word]
+	if !asked && len(r.selectorWords) < maxLookUps {
+		known = r.names.Knows(word)
+		r.selectorWords[word] = known
+	}
+	return known
+}
+
+// appendPieces adds a word without its punctuation, and with any typo corrected.
+func (r *reader) appendPieces(plain []string, w word) []string {
+	if isLetters(w.typed) {
+		return append(plain, r.normal(w.plain))
+	}
+	if bare := strings.TrimRight(w.plain, "?!.,"); r.known[bare] || r.selects(bare) {
+		plain = append(plain, bare)
+		if strings.ContainsAny(w.typed[len(w.typed)-1:], "?!.,;") {
+			plain = append(plain, pause)
+		}
+		return plain
+	}
+	text := cmp.Or(w.plain, w.typed)
+	if strings.ContainsAny(w.typed[len(w.typed)-1:], "!.,;") {
+		text += ","
+	}
+	for _, p := range piece.FindAllString(text, -1) {
+		switch {
+		case len(p) == 1 && strings.Contains(",;.!?()-", p):
+			plain = append(plain, pause)
+		case unicode.IsSymbol([]rune(p)[0]) && !r.known[p]: // an emoji that means nothing here, or a skin tone
+		case strings.HasPrefix(p, ":") && !r.known[p]:
+		default:
+			plain = append(plain, r.normal(p))
+		}
+	}
+	return plain
+}
+
+func isLetters(word string) bool {
+	return !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// normal returns a word as the vocabulary or the lab knows it, or else as it is.
+func (r *reader) normal(word string) string {
+	if joined := strings.ReplaceAll(word, "'", ""); r.known[joined] {
+		return joined
+	}
+	word = strings.TrimSuffix(word, "'s")
+	// Past the limit the text is mostly noise, and isn't worth the search.
+	if r.known[word] || r.corrections >= maxCorrections {
+		return word
+	}
+	for _, name := range []string{word, strings.TrimSuffix(word, "s")} {
+		if r.selects(name) || r.People[name] != nil {
+			return name
+		}
+	}
+	if _, isDay := readDay(word, r.Now); isDay || strings.ContainsAny(word[:1], "0123456789@#") || isTimeUnit(word) {
+		return word
+	}
+	if r.stem(word) != "" {
+		return word
+	}
+	r.corrections++
+	// A host is likelier to be meant than a word of the same distance.
+	if name, ok := r.names.Correct(word); ok {
+		r.corrected = true
+		return strings.ToLower(name)
+	}
+	if known, ok := r.correct(word, r.terse); ok {
+		r.corrected = r.corrected || len(r.meanings.values[known]) > 0 || r.meanings.begins[known]
+		return known
+	}
+	return word
+}
+
+// sort files the phrase, time, name or unknown word at an index, and returns how many words it has.
+func (r *reader) sort(i int) int {
+	word := r.words[i]
+	concepts, n := r.meanings.match(r.words[i:])
+	if stem := r.stem(word); n == 0 && stem != "" && r.People[word] == nil && !r.selects(word) {
+		concepts, n = r.meanings.values[stem], 1
+	}
+	if n < 2 {
+		if n := r.readTime(i); n > 0 {
+			return n
+		}
+	}
+	// A tag or a partition may be an ordinary word. After "on", it is the place.
+	namesPlace := n == 1 && i > 0 && r.words[i-1] == "on" && word != "gpu" && r.selects(word)
+	switch digits := strings.TrimPrefix(word, "#"); {
+	case n > 0 && !namesPlace:
+		r.note(concepts, i, n)
+		return n
+	case isNumber(digits):
+		number, _ := strconv.ParseFloat(digits, 64)
+		r.number(i, number)
+	case r.People[word] != nil:
+		for _, login := range r.People[word] {
+			r.addGPUWord("@" + login)
+		}
+	case r.selects(word):
+		r.addGPUWord(word)
+	default:
+		r.marks = append(r.marks, mark{word: word, index: i, clause: r.clause})
+	}
+	return 1
+}
+
+func (r *reader) addGPUWord(word string) { r.gpus = append(r.gpus, mark{word: word, clause: r.clause}) }
+
+var severalHosts = regexp.MustCompile(`^[2-9] (node|host|machine|server|boxe)s$`)
+
+// note files the concepts of a phrase of n words. Some are the selector's business instead.
+func (r *reader) note(concepts []string, i, n int) {
+	for _, concept := range concepts {
+		excludes := concept == "except" || concept == "not" || concept == "no" || concept == "but"
+		switch {
+		case concept == clauseBreak:
+			r.clause++
+			continue
+		case concept == glue:
+			r.addGPUWord(r.words[i])
+			continue
+		case excludes && r.nameFollows(i+n):
+			r.addGPUWord("not")
+			continue
+		case r.words[i] == "cuda" && (isNumber(r.at(i+1)) || !r.has["what"]):
+			r.addGPUWord("cuda")
+			continue
+		case concept == "no" && r.at(i+n) != "" && !r.known[r.at(i+n)]:
+			concept = "not" // "no rush" is no answer
+		case concept == "gpu" && isNumber(r.at(i-1)) && severalHosts.MatchString(r.at(i-1)+" "+r.words[i]):
+			r.addGPUWord(r.words[i]) // the selector explains that it looks on one host
+		case concept == "gpu" && isNumber(r.at(i+n)) && !r.isSize(i+n) && !r.selects(r.at(i+n+1)):
+			r.addGPUWord("gpu") // "gpu 2 on thunderlane"
+		}
+		r.has[concept] = true
+		r.marks = append(r.marks, mark{concept: concept, word: r.words[i], index: i, clause: r.clause})
+	}
+}
+
+// number files a count, an index, a size or a version with the selector, and anything larger as a PID.
+func (r *reader) number(i int, value float64) {
+	const largestCount = 64
+	if value > largestCount && !r.isSize(i) && !r.selects(r.words[i]) {
+		r.pid, r.has["pid"] = int64(value), true
+		return
+	}
+	// "wildfire 6" is a GPU, but "wildfire 6 gpus" and "wildfire 6 a100" are counts.
+	gpu := r.at(i-1) + ":" + strings.TrimPrefix(r.words[i], "#")
+	counts := r.selects(r.at(i+1)) || r.isGPUNoun(r.at(i+1))
+	if last := len(r.gpus) - 1; !counts && last >= 0 && r.gpus[last].word == r.at(i-1) && r.selects(gpu) {
+		r.gpus[last].word = gpu
+		return
+	}
+	r.addGPUWord(r.words[i])
+}
+
+// at returns the word at an index, or "" if there is none.
+func (s *sentence) at(i int) string {
+	if i < 0 || i >= len(s.words) {
+		return ""
+	}
+	return s.words[i]
+}
+
+var sizeUnit = regexp.MustCompile(`^(g|gb|gib|gigs?|mb|mib)\+?$`)
+
+func (r *reader) isSize(i int) bool { return sizeUnit.MatchString(r.at(i + 1)) }
+
+// nameFollows reports whether a place or a model stands at an index, but for small words.
+func (r *reader) nameFollows(i int) bool {
+	for slices.Contains([]string{"on", "the", "a", "an", "for"}, r.at(i)) {
+		i++
+	}
+	return !r.known[r.at(i)] && r.People[r.at(i)] == nil && r.selects(r.at(i))
+}
+
+var (
+	openers = strings.Fields("is are were does did has who whose what which where why how any anyone anything")
+	// verbOpeners begin a question only before "I": "should finish soon" is none.
+	verbOpeners = strings.Fields("am was should do will have")
+)
+
+// opensAQuestion reports whether some clause is a question by its first word, since many leave the mark out.
+func (r *reader) opensAQuestion() bool {
+	opening := true
+	for i, word := range r.words {
+		concepts, next := r.meanings.values[word], r.at(i+1)
+		if word == pause || (opening && (slices.Contains(concepts, "hello") || slices.Contains(concepts, "okay"))) {
+			opening = true
+			continue
+		}
+		asks := slices.Contains(openers, word) || (slices.Contains(verbOpeners, word) && (next == "i" || next == "we"))
+		if opening && asks && next != "not" && next != "to" {
+			return true
+		}
+		opening = false
+	}
+	return false
+}
+
+// unknown lists the words that aren't known, in the clauses that pass a test.
+func (s *sentence) unknown(inClause func(int) bool) (words []string) {
+	for _, m := range s.marks {
+		if m.concept == "" && inClause(m.clause) {
+			words = append(words, m.word)
+		}
+	}
+	return words
+}
+
+func anyClause(int) bool { return true }

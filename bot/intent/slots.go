@@ -1,0 +1,167 @@
+package intent
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gpubot/internal/people"
+	"gpubot/internal/selector"
+)
+
+// takesSelector reports whether a sentence's selector words matter to the verb.
+func (v Verb) takesSelector() bool {
+	return slices.Contains([]Verb{Free, Status, Notify, Cancel, Claim, Pass, Release, Ask, Watch, Kill}, v)
+}
+
+// add adds a verb's command to the reading, with its slots filled from the sentence.
+func (r *Reading) add(s *sentence, verb Verb, gpus selector.Selector) {
+	cmd := Command{Verb: verb, Text: s.typed}
+	r.guessedHour = s.when.guessed
+	if s.when.length > maxUntil && verb == Notify {
+		r.Err = tooFar(s.when.words)
+	}
+	if verb.takesSelector() {
+		cmd.Selector = gpus
+	}
+	switch verb {
+	case Free, Status:
+		if s.has["person"] {
+			cmd.Selector.Count = 0 // "is danny using all six?"
+		}
+		// "today" is now, and a length is how long they would use it.
+		r.Ahead = s.has["time"] && !s.when.lasts && !strings.HasSuffix(s.when.words, "today")
+		r.Ahead = r.Ahead || s.has["eta"] && s.has["free"]
+	case Notify:
+		r.addNotify(s, cmd)
+		return
+	case Claim:
+		r.fillClaim(s, &cmd)
+	case Cancel, Release:
+		cmd.All = !s.has["gpus"] && slices.ContainsFunc(s.words, func(w string) bool { return w == "all" || w == "everything" || w == "both" })
+	case Done, Keep, Service:
+		r.fillAnswer(s, &cmd, gpus)
+	case Ask:
+		cmd.Note, r.LeftOut = s.afterRequest(), nil
+	case Kill:
+		cmd.Number = s.pid
+	case Watch:
+		if s.has["pid"] && !s.has[string(Running)] {
+			cmd.Name = strconv.FormatInt(s.pid, 10)
+		}
+	case Usage:
+		cmd.Name = strings.NewReplacer("past ", "", "annual", "year").Replace(period.FindString(strings.ToLower(s.typed)))
+	case Quiet:
+		cmd.Hours, r.Err = s.quietHours()
+		if cmd.Hours == nil && (s.has["off"] || s.has["stop"] || s.has["cancel"]) {
+			cmd.Hours = &people.Hours{}
+		}
+	case Iam:
+		cmd.Name, r.LeftOut = s.login(), nil
+	case Help:
+		cmd.Name = string(s.topic())
+	case Reply:
+		cmd.Note = s.typed
+	}
+	if !verb.takesSelector() && verb != Usage {
+		r.LeftOut = nil // they are chatter, or are passed on
+	}
+	r.Commands = append(r.Commands, cmd)
+}
+
+// addNotify offers two readings of a time that could be a start, since a place in line can only have an end.
+func (r *Reading) addNotify(s *sentence, cmd Command) {
+	endsToday := strings.HasSuffix(s.when.words, "today") || strings.HasSuffix(s.when.words, "tonight")
+	switch {
+	case !s.has["time"]:
+	case s.when.ends || endsToday || strings.Contains(s.when.words, "next"):
+		cmd.Length = s.when.length
+	case s.when.lasts:
+		r.LeftOut = append(r.LeftOut, s.when.words)
+	default:
+		r.Commands, r.Ahead = append(r.Commands, cmd), true
+		cmd.Length = s.when.length
+	}
+	r.Commands = append(r.Commands, cmd)
+}
+
+func (r *Reading) fillClaim(s *sentence, cmd *Command) {
+	// "In ten minutes" or "give me ten minutes" says when they will start on an offer.
+	startsSoon := s.has[string(Offered)] && s.when.length < time.Hour && !strings.HasPrefix(s.when.words, "for")
+	switch {
+	case s.has["span"] && s.has["time"]:
+		cmd.Verb, r.Ahead = Free, true
+	case !s.has["time"] || startsSoon:
+	case s.when.ends || s.when.lasts || s.has["extend"]:
+		cmd.Length = s.when.length
+	case !s.has[string(Offered)]:
+		cmd.Verb, r.Ahead = Free, true
+	}
+}
+
+// soon is how long a keep is for someone who says that they are nearly done.
+const soon = time.Hour
+
+func (r *Reading) fillAnswer(s *sentence, cmd *Command, gpus selector.Selector) {
+	cmd.Number = s.pid
+	if len(gpus.Places) > 0 {
+		cmd.Selector.Places = gpus.Places[:1]
+	}
+	if cmd.Verb == Keep {
+		cmd.Length = s.when.length
+		if !s.has["time"] && s.has["soon"] {
+			cmd.Length = soon
+		}
+	}
+	// Whatever else they said is for the asker.
+	if s.has["chatter"] || s.has["service"] || (cmd.Verb == Keep && (s.has["when"] || s.has["soon"])) {
+		cmd.Note = split(s.typed).note()
+	}
+}
+
+var clauseEnd = regexp.MustCompile(`(?i)[,;:.!?] | - | because `)
+
+// afterRequest is what follows the clause that asks for a GPU. That clause is for the bot, and the rest for the owner.
+func (s *sentence) afterRequest() string {
+	clauses := clauseEnd.Split(s.typed, -1)
+	ask := slices.IndexFunc(s.marks, func(m mark) bool { return m.concept == "ask" })
+	for i, clause := range clauses {
+		if ask >= 0 && split(clause).index(s.marks[ask].word) >= 0 {
+			return split(strings.Join(clauses[i+1:], ", ")).note()
+		}
+	}
+	return ""
+}
+
+// login returns the last word of the sentence that is no ordinary one, as it was typed.
+func (s *sentence) login() string {
+	for _, w := range slices.Backward(split(s.typed)) {
+		bare := strings.ReplaceAll(strings.TrimRight(w.plain, "?"), "'", "")
+		if !vocab().known[bare] && vocab().stem(bare) == "" {
+			return w.name()
+		}
+	}
+	return ""
+}
+
+// topic is the command that a request for help is about, or "".
+func (s *sentence) topic() Verb {
+	for _, word := range s.words {
+		if isVerb(word) && !slices.Contains([]Verb{Help, Free, Queue, Done, Mine}, Verb(word)) {
+			return Verb(word)
+		}
+	}
+	rest := *s
+	rest.has = maps.Clone(s.has)
+	for _, term := range []string{"help", "howto", "question", "what", "exact", "i", "it", "chatter", string(Talking)} {
+		delete(rest.has, term)
+	}
+	rest.has["show"] = s.has["show"] && s.has["howto"] // "a list of commands" isn't about status
+	if _, verbs := rest.pattern(); len(verbs) > 0 && isVerb(string(verbs[0])) && verbs[0] != Help {
+		return verbs[0]
+	}
+	return ""
+}

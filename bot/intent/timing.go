@@ -1,0 +1,181 @@
+package intent
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gpubot/internal/config"
+	"gpubot/internal/people"
+)
+
+// timing is a time or a length that a sentence gives.
+type timing struct {
+	// length runs from now, and words are how it was said.
+	length time.Duration
+	words  string
+	// ends is set for "until 5pm", lasts for "for 2 hours", and neither for a bare
+	// "tomorrow" or "in an hour", which may be when something starts.
+	ends, lasts bool
+	// guessed is set if it didn't say whether it meant morning or afternoon.
+	guessed bool
+}
+
+var (
+	timeUnits = strings.Fields("h hr hrs hour hours m min mins minute minutes d day days week weeks am pm a.m p.m oclock o'clock ago")
+	dayParts  = strings.Fields("am pm a.m p.m noon midnight morning afternoon evening night")
+	bareHour  = regexp.MustCompile(`^([1-9]|1[0-2])([:.]\d\d)?$`)
+
+	endingLeads = strings.Fields("until by before within")
+	leads       = append(strings.Fields("for in at after from around on"), endingLeads...)
+	hedges      = strings.Fields("the next this about around like roughly maybe probably least at just only another approx")
+)
+
+func isTimeUnit(word string) bool { return slices.Contains(timeUnits, word) }
+
+func isTimeOfDay(word string) bool {
+	return slices.Contains(dayParts, word) || (startsWithDigit(word) && clockTime.MatchString(word))
+}
+
+// readTime reads a time or a length that starts at an index, with the word that
+// leads it in. It returns how many words that took; 0 if there is none.
+func (r *reader) readTime(start int) int {
+	i, lead := start, ""
+	if slices.Contains(leads, r.words[i]) {
+		lead = r.words[i]
+		for i++; slices.Contains(hedges, r.at(i)) && r.lengthAt(i).n == 0; {
+			i++
+		}
+	}
+	found := r.lengthAt(i)
+	found.lasts = lead == "" || lead == "for"
+	if found.n == 0 {
+		found = r.timeAt(i, lead)
+	}
+	if found.n == 0 {
+		return 0
+	}
+	end := i + found.n
+	if r.at(end) == "ago" {
+		return end + 1 - start
+	}
+	found.words = strings.Join(r.words[start:end], " ")
+	// "For the afternoon" says when something ends, too.
+	found.ends = slices.Contains(endingLeads, lead) || (lead == "for" && !found.lasts && r.at(i) != "tomorrow" && r.has["claim"])
+	r.has["length"] = r.has["length"] || found.lasts || lead != ""
+	// Of two times, the one that says when something ends matters more.
+	if !r.has["time"] || found.ends {
+		r.when, r.has["time"] = found.timing, true
+	}
+	return end - start
+}
+
+// timeWords is a timing, and the number of words that gave it.
+type timeWords struct {
+	timing
+	n int
+}
+
+// lengthAt reads "2 more hours", "an hour" or "90m".
+func (r *reader) lengthAt(i int) (found timeWords) {
+	first := r.at(i)
+	if !isNumber(first) && !isLengthWord(first) && !slices.Contains([]string{"a", "an", "another", "one"}, first) {
+		return found
+	}
+	// Only numbers and units may follow, so that "2 h100" isn't two hours.
+	var w words
+	for _, x := range r.words[i:min(i+5, len(r.words))] {
+		fits := len(w) == 0 || x == "more" || x == "extra" || isNumber(x) || isTimeUnit(x)
+		if !fits || r.selects(x) {
+			break
+		}
+		if x == "extra" {
+			x = "more"
+		}
+		w = append(w, word{plain: x})
+	}
+	if len(w) > 1 || isLengthWord(first) {
+		found.length, found.n = w.length()
+	}
+	return found
+}
+
+// isLengthWord reports whether one word, such as "90m" or "1h30m", starts with a number and ends with a unit.
+func isLengthWord(word string) bool {
+	return startsWithDigit(word) && isTimeUnit(word[strings.LastIndexAny(word, "0123456789")+1:])
+}
+
+// timeAt reads "5pm", "friday" or "tomorrow at 9". A bare hour needs a day or a lead such as "by".
+func (r *reader) timeAt(start int, lead string) (found timeWords) {
+	var day words
+	var clock string
+	i := start
+	for ; i < len(r.words) && i < start+5; i++ {
+		x := r.words[i]
+		if _, isDay := readDay(x, r.Now); isDay && day == nil {
+			day = words{{plain: x}}
+		} else if isTimeOfDay(x) && (clock == "" || isTimeUnit(x)) {
+			clock += strings.ReplaceAll(x, ".m", "m")
+		} else if joins := i > start && (x == "at" || x == "oclock" || x == "on"); !joins {
+			break
+		}
+	}
+	if i == start {
+		return found
+	}
+	if isNumber(clock) && !strings.Contains(clock, ".") {
+		after := r.at(i)
+		counts := r.selects(after) || r.isGPUNoun(after) || after == "of"
+		if counts || (day == nil && slices.Contains([]string{"", "for", "on", "in"}, lead)) {
+			return found
+		}
+	} else if day == nil && lead == "" && (clock == "morning" || clock == "night" || isNumber(clock)) {
+		return found // a greeting, or a version
+	}
+	found.guessed = bareHour.MatchString(clock)
+	if clock != "" {
+		day = append(day, word{plain: r.plainClock(clock, day != nil)})
+	}
+	at, err := until(day, r.Now)
+	if len(day) == 0 || err != nil {
+		return timeWords{}
+	}
+	found.length, found.n = at.Sub(r.Now), i-start
+	return found
+}
+
+// plainClock writes a time of day as `until` reads it. An hour with no am or pm is taken to be in waking hours.
+func (r *reader) plainClock(clock string, dayGiven bool) string {
+	if named, ok := map[string]string{"afternoon": "evening", "night": "midnight"}[clock]; ok {
+		return named
+	}
+	m := bareHour.FindStringSubmatch(clock)
+	if m == nil {
+		return clock
+	}
+	hour, _ := strconv.Atoi(m[1])
+	stillMorning := dayGiven || hour > r.Now.Hour()
+	if hour >= 8 && hour < 12 && stillMorning {
+		return clock + "am"
+	}
+	return clock + "pm"
+}
+
+const clockWords = `(\d{1,2}(?:[:.]\d\d)?(?: ?[ap]m)?|noon|midnight)`
+
+var (
+	daySpan = regexp.MustCompile(`\b` + clockWords + ` ?(?:-|to|until|and) ?` + clockWords + `\b`)
+	period  = regexp.MustCompile(`\b(?:(?:last|past) )?\d+ ?(?:h|hours?|d|days?|weeks?)\b|\b(?:last )?(?:week|month|year|annual)|\btoday|\byesterday`)
+)
+
+// quietHours reads the span of the day in a sentence. It is nil if there is none.
+func (s *sentence) quietHours() (*people.Hours, error) {
+	m := daySpan.FindStringSubmatch(strings.Join(s.words, " "))
+	if m == nil {
+		return nil, nil
+	}
+	hours, err := config.ParseQuietHours(m[1] + "-" + m[2])
+	return &people.Hours{From: hours.From, To: hours.To}, err
+}

@@ -1,0 +1,122 @@
+package intent
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Whatever is typed, the matcher answers, and a command that it offers means the same when its button is pressed.
+func FuzzUnderstand(f *testing.F) {
+	examples(f, "testdata/sentences.tsv", func(_ situation, _, typed string, _ []string) { f.Add(typed, uint8(len(typed))) })
+	names := slices.Sorted(maps.Keys(situations))
+	f.Fuzz(func(t *testing.T, typed string, which uint8) {
+		lab := situations[names[int(which)%len(names)]].lab()
+		r := Understand(typed, lab.Context, func() Lab { return lab })
+		if r.Exact || r.Err != nil {
+			return
+		}
+		for _, cmd := range r.Commands {
+			if cmd.Verb.ForAdmins() || cmd.Verb == Deallocate {
+				t.Fatalf("%q became %q, which must be typed exactly", typed, cmd.Words())
+			}
+			if cmd.Verb.Effect() == Reads || (!r.Unsure && len(r.Commands) == 1) {
+				continue
+			}
+			if again, _ := Parse(cmd.Words(), lab.Context); again.Verb != cmd.Verb {
+				t.Errorf("%q became %q, which reads as %q", typed, cmd.Words(), again.Verb)
+			}
+		}
+	})
+}
+
+// Each way to do something is crossed with each way to refuse it or to ask about it.
+func TestANegationOrAQuestionNeverActs(t *testing.T) {
+	frames := []string{
+		"don't %s", "do not %s", "please don't %s", "never %s", "I don't want to %s", "no need to %s", "I didn't say %s", "I won't %s",
+		"should I %s", "should i %s?", "did you %s", "did I %s?", "how do I %s", "what happens if I %s", "why did you %s?", "what if I %s",
+	}
+	for situation, deeds := range map[string][]string{
+		"none":  {"claim snips", "take snips", "reserve a t4", "join the queue", "wait for rarity", "ask alice", "ask for rarity", "watch my job"},
+		"line":  {"cancel", "cancel my request", "leave the queue", "unsubscribe"},
+		"claim": {"release snips", "release it", "give snips back", "unclaim snips", "extend it"},
+		"offer": {"claim it", "pass", "pass it on"},
+	} {
+		for _, deed := range deeds {
+			for _, frame := range frames {
+				typed := fmt.Sprintf(frame, deed)
+				if g, got := try(t, situations[situation], typed, []string{"nothing"}); g != right {
+					t.Errorf("%s: %q acts: %s", situation, typed, got)
+				}
+			}
+		}
+	}
+}
+
+func TestEveryTermOfAPatternExists(t *testing.T) {
+	terms := strings.Fields("gpus place person count time length pid question asks chatter span @offer @asked @claim @line @watch @running @talking @started")
+	for _, concepts := range vocab().meanings.values {
+		terms = append(terms, concepts...)
+	}
+	for _, p := range vocab().patterns {
+		for _, term := range append(slices.Concat(p.needs...), p.bars...) {
+			if !slices.Contains(terms, term) {
+				t.Errorf("%q asks for %q, which nothing sets", p.Has, term)
+			}
+		}
+	}
+}
+
+// A phrase that a spelling rewrites could never be met.
+func TestNoPhraseIsHiddenByASpelling(t *testing.T) {
+	v := vocab()
+	for phrase := range v.meanings.values {
+		parts := strings.Fields(phrase)
+		for i := range parts {
+			if written, n := v.spellings.match(parts[i:]); n > 0 {
+				t.Errorf("%q is first written out with %q", phrase, written)
+			}
+		}
+	}
+}
+
+// BenchmarkLongSentence reads 4,000 characters against 1,000 hosts of 8 GPUs. The goal is
+// a tenth of the 30 ms that `/gpus free` may take.
+func BenchmarkLongSentence(b *testing.B) {
+	lab := situations["claim"].lab()
+	wildfire := lab.Hosts[3]
+	for i := len(lab.Hosts); i < 1000; i++ {
+		h := *wildfire
+		h.Name = fmt.Sprintf("node%04d", i)
+		lab.Hosts = append(lab.Hosts, &h)
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	for name, next := range map[string]func() string{
+		"prose": func() string {
+			return "could you pls tell me when two a100s free up on wildfre, since my whisper run has crashed again"
+		},
+		"names":   func() string { return "is " + lab.Hosts[random.IntN(1000)].Name + " free or" },
+		"unknown": func() string { return strconv.FormatUint(random.Uint64()>>30, 36) },
+	} {
+		var typed string
+		for len(typed) < 4000 {
+			typed += next() + " "
+		}
+		b.Run(name, func(b *testing.B) {
+			vocab()
+			for b.Loop() {
+				Understand(typed[:4000], lab.Context, func() Lab { return lab })
+			}
+			share := float64(b.Elapsed()) / float64(b.N) / float64(30*time.Millisecond)
+			b.ReportMetric(share, "of-free's-goal")
+			if share >= 0.1 {
+				b.Errorf("it takes %.2f of the goal for `free`, and may take 0.1", share)
+			}
+		})
+	}
+}
