@@ -14,6 +14,7 @@ import (
 type Facts struct {
 	RAMMiB, AvailableMiB fleet.Maybe[int]
 
+	version  string
 	boot     string
 	toolkits []string
 	cpus     fleet.Maybe[int]
@@ -37,6 +38,8 @@ func (f *Facts) read(lines string) {
 		key, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		value, _, _ := strings.Cut(rest, " ")
 		switch key {
+		case "version":
+			f.version = value
 		case "boot":
 			f.boot = text.Line(value, 64)
 		case "load":
@@ -63,7 +66,7 @@ func (f *Facts) read(lines string) {
 
 // machine returns the host, without its cards.
 func (f *Facts) machine() *fleet.Machine {
-	m := &fleet.Machine{Boot: f.boot, Load: f.load, CPUs: f.cpus, FreeRAMMiB: f.AvailableMiB}
+	m := &fleet.Machine{Boot: f.boot, Load: f.load, CPUs: f.cpus, FreeRAMMiB: f.AvailableMiB, ProbeOutdated: f.version != Version}
 	for _, v := range f.toolkits {
 		// Version 12 is only a link to 12.4.
 		if !slices.ContainsFunc(f.toolkits, func(other string) bool { return strings.HasPrefix(other, v+".") }) {

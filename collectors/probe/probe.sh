@@ -1,5 +1,5 @@
-# The probe. script.go sets $marker, $patience (seconds), $trim and $owners (the
-# awk programs) and perhaps $brief before this text, and calls main after it. Comment
+# The probe. script.go sets $marker, $patience (seconds), $version, $trim and $owners
+# (the awk programs) and perhaps $brief before this text, and calls main after it. Comment
 # lines and indentation are removed. docs/probe.md describes the output.
 #
 # Starting programs is most of its cost. So nvidia-smi starts first, and all that
@@ -15,6 +15,7 @@ fact() { read -r line <"$root$2" && printf '%s %s\n' "$1" "$line"; }
 
 facts() {
 	section facts
+	echo "version $version"
 	fact boot /proc/sys/kernel/random/boot_id
 	fact load /proc/loadavg
 	fact cpus /sys/devices/system/cpu/online

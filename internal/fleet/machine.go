@@ -23,6 +23,9 @@ type Machine struct {
 	// Warnings are faults that left the readings usable, as lower-case clauses.
 	Warnings []string `json:"-"`
 	Proofs   []Proof  `json:"-"`
+	// ProbeOutdated is set when the SSH key is locked to another release's probe,
+	// which leaves unknown whatever that one doesn't read.
+	ProbeOutdated bool `json:"-"`
 }
 
 // Proof is a one-time code found in a regular, single-link file that Login owns.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"gpubot/collectors/probe"
 	"gpubot/collectors/remote"
 )
 
@@ -62,6 +63,7 @@ func (h *Host) facts(now time.Time) string {
 		load, usedMiB = load+p.CPU, usedMiB+2048
 		uptime = max(uptime, p.started.Sub(h.booted)) // Uptime doesn't follow a clock backwards.
 	}
+	b.WriteString("version " + probe.Version + "\n")
 	fmt.Fprintf(&b, "boot %s\nload %.2f\ncpus 0-%d\nram %d\navailable %d\nbefore %.2[6]f\nafter %.2[6]f\n",
 		h.uuid("boot", 0), load, h.spec.CPUs-1, h.spec.RAMMiB<<10, max(h.spec.RAMMiB-usedMiB, 0)<<10, uptime.Seconds())
 	for _, toolkit := range h.spec.Toolkits {

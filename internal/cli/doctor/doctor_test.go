@@ -332,3 +332,14 @@ func TestASlackAppFromTheFirstManifestGetsOnlyANote(t *testing.T) {
 	c.Set(chat.FirstManifest)
 	examine(t, b, 0).finds("ok chat slack: the bot can sign in", "ok chat slack: reinstalling the app would let people mention .*reactions:read .*reaction_added")
 }
+
+func TestAKeyLockedToAnEarlierProbePollsAndGetsANote(t *testing.T) {
+	model := simlab.NewLab(time.Now).Add(sim.HostSpec{Name: "rarity", Cards: []sim.CardSpec{gpuhost.T4}})
+	host := sshd.Start(t, sshd.Options{
+		KeyOptions: sshd.ReleasedKeyOptions(), Env: []string{"TMPDIR=" + sshd.Dir(t)},
+		Programs: map[string]string{"nvidia-smi": "#!/bin/sh\ncat <<'END'\n" + model.XML() + "\nEND\n"},
+	})
+	b := binary.NewBot(t)
+	b.Configure("hosts: [rarity]", sshLine(t, map[string]*sshd.Server{"rarity": host}))
+	examine(t, b, 0).finds("ok hosts rarity: 1 GPU", "warning hosts rarity: .*another release's probe.*gpubot authorized-key")
+}

@@ -17,6 +17,8 @@ import (
 // mostNamed is how many hosts or people are named before the rest are only counted.
 const mostNamed = 20
 
+const outdatedProbe = "the key is locked to another release's probe, so polls work but newer figures, such as a card's memory faults, are unknown"
+
 // source is a config cut down to one source. The SSH hosts are one, with no name.
 type source struct {
 	name string
@@ -124,6 +126,9 @@ func hostWarnings(hosts []*fleet.Host) (findings []Finding) {
 		if h.Machine != nil {
 			for _, warning := range h.Machine.Warnings {
 				note(h.Name, warning, "Run nvidia-smi there to see more.")
+			}
+			if h.Machine.ProbeOutdated {
+				note(h.Name, outdatedProbe, "Run `gpubot authorized-key`, and replace the key's line in ~/.ssh/authorized_keys on the host.")
 			}
 		}
 		for _, g := range h.GPUs {

@@ -44,7 +44,7 @@ var (
 	asTrimmed = strings.NewReplacer(withoutGroups(constants)...)
 
 	// groupTag matches the tags that the probe's trimming drops.
-	groupTag = regexp.MustCompile(`</?(mig_mode|driver_model|gpu_reset_status|bar1_memory_usage|utilization)>\n`)
+	groupTag = regexp.MustCompile(`</?(mig_mode|driver_model|bar1_memory_usage|utilization)>\n`)
 	reading  = regexp.MustCompile(`(<fb_memory_usage>\n<total>|</total>\n<used>|_util>)\d+ (?:MiB|%)`)
 	listed   = regexp.MustCompile(`(?s)<process_info>.*</process_info>\n`)
 )
