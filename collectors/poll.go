@@ -29,8 +29,9 @@ var RealClock = Clock{Now: time.Now, Speed: 1}
 
 func (c Clock) real(d time.Duration) time.Duration { return d / time.Duration(c.Speed) }
 
-// restFactor is how much longer than a poll took the host is then left alone,
-// so that a struggling one spends at most a quarter of its time answering.
+// restFactor is how much longer than a poll took the host is then left alone, to spare
+// one that struggles. The rest ends with the poll's Grace at the latest, since the time may
+// have gone on a pause of gpubot's own, and the last answer is ageing meanwhile.
 const restFactor = 3
 
 // Poll asks the target once, and says how long it must then be left alone.
@@ -38,10 +39,11 @@ func (t Target) Poll(ctx context.Context, clock Clock) (poll *fleet.Poll, rest t
 	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
 	defer cancel()
 	speed, began := time.Duration(clock.Speed), time.Now()
-	poll = &fleet.Poll{Source: t.Source, At: clock.Now().Round(0), Timeout: t.Timeout * speed}
+	poll = &fleet.Poll{Source: t.Source, At: clock.Now().Round(0), Every: t.Every, Timeout: t.Timeout * speed}
 	reports, err := t.collect(ctx)
 	poll.Took = time.Since(began)
-	rest = restFactor * poll.Took
+	poll.Ended = poll.At.Add(poll.Took * speed)
+	rest = min(restFactor*poll.Took, clock.real(poll.Grace()))
 	if err != nil {
 		poll.Problem = fleet.ProblemOf(err)
 		var b interface{ Backoff() time.Duration }
@@ -51,7 +53,7 @@ func (t Target) Poll(ctx context.Context, clock Clock) (poll *fleet.Poll, rest t
 	} else {
 		poll.Reports = reports
 	}
-	poll.Every = max(t.Every, (poll.Took+rest)*speed)
+	poll.Delay = max((poll.Took+rest)*speed-t.Every, 0)
 	return poll, rest
 }
 

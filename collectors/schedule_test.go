@@ -81,8 +81,8 @@ func (r *rig) wantGaps(name string, want time.Duration) {
 		r.t.Fatalf("%s was polled %d times", name, len(polls))
 	}
 	for i := 2; i < len(polls); i++ {
-		if gap := polls[i].At.Sub(polls[i-1].At); gap != want || polls[i].Every != want {
-			r.t.Fatalf("%s was polled after %v, and said %v; want %v", name, gap, polls[i].Every, want)
+		if gap := polls[i].At.Sub(polls[i-1].At); gap != want || polls[i].Gap() != want {
+			r.t.Fatalf("%s was polled after %v, and said %v; want %v", name, gap, polls[i].Gap(), want)
 		}
 	}
 }
@@ -91,7 +91,7 @@ type backOff struct{ error }
 
 func (backOff) Backoff() time.Duration { return 5 * time.Minute }
 
-func TestEachSourceKeepsItsOwnPaceAndRestsThreeTimesAsLongAsItTook(t *testing.T) {
+func TestEachSourceKeepsItsOwnPaceAndRestsAfterASlowPoll(t *testing.T) {
 	withSchedule(t, func(t *testing.T, r *rig) {
 		for i := range 50 {
 			r.set(fmt.Sprint("hung", i), taking(time.Hour))
@@ -102,7 +102,7 @@ func TestEachSourceKeepsItsOwnPaceAndRestsThreeTimesAsLongAsItTook(t *testing.T)
 		r.set("buggy", func(context.Context) ([]fleet.Report, error) { panic("oops") })
 		time.Sleep(20 * time.Minute)
 		for name, gap := range map[string]time.Duration{
-			"good": every, "slow": 40 * time.Second, "hung0": 4 * timeout, "refusing": 5 * time.Minute, "buggy": every,
+			"good": every, "slow": 10*time.Second + every, "hung0": timeout + every, "refusing": 5 * time.Minute, "buggy": every,
 		} {
 			r.wantGaps(name, gap)
 		}

@@ -32,7 +32,9 @@ type Host struct {
 
 	Source   fleet.Source `json:"source"`
 	PolledAt *time.Time   `json:"polled_at"`
-	Warnings []string     `json:"warnings"`
+	// Overdue is set while the next answer is late, and the last is not yet too old to show.
+	Overdue  bool     `json:"overdue"`
+	Warnings []string `json:"warnings"`
 
 	Alias    *string   `json:"alias"`
 	Login    *string   `json:"login"`

@@ -24,7 +24,7 @@ func (h *Host) snapshot(clusters map[fleet.Source]*fleet.Cluster) *fleet.Host {
 	gpu := func(g *GPU) fleet.GPU { return g.gpu(h.Name) }
 	out := &fleet.Host{
 		Info:   fleet.Info{Name: h.Name, Alias: value(h.Alias), Login: value(h.Login), Tags: h.Tags, Notes: value(h.Notes), Speed: value(h.Speed)},
-		Source: h.Source, At: value(h.PolledAt), Pending: h.Pending, GPUs: each(h.GPUs, gpu), Cards: each(h.Cards, gpu),
+		Source: h.Source, At: value(h.PolledAt), Pending: h.Pending, Overdue: h.Overdue, GPUs: each(h.GPUs, gpu), Cards: each(h.Cards, gpu),
 	}
 	if h.Error != nil {
 		out.Problem = &fleet.Problem{Cause: *h.Error, Fix: value(h.Fix)}

@@ -37,7 +37,7 @@ func StatusOf(matches []selector.Match) Status {
 func hostOf(m selector.Match) Host {
 	h := m.Host
 	out := Host{
-		Name: h.Name, Pending: h.Pending, Source: h.Source, PolledAt: instant(h.At),
+		Name: h.Name, Pending: h.Pending, Source: h.Source, PolledAt: instant(h.At), Overdue: h.Overdue,
 		Alias: known(h.Alias), Login: known(h.Login), Tags: list(h.Tags), Notes: known(h.Notes), Speed: known(h.Speed),
 		GPUs: each(m.GPUs, func(g **fleet.GPU) GPU { return gpuOf(*g) }), Cards: each(h.Cards, gpuOf),
 		Warnings: []string{}, Toolkits: []Toolkit{},

@@ -164,6 +164,9 @@ func troubles(q view.Query, s terminal.Style) string {
 			fmt.Fprintf(&b, "  %s\n", message.Clean(t.Fix))
 		}
 	}
+	if overdue := q.Overdue(); overdue != "" {
+		fmt.Fprintln(&b, message.Clean(overdue))
+	}
 	return b.String()
 }
 

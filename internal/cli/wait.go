@@ -122,7 +122,7 @@ func (w *waiter) consider(hosts []*fleet.Host, early bool) (done bool, err error
 	if s != nil {
 		w.news.Say("waiting", fmt.Sprintf("Waiting for %s.\n", s))
 	}
-	q.Hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *fleet.Host) bool { return h.Pending })
+	q.Hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *fleet.Host) bool { return h.Pending || h.Overdue })
 	w.news.Say("troubles", troubles(q, style(w.errOut)))
 	return false, nil
 }

@@ -77,10 +77,14 @@ func (e *Engine) route(poll *fleet.Poll) []step {
 			h.judged, changed = nil, true
 		}
 	}
-	if changed {
+	firstAnswer := poll.Problem == nil && slices.Contains(e.fleet.silent, poll.Source)
+	if firstAnswer {
+		e.fleet.silent = slices.DeleteFunc(e.fleet.silent, func(s fleet.Source) bool { return s == poll.Source })
+	}
+	if changed || firstAnswer {
 		e.updateDeferred(func(tx *rules.Tx) {
 			for _, h := range e.fleet.hosts {
-				if h.judged == nil {
+				if h.judged == nil || firstAnswer {
 					e.judge(h, tx.Now)
 					tx.MarksChanged(h.state.Name)
 				}
@@ -134,7 +138,7 @@ func (e *Engine) observe(h *host, poll *fleet.Poll, report fleet.Report) {
 	if history := e.options.History; history != nil && h.judged.Source == poll.Source && h.judged.Problem == nil {
 		sample := change.Sample
 		if sample.Machine == nil && before.Problem == nil {
-			sample = fleet.Sample{At: poll.At, Span: fleet.Span(poll.At.Sub(before.At), poll.Every)}
+			sample = fleet.Sample{At: poll.At, Span: fleet.Span(poll.At.Sub(before.At), poll.Gap())}
 		}
 		if sample.Span > 0 {
 			history.Observe(h.marked.Load(), sample)
@@ -164,7 +168,7 @@ func (e *Engine) show(h *host) {
 	})
 }
 
-// noticeStale shows the rules each host whose last answer has grown too old.
+// noticeStale shows the rules each host whose poll has become overdue, or whose last answer has grown too old.
 func (e *Engine) noticeStale() {
 	now := e.Now()
 	stale := func(h *host) bool { return e.fleet.hosts[h.state.Name] == h && h.judged.AsOf(now) != h.judged }

@@ -44,6 +44,8 @@ type fleetState struct {
 	// short finds hosts by their name or alias up to the first dot, in lower case.
 	short   map[string][]*host
 	sources map[fleet.Source]bool
+	// silent are the schedulers that have never listed their nodes.
+	silent []fleet.Source
 	// gone are the hosts whose stored states are still to be deleted.
 	gone []string
 }
@@ -92,9 +94,15 @@ func (e *Engine) Configure(s Setup) {
 	for _, h := range f.hosts {
 		e.prune(h)
 	}
+	f.silent = nil
 	for _, source := range s.Sources {
-		if len(e.hostsOf(source)) == 0 {
+		hosts := e.hostsOf(source)
+		if len(hosts) == 0 {
 			e.addPlaceholder(source)
+		}
+		listed := func(h *host) bool { return h.state.Expect(source).Node != nil }
+		if source.Schedules() && !slices.ContainsFunc(hosts, listed) {
+			f.silent = append(f.silent, source)
 		}
 	}
 	e.updateDeferred(func(tx *rules.Tx) {
@@ -165,6 +173,9 @@ func (e *Engine) prune(h *host) {
 
 func (e *Engine) judge(h *host, now time.Time) {
 	info := h.info
+	if len(e.fleet.silent) > 0 {
+		info.SilentScheduler = e.fleet.silent[0].Name
+	}
 	for _, r := range h.state.Readings {
 		if r.VM != nil && r.VM.Address != "" && info.Login == "" {
 			info.Login = paste.Login(r.VM.Target())

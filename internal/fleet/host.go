@@ -21,6 +21,8 @@ type Info struct {
 	Speed float64
 	// Toolkits maps a CUDA version to the line that sets it up.
 	Toolkits map[string]string
+	// SilentScheduler names a scheduler that has yet to list its nodes, of which this host may be one.
+	SilentScheduler string
 }
 
 // Host is an immutable snapshot of one host and the verdict on each of its GPUs.
@@ -30,6 +32,10 @@ type Host struct {
 	// answered, and Expires when that answer goes stale.
 	Source      Source
 	At, Expires time.Time
+	// Overdue is set from OverdueAt until Expires: the next answer is late, so the last is
+	// still shown, but nothing is handed out on it.
+	Overdue   bool
+	OverdueAt time.Time
 	// Problem says why every GPU is unknown. Pending is set when that is only
 	// because the first poll is still to come.
 	Problem *Problem
@@ -160,14 +166,24 @@ func (h *Host) Physical() []GPU {
 // Scheduled reports whether a scheduler hands out the host's GPUs.
 func (h *Host) Scheduled() bool { return h.Source.Schedules() }
 
-// AsOf returns h, or once it has gone stale a copy in which nothing is known.
+// Confirmed reports whether what the host shows as free is sure enough to be offered or claimed.
+func (h *Host) Confirmed() bool { return !h.Overdue && (h.SilentScheduler == "" || h.Scheduled()) }
+
+// AsOf returns h, or a copy that is overdue, or once it has gone stale a copy in which nothing is known.
 func (h *Host) AsOf(now time.Time) *Host {
-	if h.Problem != nil || h.Expires.IsZero() || !now.After(h.Expires) {
+	switch {
+	case h.Problem != nil || h.Expires.IsZero():
 		return h
+	case now.After(h.Expires):
+		stale := h.clone()
+		stale.markUnknown(&Problem{Cause: "its last answer is too old to trust", Fix: "If this lasts, check the host and gpubot's log."})
+		return stale
+	case !h.Overdue && now.After(h.OverdueAt):
+		late := *h
+		late.Overdue = true
+		return &late
 	}
-	stale := h.clone()
-	stale.markUnknown(&Problem{Cause: "its last answer is too old to trust", Fix: "If this lasts, check the host and gpubot's log."})
-	return stale
+	return h
 }
 
 // InPublic returns h as a channel may see it: nobody is called idle.
@@ -197,7 +213,7 @@ func (h *Host) clone() *Host {
 
 // markUnknown keeps what the GPUs are, and forgets what they were doing.
 func (h *Host) markUnknown(p *Problem) {
-	h.Problem, h.Cards, h.Jobs = p, nil, nil
+	h.Problem, h.Overdue, h.Cards, h.Jobs = p, false, nil, nil
 	for i := range h.GPUs {
 		g := &h.GPUs[i]
 		*g = GPU{

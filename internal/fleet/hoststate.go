@@ -31,8 +31,9 @@ type Reading struct {
 
 	polled  bool
 	problem *Problem
-	every   time.Duration
-	expires time.Time
+	// gap is the time until the next poll begins.
+	gap                time.Duration
+	overdueAt, expires time.Time
 }
 
 // NewHostState starts to follow a host.
@@ -74,12 +75,12 @@ type Change struct {
 func (s *HostState) Apply(poll *Poll, report Report, p *Policy) Change {
 	r := s.Expect(poll.Source)
 	unbroken := r.fresh(poll.At) && !poll.At.Before(r.GoodAt)
-	every := r.every
+	gap := r.gap
 	if r.problem != nil {
-		every = 0 // A back-off after a failure is not time observed.
+		gap = 0 // A back-off after a failure is not time observed.
 	}
-	r.polled, r.problem, r.every = true, report.Problem, poll.Every
-	r.expires = poll.At.Add(3*poll.Every + poll.Timeout)
+	r.polled, r.problem, r.gap = true, report.Problem, poll.Gap()
+	r.overdueAt, r.expires = poll.overdueAt(), poll.expires()
 	isProbe := r == s.probe()
 	if isProbe && (!unbroken || report.Problem != nil) {
 		s.vacant = nil
@@ -89,7 +90,7 @@ func (s *HostState) Apply(poll *Poll, report Report, p *Policy) Change {
 	}
 	change := Change{Urgent: r.GoodAt.IsZero()}
 	if isProbe && report.Machine != nil {
-		change.Sample = Sample{At: poll.At, Span: Span(poll.At.Sub(r.GoodAt), max(every, poll.Every)), Machine: report.Machine}
+		change.Sample = Sample{At: poll.At, Span: Span(poll.At.Sub(r.GoodAt), max(gap, poll.Gap())), Machine: report.Machine}
 		if r.GoodAt.IsZero() {
 			change.Sample.Span = 0
 		}

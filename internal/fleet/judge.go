@@ -39,7 +39,8 @@ func (s *HostState) Judge(info Info, now time.Time, p *Policy) *Host {
 	if decides == nil {
 		return h
 	}
-	h.Source, h.At, h.Expires = decides.Source, decides.GoodAt, decides.expires
+	h.Source, h.At = decides.Source, decides.GoodAt
+	h.OverdueAt, h.Expires = decides.overdueAt, decides.expires
 	switch {
 	case !decides.polled:
 		h.Pending = true

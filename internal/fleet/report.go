@@ -3,6 +3,7 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 	"time"
 )
@@ -34,17 +35,30 @@ func (s Source) Schedules() bool { return s.Kind == Slurm || s.Kind == GridEngin
 // the source reported before and leaves out now is gone from that source.
 type Poll struct {
 	Source Source
-	// At is when the poll began, so nothing in it is older.
-	At time.Time
-	// Every is the time until the source's next poll, and Timeout the longest
-	// that one may take. Together they say when this poll goes stale.
+	// At is when the poll began, so nothing in it is older. Ended may be zero, for the same instant.
+	At, Ended time.Time
+	// Every is the source's interval, and Timeout the longest that a poll may take.
+	// These alone say when this poll goes stale, however long it took.
 	Every, Timeout time.Duration
+	// Delay is how much later than Every the next poll will begin, after a slow or a failed one.
+	Delay time.Duration
 	// Took is how long this one took, in real time.
 	Took    time.Duration
 	Reports []Report
 	// Problem is set when the poll failed. It applies to all the source's hosts.
 	Problem *Problem
 }
+
+// Gap is the time from the start of this poll to the start of the next.
+func (p *Poll) Gap() time.Duration { return p.Every + p.Delay }
+
+// Grace is how late the next answer may be before it is overdue. It is one interval,
+// unless that is too short for the ordinary ups and downs of a connection.
+func (p *Poll) Grace() time.Duration { return max(p.Every, p.Timeout/3) }
+
+func (p *Poll) overdueAt() time.Time { return cmp.Or(p.Ended, p.At).Add(p.Every + p.Grace()) }
+
+func (p *Poll) expires() time.Time { return p.At.Add(3*p.Every + p.Timeout) }
 
 // Report is one source's observation of one host. Exactly one of the pointers is set.
 type Report struct {

@@ -240,4 +240,7 @@ func (q Query) Warn(m *message.Message) {
 	if len(troubles) > most {
 		m.Sayf("I can't see %s either.", HostNames(most, troubles[most:]...))
 	}
+	if overdue := q.Overdue(); overdue != "" {
+		m.Sayf("%s", overdue)
+	}
 }

@@ -4,6 +4,7 @@
 package view
 
 import (
+	"fmt"
 	"time"
 
 	"gpubot/internal/fleet"
@@ -62,6 +63,26 @@ func (q Query) Troubles() []Trouble {
 		troubles[i].Hosts = append(troubles[i].Hosts, h)
 	}
 	return troubles
+}
+
+// Overdue says which of the hosts that the selector covers are late with their answers, or is empty.
+func (q Query) Overdue() string {
+	var names []string
+	oldest := q.Now
+	for _, h := range q.Hosts {
+		if !h.Overdue || !q.Selector.Covers(h) {
+			continue
+		}
+		names = append(names, h.Name)
+		if h.At.Before(oldest) {
+			oldest = h.At
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The poll of %s is overdue, so what I say of %s is up to %s old.",
+		text.List(names, "and", 3), text.Plural(len(names), "it", "them"), text.Duration(q.Now.Sub(oldest)))
 }
 
 // HostNames lists the hosts of some troubles, counting those past a limit.

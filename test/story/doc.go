@@ -9,6 +9,7 @@
 //	load PID util=0 cpu=0      change what it does
 //	kill PID                   end it
 //	break HOST[:GPU], mend …   make a host stop answering, or lose a card
+//	stall HOST, resume HOST    make its polls neither answer nor fail, or stop doing so
 //	card HOST:GPU used=MIB     leave memory in use that no process explains
 //	wait 2h                    let the clock run
 //	rewind 2h                  set the clock back

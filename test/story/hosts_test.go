@@ -48,14 +48,16 @@ type world struct {
 	// broken holds hosts and GPUs, and leaked the memory that no process explains.
 	broken map[string]bool
 	leaked map[string]int
-	proofs []fleet.Proof
-	slurm  *cluster.Slurm
-	vms    map[string]fleet.VM
+	// stalled holds the sources whose polls neither answer nor fail.
+	stalled map[string]bool
+	proofs  []fleet.Proof
+	slurm   *cluster.Slurm
+	vms     map[string]fleet.VM
 }
 
 func newWorld(now func() time.Time) *world {
 	w := &world{
-		now: now, lastPID: 100,
+		now: now, lastPID: 100, stalled: map[string]bool{},
 		processes: map[int]*process{}, broken: map[string]bool{}, leaked: map[string]int{}, vms: map[string]fleet.VM{},
 	}
 	w.slurm = cluster.NewSlurm(now)

@@ -106,7 +106,9 @@ func (s *lab) pollDue() {
 		if !s.due[source].After(now) || asked && !at.After(now) {
 			delete(s.extra, source)
 			s.due[source] = now.Add(s.Config.Poll)
-			s.Engine.Apply(s.world.poll(source, s.Config.Poll))
+			if !s.world.stalled[source.Name] {
+				s.Engine.Apply(s.world.poll(source, s.Config.Poll))
+			}
 		}
 	}
 }

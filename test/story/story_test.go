@@ -91,6 +91,8 @@ func (s *lab) play(line string) {
 		for _, name := range args {
 			w.broken[name] = verb == "break"
 		}
+	case "stall", "resume":
+		w.stalled[rest] = verb == "stall"
 	case "card":
 		_, set := options(args)
 		w.leaked[args[0]] = number(set["used"], 0)

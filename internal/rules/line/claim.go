@@ -56,6 +56,9 @@ func (l *Line) claimOffer(tx *rules.Tx, p *people.Person, o *Offer, want fleet.H
 	if len(gpus) == 0 || h.Problem != nil {
 		return rules.Refused.Sayf("I can't see %s at the moment, so I can't say that it's still free. Try again shortly.", o.Host)
 	}
+	if !confirmed(tx, h) {
+		return notConfirmed(h)
+	}
 	want.ID = o.ID
 	if why := refusal(tx.Holds(o.Host), h, gpus, want); why != nil {
 		return rules.Refused.With(message.Of(why))
@@ -85,7 +88,7 @@ func (l *Line) claimFree(tx *rules.Tx, p *people.Person, s selector.Selector, wa
 	if s.Shared {
 		return rules.Refused.Sayf("A shared GPU can't be claimed. `/gpus free %s` shows where there is room.", s.Words())
 	}
-	var scheduled *fleet.Host
+	var scheduled, unconfirmed *fleet.Host
 	var forfeited *fleet.GPU
 	for _, match := range s.Find(tx.Hosts(), (*fleet.GPU).Vacant) {
 		h := match.Host
@@ -104,9 +107,16 @@ func (l *Line) claimFree(tx *rules.Tx, p *people.Person, s selector.Selector, wa
 			}
 			return true
 		})
-		if gpus != nil {
+		if gpus == nil {
+			continue
+		}
+		if confirmed(tx, h) {
 			return l.claimGPUs(tx, p, s, h, gpus[:s.Need()], want.Until)
 		}
+		unconfirmed = cmp.Or(unconfirmed, h)
+	}
+	if unconfirmed != nil {
+		return notConfirmed(unconfirmed)
 	}
 	if scheduled != nil {
 		name := scheduled.Name

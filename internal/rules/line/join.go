@@ -89,6 +89,9 @@ func (l *Line) meetNow(tx *rules.Tx, r *Request) (message.Message, bool) {
 	s := r.Selector
 	for _, match := range s.Find(tx.Hosts(), func(g *fleet.GPU) bool { return g.Vacant() || s.Usable(g) }) {
 		h := match.Host
+		if !confirmed(tx, h) {
+			continue
+		}
 		if s.Shared || h.Scheduled() {
 			if gpus := l.room(tx, r, h); gpus != nil {
 				tx.RecordWait(r.Person, tx.Now.Sub(r.Made))
@@ -174,6 +177,9 @@ func outlook(s selector.Selector, hosts []*fleet.Host) message.Text {
 		}
 		if h.Problem != nil && !h.Pending && len(s.Places) > 0 {
 			return message.Textf("I can't see %s at the moment: %s.", h.Name, h.Problem.Cause)
+		}
+		if h.SilentScheduler != "" && !h.Scheduled() {
+			return silentScheduler(h)
 		}
 		if h.Node != nil && h.Node.CompetingJobs() > 0 && s.Pick(h, selector.AnyState) != nil {
 			return message.Textf("%s has %s waiting, so submitting yours now beats waiting here.", h.Node.Cluster.Name, text.Count(h.Node.CompetingJobs(), "GPU job"))

@@ -96,7 +96,7 @@ func (l *Line) stillFree(tx *rules.Tx, offer int64) rules.SendDecision {
 	h, s := tx.Host(o.Host), &l.requests.Get(o.Request).Selector
 	gpus := o.gpus(h)
 	switch {
-	case h.Problem != nil || slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return g.State == fleet.Unknown }):
+	case h.Problem != nil || !h.Confirmed() || slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return g.State == fleet.Unknown }):
 		return rules.Wait
 	case h.Scheduled() && s.Pick(h, s.Usable) != nil:
 		return rules.Send

@@ -130,7 +130,7 @@ func settlesAt(tx *rules.Tx, h *fleet.Host, g *fleet.GPU) time.Time {
 
 // serve makes the offers that are due on a host.
 func (l *Line) serve(tx *rules.Tx, h *fleet.Host) {
-	if l.requests.Len() == 0 {
+	if l.requests.Len() == 0 || !confirmed(tx, h) {
 		return
 	}
 	l.reserveForLargeRequest(tx, h)

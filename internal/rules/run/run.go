@@ -179,7 +179,7 @@ func (rs *Runs) offer(r *run) *line.Offer {
 // be held for long enough to start on them.
 func (rs *Runs) offered(tx *rules.Tx, r *run, h *fleet.Host) (gpus []*fleet.GPU) {
 	o := rs.offer(r)
-	if o == nil || o.Until.Sub(tx.Now) < tx.Config.Notify.Hold/10 {
+	if o == nil || !h.Confirmed() || o.Until.Sub(tx.Now) < tx.Config.Notify.Hold/10 {
 		return nil
 	}
 	for _, key := range o.GPUs {
