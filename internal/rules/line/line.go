@@ -97,7 +97,7 @@ func (l *Line) Tick(tx *rules.Tx) {
 		l.timeOffer(tx, o)
 	}
 	for c := range l.claims.All() {
-		if !tx.Now.Before(c.Until) {
+		if !c.Unattended && !tx.Now.Before(c.Until) {
 			l.endClaim(tx, c, "That claim ran out.")
 		} else if tx.Host(c.Host) == nil {
 			l.withdraw(tx, c, message.Newf("%s is no longer one of my hosts, so I've ended your claim on %s.", c.Host, c.Name))

@@ -16,12 +16,6 @@ func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 		return
 	}
 	r, p, gpus := l.requests.Get(o.Request), tx.People.Person(o.Person), o.gpus(h)
-	kept := func(format, what string) ending {
-		m := message.Newf(format, what)
-		m.Sayf("You keep your place in line for %s.", r.Selector)
-		r.CancelButton(&m, "Leave the line")
-		return ending{news: m, orSend: true}
-	}
 	who := whose(tx, p, gpus)
 	if r.Unattended && who != nobodys {
 		// The program hasn't been told of them yet, so even its person's work is another job.
@@ -37,7 +31,7 @@ func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 		}
 		l.closeTaken(tx, o, r)
 	case others:
-		l.closeOffer(tx, o, kept("Sorry, someone else has started on %s.", o.Name))
+		l.closeOffer(tx, o, r.keepsPlace("Sorry, someone else has started on %s.", o.Name))
 	case unclear:
 		m := message.Newf("Something has started on %s, and I can't tell whose it is. Was that you?", o.Name)
 		m.Sayf("Until you say so, you keep your place in line for %s.", r.Selector)
@@ -46,11 +40,19 @@ func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 		l.closeOffer(tx, o, ending{news: m, orSend: true})
 	default:
 		if len(gpus) < len(o.GPUs) || slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return g.State == fleet.Down }) {
-			l.closeOffer(tx, o, kept("Sorry, %s has gone out of service.", o.Name))
+			l.closeOffer(tx, o, r.keepsPlace("Sorry, %s has gone out of service.", o.Name))
 		} else if !o.Until.IsZero() && !h.At.Before(o.Until) {
 			l.lapse(tx, o, r)
 		}
 	}
+}
+
+// keepsPlace is the ending of an offer that was lost through no fault of its person's.
+func (r *Request) keepsPlace(format, what string) ending {
+	m := message.Newf(format, what)
+	m.Sayf("You keep your place in line for %s.", r.Selector)
+	r.CancelButton(&m, "Leave the line")
+	return ending{news: m, orSend: true}
 }
 
 // take replaces an offer's message, ahead of closeTaken.

@@ -92,6 +92,8 @@ type Claim struct {
 	Used map[string]time.Time `json:"used"`
 	// Warned is set once its person has heard that someone else is on it.
 	Warned bool `json:"warned,omitempty"`
+	// Unattended is set for a running program's claim, which lasts until the program ends it.
+	Unattended bool `json:"unattended,omitempty"`
 }
 
 func (r *Request) ref() string { return rules.Ref("request", r.ID) }

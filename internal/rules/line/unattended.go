@@ -1,7 +1,7 @@
 package line
 
 import (
-	"time"
+	"slices"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/people"
@@ -13,7 +13,7 @@ import (
 const maxUnattended = 20
 
 // JoinUnattended puts a program in line on a person's behalf. Its offers are not
-// announced: the program asks for them with Collect. It returns nil if the person
+// announced: the program looks for them itself. It returns nil if the person
 // has too many waiting. The selector must not be shared.
 func (l *Line) JoinUnattended(tx *rules.Tx, p *people.Person, s selector.Selector) *Request {
 	if len(l.requests.Where(func(r *Request) bool { return r.Person == p.ID && r.Unattended })) >= maxUnattended {
@@ -25,25 +25,38 @@ func (l *Line) JoinUnattended(tx *rules.Tx, p *people.Person, s selector.Selecto
 	return r
 }
 
-// Collect turns a request's offer into a claim of some length, and ends the
-// request. It returns nil while there is no offer of GPUs that are seen vacant.
-func (l *Line) Collect(tx *rules.Tx, request int64, length time.Duration) *Claim {
-	r := l.requests.Get(request)
-	if r == nil {
+// ClaimUnattended claims the GPUs, given by their keys, that a person's program has
+// started on. The program is there whatever the last poll showed, so they needn't be
+// seen vacant, and offers of them end. It leaves out those that are claimed already, and
+// returns nil if that leaves none.
+func (l *Line) ClaimUnattended(tx *rules.Tx, p *people.Person, host string, keys []string) *Claim {
+	want := fleet.Hold{Kind: fleet.Claimed, Person: p.ID, Until: tx.Now.Add(tx.Config.Claim.Max)}
+	firm := slices.DeleteFunc(tx.Holds(host), func(h fleet.Hold) bool { return h.Kind == fleet.Offered })
+	started := Holding{GPUs: keys}
+	gpus := only(started.gpus(tx.Host(host)), func(g *fleet.GPU) bool { return firm.Against(g, want) == nil })
+	if len(gpus) == 0 {
 		return nil
 	}
-	o := l.offers.Get(r.Offer)
-	if o == nil || o.NoticeOnly || l.stillFree(tx, o.ID) != rules.Send {
-		return nil
+	c := l.addClaim(tx, p.ID, gpus, want.Until)
+	l.KeepClaim(tx, c.ID)
+	claimed := func(key string) bool { return slices.Contains(c.GPUs, key) }
+	overtaken := func(o *Offer) bool { return o.Host == host && !o.NoticeOnly && slices.ContainsFunc(o.GPUs, claimed) }
+	for o := l.offers.Find(overtaken); o != nil; o = l.offers.Find(overtaken) {
+		l.closeOffer(tx, o, l.requests.Get(o.Request).keepsPlace("Sorry, someone else has started on %s.", o.Name))
 	}
-	h, want := tx.Host(o.Host), fleet.Hold{Kind: fleet.Claimed, ID: o.ID, Person: r.Person, Until: tx.Now.Add(length)}
-	if refusal(tx.Holds(o.Host), h, o.gpus(h), want) != nil {
-		return nil
-	}
-	c := l.addClaim(tx, r.Person, o.gpus(h), want.Until)
-	tx.RetireButtons(o.Ref(), "That offer has been taken.")
-	l.closeTaken(tx, o, r)
 	return c
+}
+
+// KeepClaim hears that the program behind a claim still runs. If the claim
+// still stands, the end that people are shown moves on.
+func (l *Line) KeepClaim(tx *rules.Tx, claim int64) {
+	c, length := l.claims.Get(claim), tx.Config.Claim.Max
+	if c == nil || (c.Unattended && c.Until.Sub(tx.Now) > length/2) {
+		return
+	}
+	c.Unattended, c.Until = true, tx.Now.Add(length)
+	l.claims.Put(c.ID, c)
+	tx.MarksChanged(c.Host)
 }
 
 // Leave takes a request out of the line, if it is there.

@@ -8,6 +8,7 @@ import (
 )
 
 // followClaim gives up each GPU of a claim that has been seen unused for too long.
+// A running program uses its GPUs, however late it touches them.
 func (l *Line) followClaim(tx *rules.Tx, c *Claim, h *fleet.Host) {
 	p, gpus, unused := tx.People.Person(c.Person), c.gpus(h), tx.Config.Claim.Unused
 	if whose(tx, p, gpus) == others && !c.Warned {
@@ -22,7 +23,7 @@ func (l *Line) followClaim(tx *rules.Tx, c *Claim, h *fleet.Host) {
 	for _, g := range gpus {
 		who, unavailable := whose(tx, p, []*fleet.GPU{g}), !g.Vacant() && !g.InUse()
 		switch {
-		case who == theirs || who == unclear || unavailable:
+		case c.Unattended || who == theirs || who == unclear || unavailable:
 			// Noting this at every poll would cost a write each time.
 			if tx.Now.Sub(c.Used[g.Key]) > unused/30 {
 				c.Used[g.Key] = tx.Now

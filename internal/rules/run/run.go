@@ -3,6 +3,7 @@
 //
 // A run's turn is an ordinary offer, which becomes a claim only once its command
 // starts. So a client that can't use the GPUs, or never hears of them, keeps its place.
+// The claim then lasts for as long as the client is heard from.
 package run
 
 import (
@@ -42,8 +43,9 @@ type run struct {
 	Request int64 `json:"request,omitempty"`
 	// Avoid are the keys of the GPUs that Request leaves out, as they were locked.
 	Avoid []string `json:"avoid,omitempty"`
-	// Granted names the GPUs that the client was last told of.
+	// Granted names the GPUs that the client was last told of, and GPUs are their keys.
 	Granted string    `json:"granted,omitempty"`
+	GPUs    []string  `json:"gpus,omitempty"`
 	Claim   int64     `json:"claim,omitempty"`
 	Started time.Time `json:"started,omitzero"`
 	// Lost is when the client was given up on. It then holds nothing. Loss is
@@ -151,8 +153,9 @@ func (rs *Runs) Waiting(tx *rules.Tx, p *people.Person, id string) (State, error
 	state.GPUs = rs.offered(tx, r, h)
 	if state.GPUs != nil {
 		state.Devices, state.Setup = r.environment(h, state.GPUs)
-		if name := fleet.Name(state.GPUs); name != r.Granted {
-			r.Granted = name
+		name, keys := fleet.Name(state.GPUs), fleet.Keys(state.GPUs)
+		if name != r.Granted || !slices.Equal(keys, r.GPUs) {
+			r.Granted, r.GPUs = name, keys
 			rs.runs.Put(r.Key, r)
 		}
 	}
@@ -208,8 +211,8 @@ func (rs *Runs) HandBack(tx *rules.Tx, p *people.Person, id string) (State, erro
 	return rs.Waiting(tx, p, id)
 }
 
-// Running hears that a run's command has been going for some time. The first
-// time, it claims the GPUs and tells the owner.
+// Running hears that a run's command has been going for some time. It keeps the GPUs
+// claimed, and the first time tells the owner.
 func (rs *Runs) Running(tx *rules.Tx, p *people.Person, id string, took time.Duration) (State, error) {
 	r, err := rs.granted(tx, p, id)
 	if err != nil {
@@ -219,13 +222,8 @@ func (rs *Runs) Running(tx *rules.Tx, p *people.Person, id string, took time.Dur
 		r.Lost = time.Time{}
 		rs.runs.Put(r.Key, r)
 	}
+	rs.keepClaim(tx, p, r)
 	if r.Started.IsZero() {
-		// If this news is late, the offer may be for other GPUs by now.
-		if o := rs.offer(r); o != nil && o.Name == r.Granted {
-			if c := rs.line.Collect(tx, r.Request, tx.Config.Claim.Max); c != nil {
-				r.Claim = c.ID
-			}
-		}
 		rs.line.Leave(tx, r.Request)
 		r.Request, r.Started = 0, tx.Now.Add(-took)
 		rs.runs.Put(r.Key, r)
@@ -237,6 +235,23 @@ func (rs *Runs) Running(tx *rules.Tx, p *people.Person, id string, took time.Dur
 		tx.Tell(p, message.Item{Reason: "run started", Message: m})
 	}
 	return State{Host: r.Host, Selector: r.Selector}, nil
+}
+
+// keepClaim renews a run's claim, or makes one if it has yet to get one or lost it to
+// silence. A claim that its owner has released stays released.
+func (rs *Runs) keepClaim(tx *rules.Tx, p *people.Person, r *run) {
+	if r.Claim != 0 {
+		rs.line.KeepClaim(tx, r.Claim)
+		return
+	}
+	if o := rs.offer(r); o != nil && r.GPUs == nil && o.Name == r.Granted {
+		r.GPUs = o.GPUs // An earlier version stored only the name.
+		rs.runs.Put(r.Key, r)
+	}
+	if c := rs.line.ClaimUnattended(tx, p, r.Host, r.GPUs); c != nil {
+		r.Claim = c.ID
+		rs.runs.Put(r.Key, r)
+	}
 }
 
 // Finished gives a run's GPUs back, and tells the owner how it ended.
