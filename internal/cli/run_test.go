@@ -237,6 +237,23 @@ func TestEachSignalReachesTheCommandOnce(t *testing.T) {
 	ends(t, p, 5)
 }
 
+func TestSignalsSentToTheGroupTogetherAreNotRepeated(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, 1)
+	cmd := b.command("", `for s in INT HUP USR1 USR2; do trap "echo caught $s" $s; done; trap 'exit 5' TERM; echo ready;`+untilFile("never"))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	p := binary.Start(t, cmd)
+	says(t, p, "ready")
+	for name, s := range map[string]syscall.Signal{"INT": syscall.SIGINT, "HUP": syscall.SIGHUP, "USR1": syscall.SIGUSR1} {
+		must(t, syscall.Kill(-cmd.Process.Pid, s))
+		defer func() { equal(t, strings.Count(p.Log(), "caught "+name), 1) }()
+	}
+	p.Signal(syscall.SIGUSR2) // gpubot passes this on after any of those
+	says(t, p, "caught USR2")
+	p.Signal(syscall.SIGTERM)
+	ends(t, p, 5)
+}
+
 func TestRunKeepsNohupsPromise(t *testing.T) {
 	t.Parallel()
 	b := newBox(t, 1)

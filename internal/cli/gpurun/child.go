@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -11,11 +12,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// catchSignals catches the signals that a command should get. One that is ignored, as
-// under nohup, is left alone, so that the command ignores it too.
+// forwarded are the signals that a command should get.
+var forwarded = []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
+
+// catchSignals catches the forwarded signals. One that is ignored, as under nohup,
+// is left alone, so that the command ignores it too.
 func catchSignals() (caught <-chan os.Signal, stop func()) {
 	signals := make(chan os.Signal, 16)
-	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2} {
+	for _, s := range forwarded {
 		if !signal.Ignored(s) {
 			signal.Notify(signals, s)
 		}
@@ -30,8 +34,9 @@ func signalCode(s os.Signal) int { return 128 + int(s.(syscall.Signal)) }
 type child struct {
 	cmd  *exec.Cmd
 	lock *lock
-	// keeper holds the lock too, and witness shows which signals the whole process group got.
-	keeper, witness *helper
+	// keeper holds the lock too.
+	keeper  *helper
+	witness *witness
 }
 
 // firstInherited is above the descriptors that scripts pick for themselves.
@@ -74,9 +79,7 @@ func (c *child) wait(signals <-chan os.Signal) int {
 	for {
 		select {
 		case s := <-signals:
-			if !c.alreadyHas(s) {
-				_ = c.cmd.Process.Signal(s) // it may just have ended
-			}
+			c.forward(s, signals)
 		case <-ended:
 			c.keeper.stop()
 			c.witness.stop()
@@ -90,40 +93,36 @@ func (c *child) wait(signals <-chan os.Signal) int {
 	}
 }
 
-// startWitness starts a process that dies of a signal sent to the whole process group.
-func startWitness() *helper { return startHelper(nil, `ulimit -c 0; exec cat`) }
-
-// alreadyHas reports whether a signal went to the whole process group, as Ctrl-C
-// does. A second copy would cut short a program that saves its work on the first.
-// Go doesn't say who sent a signal, but the witness's cause of death does.
-func (c *child) alreadyHas(s os.Signal) bool {
-	time.Sleep(20 * time.Millisecond) // a group's members aren't signalled at one instant
-	witness := c.witness
-	c.witness = startWitness()
+// forward passes on a signal and those that came with it, except any that went to the
+// whole process group, as Ctrl-C does. The command has those already, and a second copy
+// would cut short a program that saves its work on the first.
+func (c *child) forward(first os.Signal, more <-chan os.Signal) {
+	caught := []os.Signal{first}
+	var toGroup []os.Signal
+	// A group's members don't get a signal at one instant. Once a pause has brought the
+	// witness nothing new, it and this process have heard of the same ones.
+	for range maxPauses {
+		time.Sleep(signalPause)
+		for len(more) > 0 {
+			caught = append(caught, <-more)
+		}
+		news := c.witness.ask()
+		if len(news) == 0 {
+			break
+		}
+		toGroup = append(toGroup, news...)
+	}
 	group, err := syscall.Getpgid(c.cmd.Process.Pid)
-	return witness.stop() == s && err == nil && group == syscall.Getpgrp()
-}
-
-// helper is a shell whose input ends when this process does. It is nil if it
-// couldn't be started: the command matters more than its safeguards.
-type helper struct{ cmd *exec.Cmd }
-
-func startHelper(attributes *syscall.SysProcAttr, script string, args ...string) *helper {
-	cmd := exec.Command("/bin/sh", append([]string{"-c", script, "sh"}, args...)...)
-	cmd.Dir, cmd.SysProcAttr = "/", attributes
-	cmd.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
-	if _, err := cmd.StdinPipe(); err != nil || cmd.Start() != nil {
-		return nil
+	inGroup := err == nil && group == syscall.Getpgrp()
+	for _, s := range caught {
+		if !inGroup || !slices.Contains(toGroup, s) {
+			_ = c.cmd.Process.Signal(s) // it may just have ended
+		}
 	}
-	return &helper{cmd}
 }
 
-// stop kills the helper, and returns the signal that reached it first.
-func (h *helper) stop() os.Signal {
-	if h == nil {
-		return nil
-	}
-	_ = h.cmd.Process.Kill()
-	_ = h.cmd.Wait()
-	return h.cmd.ProcessState.Sys().(syscall.WaitStatus).Signal()
-}
+const (
+	signalPause = 20 * time.Millisecond
+	// maxPauses keeps a stream of signals from delaying one for ever.
+	maxPauses = 50
+)
