@@ -72,7 +72,7 @@ linters:
         delivery:
           files: ["**/notify/*.go", "**/notify/mail/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/internal/config, gpubot/internal/message, gpubot/internal/text]
+          allow: [gpubot/internal/bug, gpubot/internal/config, gpubot/internal/message, gpubot/internal/text]
           deny: *project
         storage:
           files: ["**/internal/{store,history}/*.go", "!$test"]
@@ -87,7 +87,7 @@ linters:
         adapters:
           files: ["**/bot/{platform,slack,mattermost,terminal}/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/bot/platform, gpubot/internal/config, gpubot/internal/message, gpubot/internal/people, gpubot/internal/text]
+          allow: [gpubot/bot/platform, gpubot/internal/bug, gpubot/internal/config, gpubot/internal/message, gpubot/internal/people, gpubot/internal/text]
           deny: *project
         front-ends:
           files: ["**/gpubot/bot/*.go", "**/bot/*.go", "**/bot/board/*.go", "**/internal/{web,api,view}/*.go", "!$test"]

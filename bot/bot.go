@@ -19,6 +19,9 @@ import (
 // maxCommand is the longest command, in characters.
 const maxCommand = 4000
 
+// credentialsNote, and then a platform, is the note that has the credentials which last worked there.
+const credentialsNote = "credentials "
+
 // Options are what a bot works with.
 type Options struct {
 	Engine  *engine.Engine
@@ -39,7 +42,7 @@ type Bot struct {
 }
 
 // New returns a bot.
-func New(o Options) *Bot { return &Bot{Options: o} }
+func New(o Options) *Bot { return &Bot{Options: o, tasks: platform.Tasks{Log: o.Log}} }
 
 // Wait returns once the work that replies have started, such as uploads, is over.
 func (b *Bot) Wait() { b.tasks.Wait() }
@@ -56,6 +59,19 @@ func (b *Bot) FirstUse(key string, until time.Time) bool {
 func (b *Bot) ValidToken(token string) bool {
 	_, ok := b.Engine.Signer().Open(token)
 	return ok
+}
+
+// HaveWorked implements platform.Handler.
+func (b *Bot) HaveWorked(c platform.Credentials) (worked bool) {
+	b.Engine.View(func(*rules.Tx) { worked = b.Engine.Note(credentialsNote+c.Platform) == c.Digest })
+	return worked
+}
+
+// NoteWorking implements platform.Handler.
+func (b *Bot) NoteWorking(c platform.Credentials) {
+	if !b.HaveWorked(c) {
+		b.Engine.UpdateDeferred(func(*rules.Tx) { b.Engine.SetNote(credentialsNote+c.Platform, c.Digest) })
+	}
 }
 
 // Handle implements platform.Handler.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"gpubot/internal/bug"
 	"gpubot/internal/message"
 )
 
@@ -127,11 +128,30 @@ func (c *courier) dispatch(ctx context.Context) {
 		go func() {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 			defer cancel()
-			ref, err := c.senders[e.To.Platform].Send(ctx, e)
+			ref, err := c.send(ctx, e, isRetry)
 			c.queue.Done(id, ref, err)
 			c.results <- result{id, e.To, isRetry, err}
 		}()
 	}
+}
+
+// send makes one attempt. If the sender panics over a message, it is given the plain words.
+// A second panic is a failure like any other: the message waits its turn again, until it expires.
+func (c *courier) send(ctx context.Context, e message.Envelope, isRetry bool) (ref message.Ref, err error) {
+	sender := c.senders[e.To.Platform]
+	panicked := bug.Catch(func() { ref, err = sender.Send(ctx, e) })
+	if panicked == nil {
+		return ref, err
+	}
+	if !isRetry {
+		c.log.Error("a message can't be sent as it is, so it goes as plain text", "to", e.To, "error", panicked)
+	}
+	err = bug.AsError(func() (err error) {
+		e.Message = e.Message.Simplified()
+		ref, err = sender.Send(ctx, e)
+		return err
+	})
+	return ref, err
 }
 
 // finish takes in the result of one send.

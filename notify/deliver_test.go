@@ -200,3 +200,47 @@ func TestAShutdownFinishesTheSendsInProgress(t *testing.T) {
 		}
 	})
 }
+
+func TestAMessageThatAlwaysPanicsHoldsUpNoOtherAndIsKept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		mended := time.Now().Add(time.Minute)
+		r := deliver(t, func(_ context.Context, to message.Address) error {
+			if to.ID == "bad" && time.Now().Before(mended) {
+				panic("a bug")
+			}
+			return nil
+		})
+		bad, good := r.post("chat", "bad"), r.post("chat", "good")
+		sleep(2 * time.Minute)
+		wantSent(t, good, 0)
+		wantSent(t, bad, time.Minute+2*maxDelay)
+		if bad.done < time.Minute {
+			t.Errorf("it left the queue at %v, unsent", bad.done)
+		}
+	})
+}
+
+// fragile is a sender that panics over anything but unstyled prose.
+type fragile struct{ sent string }
+
+func (f *fragile) Send(_ context.Context, e message.Envelope) (message.Ref, error) {
+	isStyled := func(b message.Block) bool { return len(b.Text) != 1 || b.Text[0].Code }
+	if len(e.Message.Buttons) > 0 || slices.ContainsFunc(e.Message.Blocks, isStyled) {
+		panic("a bug")
+	}
+	f.sent = e.Message.Plain()
+	return "ref", nil
+}
+
+func TestAMessageThatItsSenderPanicsOverGoesAsPlainText(t *testing.T) {
+	m := message.Newf("`rarity:0` is yours.")
+	m.Table([][]string{{"rarity", "T4"}})
+	m.Paste("ssh rarity")
+	m.Button("Claim", "claim rarity:0", "")
+	sender := &fragile{}
+	c := &courier{senders: map[string]message.Sender{"chat": sender}, log: slog.New(slog.DiscardHandler)}
+	ref, err := c.send(t.Context(), message.Envelope{To: message.Address{Platform: "chat"}, Message: m}, false)
+	if want := "rarity:0 is yours.\nrarity  T4\nssh rarity\nClaim: /gpus claim rarity:0"; ref != "ref" || err != nil || sender.sent != want {
+		t.Errorf("got %q, %v, having sent %q", ref, err, sender.sent)
+	}
+}

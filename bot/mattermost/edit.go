@@ -2,25 +2,32 @@ package mattermost
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 
 	"github.com/mattermost/mattermost/server/public/model"
 
+	"gpubot/bot/platform"
 	"gpubot/internal/message"
 )
 
 // edit patches with freshly built props, since a post that is read back has lost its buttons' URLs.
-func (a *Adapter) edit(ctx context.Context, ref message.Ref, c content) error {
+func (a *Adapter) edit(ctx context.Context, s *server, ref message.Ref, c content) error {
 	if !pathSafe(string(ref)) {
 		return message.ErrGone
 	}
-	_, resp, err := a.api.PatchPost(ctx, string(ref), &model.PostPatch{Message: &c.Text, Props: new(c.props())})
-	// A deleted post gives 403, and one past PostEditTimeLimit 400.
-	if refusedForGood(err) {
+	post, resp, err := a.api.PatchPost(ctx, string(ref), &model.PostPatch{Message: &c.Text, Props: new(c.props())})
+	if errorID(err) == idTooOldToEdit || (denied(err) && a.isOutOfReach(ctx, s, ref)) {
 		return fmt.Errorf("%w: %w", message.ErrGone, err)
 	}
-	return apiError("editing a post", resp, err)
+	return apiError("editing a post", resp, named(post, err, isPost))
+}
+
+// isOutOfReach reports whether the server confirms that a post is deleted, or no longer the bot's to edit.
+func (a *Adapter) isOutOfReach(ctx context.Context, s *server, ref message.Ref) bool {
+	post, err := a.find(ctx, ref)
+	return err == nil && (post == nil || post.UserId != s.botID || a.isOutside(ctx, s, post.ChannelId))
 }
 
 // Pin implements platform.Pinner. It reads the post first, because pinning a
@@ -34,14 +41,22 @@ func (a *Adapter) Pin(ctx context.Context, ref message.Ref) error {
 	case post.IsPinned:
 		return nil
 	}
-	resp, err := a.api.PinPost(ctx, string(ref))
-	return sendError("pinning a post", resp, err)
+	// The library's PinPost doesn't read the answer.
+	r, err := a.api.DoAPIPost(ctx, "/posts/"+string(ref)+"/pin", "")
+	if err == nil {
+		defer r.Body.Close()
+		var answer struct{ Status string }
+		if json.NewDecoder(r.Body).Decode(&answer) != nil || answer.Status != model.StatusOk {
+			err = platform.ErrForeignAnswer
+		}
+	}
+	return apiError("pinning a post", model.BuildResponse(r), err)
 }
 
 // Exists implements platform.Pinner.
 func (a *Adapter) Exists(ctx context.Context, ref message.Ref) (bool, error) {
 	post, err := a.find(ctx, ref)
-	return post != nil && err == nil, err
+	return post != nil, err
 }
 
 // find returns nil for a post that is deleted, or that the bot may no longer see.
@@ -50,8 +65,27 @@ func (a *Adapter) find(ctx context.Context, ref message.Ref) (*model.Post, error
 		return nil, nil
 	}
 	post, resp, err := a.api.GetPost(ctx, string(ref), "")
-	if refused(err, http.StatusForbidden, http.StatusNotFound) {
+	// A refusal is about this post only if it comes again after the server has allowed something else.
+	if refused(err, http.StatusForbidden) && a.isServing(ctx) {
+		post, resp, err = a.api.GetPost(ctx, string(ref), "")
+		if refused(err, http.StatusForbidden) {
+			return nil, nil
+		}
+	}
+	if missing(err) || errorID(err) == idBadName {
 		return nil, nil
 	}
-	return post, apiError("reading a post", resp, err)
+	if err := named(post, err, isPost); err != nil {
+		return nil, apiError("reading a post", resp, err)
+	}
+	return post, nil
+}
+
+// isServing reports whether the server allows a call that needs its database.
+func (a *Adapter) isServing(ctx context.Context) bool {
+	s, err := a.server(ctx)
+	if err == nil {
+		_, err = a.channels(ctx, s)
+	}
+	return err == nil
 }

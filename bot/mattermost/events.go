@@ -101,8 +101,9 @@ func (a *Adapter) ownDM(ctx context.Context, s *server, id string) (*model.Post,
 	isDM := false
 	err = platform.Retry(ctx, func() error {
 		channel, resp, err := a.api.GetChannel(ctx, post.ChannelId)
+		err = named(channel, err, isChannel)
 		isDM = err == nil && channel.Type == model.ChannelTypeDirect
-		return sendError("reading a channel", resp, err)
+		return apiError("reading a channel", resp, err)
 	})
 	if !isDM {
 		return nil, err
@@ -124,16 +125,19 @@ func (a *Adapter) origin(ctx context.Context, s *server, userID string, at *mode
 		Post: func(m message.Message) (message.Ref, error) {
 			post := beside(m)
 			post.PendingPostId = key
-			made, resp, err := a.api.CreatePost(ctx, post)
+			made, resp, err := a.createPost(ctx, post)
 			if err != nil {
-				return "", sendError("posting", resp, err)
+				return "", apiError("posting", resp, err)
 			}
 			return message.Ref(made.Id), nil
 		},
 		// The server refuses this unless the bot has been given create_post_ephemeral.
 		PostEphemeral: func(m message.Message) error {
-			_, resp, err := a.api.CreatePostEphemeral(ctx, &model.PostEphemeral{UserID: userID, Post: beside(m)})
-			return sendError("posting privately", resp, err)
+			made, resp, err := a.api.CreatePostEphemeral(ctx, &model.PostEphemeral{UserID: userID, Post: beside(m)})
+			if denied(err) {
+				return unreachable("posting privately", err) // the answer then goes by DM
+			}
+			return apiError("posting privately", resp, named(made, err, isPost))
 		},
 	}
 }

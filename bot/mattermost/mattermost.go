@@ -26,6 +26,7 @@ type Adapter struct {
 	api           *model.Client4
 	commandTokens []config.Secret // one for each team; with none, there are no inbound routes
 	actionURL     string          // empty when buttons can't work
+	credentials   platform.Credentials
 	log           *slog.Logger
 	inbox         platform.Inbox
 	known         atomic.Pointer[server]
@@ -54,6 +55,7 @@ func New(cfg *config.Config, log *slog.Logger) (*Adapter, error) {
 		return nil, errors.New("mattermost.command_token is empty: copy it from Integrations, Slash Commands, or remove it to take commands by DM only")
 	}
 	a := &Adapter{api: newAPI(base, string(c.Token)), commandTokens: c.CommandToken, log: log.With("platform", message.Mattermost)}
+	a.credentials = platform.NewCredentials(message.Mattermost, base.String(), string(c.Token))
 	if cfg.PublicURL != "" && c.HasSlashCommand() {
 		public, err := platform.BaseURL("public_url", cfg.PublicURL)
 		if err != nil {
@@ -69,7 +71,8 @@ func New(cfg *config.Config, log *slog.Logger) (*Adapter, error) {
 func (a *Adapter) Run(ctx context.Context, h platform.Handler) error {
 	defer a.api.HTTPClient.CloseIdleConnections()
 	defer a.inbox.Wait()
-	return platform.StayConnected(ctx, a.log, func(ctx context.Context) error { return a.listen(ctx, h) })
+	haveWorked := func() bool { return h.HaveWorked(a.credentials) }
+	return platform.StayConnected(ctx, a.log, haveWorked, func(ctx context.Context) error { return a.listen(ctx, h) })
 }
 
 // Check implements platform.Checker. It verifies the token, the bot's place in a team, and the websocket.
@@ -107,7 +110,7 @@ func (a *Adapter) server(ctx context.Context) (*server, error) {
 
 func (a *Adapter) identify(ctx context.Context) (*server, error) {
 	me, resp, err := a.api.GetMe(ctx, "")
-	if err != nil {
+	if err := named(me, err, isUser); err != nil {
 		return nil, apiError("reading the bot's account", resp, err)
 	}
 	if !me.IsBot && me.IsSystemAdmin() {
@@ -121,7 +124,7 @@ func (a *Adapter) identify(ctx context.Context) (*server, error) {
 	size, _ := strconv.Atoi(limits.MaxPostSize)
 	s := &server{botID: me.Id, botName: me.Username, maxPostSize: max(size, model.PostMessageMaxRunesV1)}
 	// If the limit can't be read, the smallest serves for now, and the next message asks again.
-	if err == nil {
+	if err == nil && size > 0 {
 		a.known.Store(s)
 	}
 	return s, nil
@@ -141,18 +144,6 @@ func newAPI(base *url.URL, token string) *model.Client4 {
 	api.HTTPClient = platform.NewClient()
 	api.SetToken(token)
 	return api
-}
-
-// refused reports whether Mattermost itself, and not a proxy in front of it,
-// answered with one of these statuses.
-func refused(err error, statuses ...int) bool {
-	e, ok := errors.AsType[*model.AppError](err)
-	return ok && slices.Contains(statuses, e.StatusCode)
-}
-
-// refusedForGood reports whether the same call would be refused again.
-func refusedForGood(err error) bool {
-	return refused(err, http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound)
 }
 
 // apiError explains the failure, if any, of a call.

@@ -48,6 +48,10 @@ func actionID(i int, b message.Button) string {
 // render fits m into limit characters. Where the kind of answer can't carry
 // buttons, or they can't reach the bot, it shows what to type instead.
 func (a *Adapter) render(m message.Message, limit int, carriesButtons bool) content {
+	return platform.Render(a.log, m, func(m message.Message) content { return a.layOut(m, limit, carriesButtons) })
+}
+
+func (a *Adapter) layOut(m message.Message, limit int, carriesButtons bool) content {
 	lay := func(m message.Message) (string, []message.Button) {
 		m = platform.WithTypedFallbacks(m, carriesButtons && a.actionURL != "")
 		if len(a.commandTokens) == 0 {

@@ -83,7 +83,9 @@ type installer struct {
 }
 
 func (in *installer) readSettings(ctx context.Context) error {
-	switch me, resp, err := in.api.GetMe(ctx, ""); {
+	me, resp, err := in.api.GetMe(ctx, "")
+	err = named(me, err, isUser)
+	switch {
 	case refused(err, http.StatusUnauthorized):
 		return errors.New("the admin token was refused: " +
 			"as a system admin, create one under Profile, Security, Personal Access Tokens, and copy the token, not its id")
@@ -189,8 +191,9 @@ func (in *installer) planCommands(ctx context.Context) error {
 
 func (in *installer) ensureBot(ctx context.Context) error {
 	user, resp, err := in.api.GetUserByUsername(ctx, botName, "")
+	err = named(user, err, isUser)
 	switch {
-	case refused(err, http.StatusNotFound):
+	case missing(err):
 		return in.createBot(ctx)
 	case err != nil:
 		return apiError("looking for the bot account", resp, err)
@@ -210,7 +213,7 @@ func (in *installer) createBot(ctx context.Context) error {
 		return errors.New("bot accounts are turned off: in the System Console, under Integrations, Bot Accounts, turn on Enable Bot Account Creation")
 	}
 	bot, resp, err := in.api.CreateBot(ctx, &model.Bot{Username: botName, DisplayName: botName, Description: description})
-	if err != nil {
+	if err := named(bot, err, func(b *model.Bot) bool { return b.UserId != "" }); err != nil {
 		return apiError("creating the bot account", resp, err)
 	}
 	in.botID = bot.UserId
@@ -233,7 +236,7 @@ func (in *installer) saveCommands(ctx context.Context) error {
 			save = in.api.UpdateCommand
 		}
 		saved, resp, err := save(ctx, c)
-		if err != nil {
+		if err := named(saved, err, func(c *model.Command) bool { return c.Token != "" }); err != nil {
 			return apiError("saving the slash command", resp, err)
 		}
 		in.done.CommandTokens = append(in.done.CommandTokens, saved.Token)
@@ -244,7 +247,7 @@ func (in *installer) saveCommands(ctx context.Context) error {
 // makeToken comes last, so that a failure leaves no token that nobody holds.
 func (in *installer) makeToken(ctx context.Context) error {
 	token, resp, err := in.api.CreateUserAccessToken(ctx, in.botID, "gpubot init", 0)
-	if err != nil {
+	if err := named(token, err, func(t *model.UserAccessToken) bool { return t.Token != "" }); err != nil {
 		return apiError("creating the bot's token", resp, err)
 	}
 	in.done.Token = token.Token

@@ -15,7 +15,6 @@ import (
 	"github.com/mattermost/mattermost/server/public/model"
 
 	"gpubot/bot/platform"
-	"gpubot/internal/message"
 )
 
 const (
@@ -49,6 +48,7 @@ func (a *Adapter) listen(ctx context.Context, h platform.Handler) error {
 	if err != nil {
 		return err
 	}
+	h.NoteWorking(a.credentials)
 	conn, err := a.dial(ctx)
 	if err != nil {
 		return err
@@ -86,12 +86,7 @@ func (a *Adapter) listen(ctx context.Context, h platform.Handler) error {
 // catchUp answers the DMs that were sent while the socket, or the bot, was down.
 func (a *Adapter) catchUp(ctx context.Context, h platform.Handler, s *server) error {
 	since := time.Now().Add(-catchUpWindow).UnixMilli()
-	channels, resp, err := a.api.GetChannelsForUserWithLastDeleteAt(ctx, s.botID, 0)
-	if refused(err, http.StatusForbidden, http.StatusNotFound) {
-		return nil // it has no channels, or the server is too old to list them
-	} else if err != nil {
-		return apiError("listing the bot's DMs", resp, err)
-	}
+	channels, failed := a.channels(ctx, s)
 	for _, c := range channels {
 		if c.Type != model.ChannelTypeDirect || c.LastPostAt < since {
 			continue
@@ -99,14 +94,16 @@ func (a *Adapter) catchUp(ctx context.Context, h platform.Handler, s *server) er
 		var posts []*model.Post
 		err := platform.Retry(ctx, func() error {
 			list, resp, err := a.api.GetPostsSince(ctx, c.Id, since, false)
+			err = named(list, err, func(l *model.PostList) bool { return l.Order != nil || l.Posts != nil })
 			if err == nil {
 				posts = list.ToSlice()
 			}
-			return sendError("reading missed DMs", resp, err)
+			return apiError("reading missed DMs", resp, err)
 		})
-		if err != nil && !errors.Is(err, message.ErrUnreachable) {
+		if err != nil && !denied(err) {
 			return err
 		}
+		failed = cmp.Or(failed, err) // the others are answered, and the next connection asks for this one again
 		// The list also holds older posts that have changed since.
 		posts = slices.DeleteFunc(posts, func(p *model.Post) bool { return p == nil || p.CreateAt < since || p.DeleteAt > 0 })
 		slices.Reverse(posts) // they come newest first, and two can share a millisecond
@@ -115,5 +112,5 @@ func (a *Adapter) catchUp(ctx context.Context, h platform.Handler, s *server) er
 			a.onPost(h, s, p, true)
 		}
 	}
-	return nil
+	return failed
 }

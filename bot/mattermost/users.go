@@ -2,6 +2,7 @@ package mattermost
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/mattermost/mattermost/server/public/model"
@@ -42,9 +43,12 @@ func routable(s string) bool {
 }
 
 func account(u *model.User, resp *model.Response, err error) (people.Account, error) {
+	err = named(u, err, isUser)
 	switch {
-	case refusedForGood(err):
+	case missing(err), errorID(err) == idBadName, errorID(err) == idEmailsHidden:
 		return people.Account{}, people.ErrNoAccount
+	case denied(err):
+		return people.Account{}, fmt.Errorf("%w on Mattermost: %w", people.ErrHidden, err)
 	case err != nil:
 		return people.Account{}, apiError("looking up a user", resp, err)
 	case u.DeleteAt > 0 || u.IsBot:

@@ -3,7 +3,6 @@ package platform
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"gpubot/internal/bug"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 )
@@ -25,7 +25,6 @@ type Inbox struct {
 	Tasks
 	Finder people.Finder
 	Sender message.Sender
-	Log    *slog.Logger
 
 	flights singleflight.Group
 	mu      sync.Mutex
@@ -52,7 +51,11 @@ func (in *Inbox) Ask(ctx context.Context, h Handler, userID string, r Request) R
 	}
 	r.From = from
 	r.Text = strings.ReplaceAll(r.Text, ZeroWidth, "") // it may have been copied from the bot's own words
-	reply := h.Handle(ctx, r)
+	var reply Reply
+	if err := bug.Catch(func() { reply = h.Handle(ctx, r) }); err != nil {
+		in.Log.Error("a command has failed", "error", err)
+		return Reply{Private: message.Newf("Something went wrong on my side, and I can't tell whether I did that. The log has the details.")}
+	}
 	if r.Channel.ID == "" {
 		reply.Public = nil
 	}

@@ -59,6 +59,10 @@ type Handler interface {
 	// ValidToken reports whether the bot signed this button token. Adapters whose
 	// presses carry no other proof answer 401 to one that it didn't.
 	ValidToken(token string) bool
+	// NoteWorking records, across restarts, that the platform has accepted some
+	// credentials, and HaveWorked reports whether it has.
+	NoteWorking(c Credentials)
+	HaveWorked(c Credentials) bool
 }
 
 // Adapter connects the bot to one chat platform.
@@ -68,8 +72,8 @@ type Adapter interface {
 	// Mount adds the platform's inbound routes, if it has any as configured.
 	Mount(mux *http.ServeMux, h Handler)
 	// Run keeps any outbound connection up until ctx ends, then waits for the
-	// replies in progress. It returns an error only for what no retry can fix,
-	// such as a revoked token, with the fix in the text.
+	// replies in progress. It returns an error only if the platform refuses
+	// credentials that have never worked, with the fix in the text. It may then be called again.
 	Run(ctx context.Context, h Handler) error
 }
 

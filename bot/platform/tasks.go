@@ -1,9 +1,13 @@
 package platform
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
 	"sync"
 	"time"
+
+	"gpubot/internal/bug"
 )
 
 const (
@@ -16,6 +20,9 @@ const (
 // Tasks runs the replies in progress. They outlive the request that started
 // them, and the adapter's own context. The zero value is ready to use.
 type Tasks struct {
+	// Log hears of a task that panics, which ends no other. Nil means the default log.
+	Log *slog.Logger
+
 	mu      sync.Mutex
 	running int
 	idle    chan struct{} // closed when running falls to zero
@@ -54,7 +61,9 @@ func (t *Tasks) Go(key string, task func(context.Context)) bool {
 		if before != nil {
 			<-before
 		}
-		task(ctx)
+		if err := bug.Catch(func() { task(ctx) }); err != nil {
+			cmp.Or(t.Log, slog.Default()).Error("a background task has failed", "error", err)
+		}
 		close(done)
 		t.mu.Lock()
 		defer t.mu.Unlock()

@@ -3,7 +3,9 @@ package platform
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 )
@@ -45,4 +47,16 @@ func TestTasksAreBoundedInNumberAndInTime(t *testing.T) {
 		}
 		tasks.Wait()
 	})
+}
+
+func TestATaskThatPanicsIsLoggedAndTheNextOneRuns(t *testing.T) {
+	var log strings.Builder
+	tasks := Tasks{Log: slog.New(slog.NewTextHandler(&log, nil))}
+	ran := false
+	tasks.Go("alice", func(context.Context) { panic("a bad chart") })
+	tasks.Go("alice", func(context.Context) { ran = true })
+	tasks.Wait()
+	if !ran || !strings.Contains(log.String(), "a bad chart") {
+		t.Errorf("the next one ran: %v; the log is %q", ran, log.String())
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -24,6 +23,9 @@ const Timeout = 10 * time.Second
 
 // maxBody leaves room for a button press, which can carry its whole message.
 const maxBody = 1 << 20
+
+// ErrForeignAnswer is for a success that isn't in the platform's own words, and so proves nothing.
+var ErrForeignAnswer = errors.New("the answer isn't the platform's own; a proxy or gateway may have given it")
 
 // NewClient returns an HTTP client with a timeout and connections of its own.
 // It follows no redirect, so a token goes only where it was sent.
@@ -105,28 +107,3 @@ func (e SetupError) Error() string { return string(e) }
 
 // IsSetupError reports whether err is or wraps a SetupError.
 func IsSetupError(err error) bool { return errors.As(err, new(SetupError)) }
-
-// StayConnected calls session again whenever it ends, at most about 15 s later
-// unless the platform asks for longer. It returns nil once ctx ends, or the first SetupError.
-func StayConnected(ctx context.Context, log *slog.Logger, session func(context.Context) error) error {
-	delay := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 10 * time.Second}
-	for {
-		started := time.Now()
-		err := session(ctx)
-		if ctx.Err() != nil {
-			return nil
-		}
-		if IsSetupError(err) {
-			return err
-		}
-		if time.Since(started) > time.Minute {
-			delay.Reset()
-		}
-		log.Warn("not connected; trying again", "error", err)
-		select {
-		case <-time.After(max(delay.NextBackOff(), message.RetryAfter(err))):
-		case <-ctx.Done():
-			return nil
-		}
-	}
-}

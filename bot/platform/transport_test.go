@@ -56,7 +56,7 @@ func TestReconnectingNeverGivesUpOrPausesLongUnlessAskedTo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const limited, revoked = 100, 101
 		var at []time.Time
-		err := StayConnected(t.Context(), slog.New(slog.DiscardHandler), func(context.Context) error {
+		err := StayConnected(t.Context(), slog.New(slog.DiscardHandler), func() bool { return false }, func(context.Context) error {
 			switch at = append(at, time.Now()); len(at) {
 			case limited:
 				return &message.RetryAfterError{Wait: time.Minute}

@@ -13,8 +13,8 @@ import (
 
 func (a *Adapter) edit(ctx context.Context, ref message.Ref, m message.Message) error {
 	return onMessage(ref, "chat.update", func(channel, ts string) error {
-		_, _, _, err := a.api.UpdateMessageContext(ctx, channel, ts, render(m).option())
-		return err
+		_, edited, _, err := a.api.UpdateMessageContext(ctx, channel, ts, a.render(m).option())
+		return named(edited, err)
 	})
 }
 
@@ -31,8 +31,7 @@ func (a *Adapter) Pin(ctx context.Context, ref message.Ref) error {
 // Exists implements platform.Pinner. Asking for a permalink needs no scope to read the channel.
 func (a *Adapter) Exists(ctx context.Context, ref message.Ref) (bool, error) {
 	err := onMessage(ref, "chat.getPermalink", func(channel, ts string) error {
-		_, err := a.api.GetPermalinkContext(ctx, &slack.PermalinkParameters{Channel: channel, Ts: ts})
-		return err
+		return named(a.api.GetPermalinkContext(ctx, &slack.PermalinkParameters{Channel: channel, Ts: ts}))
 	})
 	if errors.Is(err, message.ErrGone) {
 		return false, nil

@@ -41,7 +41,7 @@ func (a *Adapter) onCommand(h platform.Handler, c command, ack func(*response) b
 	started := a.inbox.Go("", func(ctx context.Context) {
 		reply := a.inbox.Ask(ctx, h, c.UserID, platform.Request{Channel: channelOf(c.ChannelID), Text: unescape(c.Text)})
 		if reply.Public == nil {
-			ready <- newResponse(ephemeral, reply.Private)
+			ready <- a.newResponse(ephemeral, reply.Private)
 		} else {
 			ready <- nil
 		}
@@ -50,7 +50,7 @@ func (a *Adapter) onCommand(h platform.Handler, c command, ack func(*response) b
 		}
 	})
 	if !started {
-		ack(newResponse(ephemeral, message.Newf("I have too much to answer just now, so I've done nothing. Please try again in a minute.")))
+		ack(a.newResponse(ephemeral, message.Newf("I have too much to answer just now, so I've done nothing. Please try again in a minute.")))
 		return
 	}
 	var answer *response

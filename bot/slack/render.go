@@ -40,6 +40,8 @@ func (c content) option() slack.MsgOption {
 		slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl())
 }
 
+func (a *Adapter) render(m message.Message) content { return platform.Render(a.log, m, render) }
+
 func render(m message.Message) content {
 	m = platform.Fit(m, func(m message.Message) bool {
 		l := layOut(m)

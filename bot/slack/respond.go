@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -30,8 +31,8 @@ type response struct {
 	content
 }
 
-func newResponse(kind string, m message.Message) *response {
-	return &response{Type: kind, content: render(m)}
+func (a *Adapter) newResponse(kind string, m message.Message) *response {
+	return &response{Type: kind, content: a.render(m)}
 }
 
 // respond sends the public part first, so that the private one can say if that failed.
@@ -41,7 +42,7 @@ func (a *Adapter) respond(ctx context.Context, responseURL string, reply platfor
 		return
 	}
 	send := func(kind string, m message.Message) bool {
-		err := platform.Retry(ctx, func() error { return a.postResponse(ctx, responseURL, newResponse(kind, m)) })
+		err := platform.Retry(ctx, func() error { return a.postResponse(ctx, responseURL, a.newResponse(kind, m)) })
 		if err != nil {
 			a.log.Warn("can't answer a command", "error", err)
 		}
@@ -77,13 +78,21 @@ func (a *Adapter) postResponse(ctx context.Context, responseURL string, r *respo
 		return errors.Unwrap(err) // the outer error quotes the URL, which lets anyone post
 	}
 	defer resp.Body.Close()
+	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+	if err != nil {
+		return err
+	}
+	// Slack answers here in a word, in JSON, or not at all.
+	word := strings.TrimSpace(string(answer))
 	switch {
-	case resp.StatusCode == http.StatusOK:
+	case resp.StatusCode == http.StatusOK && (word == "" || word == "ok" || outcomeOf(answer).OK):
 		return nil
+	case resp.StatusCode == http.StatusOK:
+		return platform.ErrForeignAnswer
 	case resp.StatusCode == http.StatusTooManyRequests:
 		return platform.RateLimited(resp.Header)
-	case resp.StatusCode < http.StatusInternalServerError:
-		return fmt.Errorf("%w: the response URL answered %s", message.ErrUnreachable, resp.Status)
+	case strings.Contains(word, "expired_url") || strings.Contains(word, "used_url"):
+		return fmt.Errorf("%w: the response URL has run out", message.ErrUnreachable)
 	}
 	return fmt.Errorf("the response URL answered %s", resp.Status)
 }

@@ -46,6 +46,9 @@ func (a *Adapter) channelFor(ctx context.Context, to message.Address) (string, e
 	}
 	// This call is also what tells a deactivated user apart, so it isn't cached.
 	dm, _, _, err := a.api.OpenConversationContext(ctx, &slack.OpenConversationParameters{Users: []string{to.ID}})
+	if err == nil && (dm == nil || dm.ID == "") {
+		err = platform.ErrForeignAnswer
+	}
 	if err != nil {
 		return "", sendError("conversations.open", err)
 	}
@@ -63,9 +66,10 @@ func inThread(ts string) slack.MsgOption {
 }
 
 func (a *Adapter) post(ctx context.Context, channel, thread string, m message.Message) (ref message.Ref, err error) {
-	content := render(m).option()
+	content := a.render(m).option()
 	err = a.asMember(ctx, channel, "chat.postMessage", func() error {
 		id, ts, err := a.api.PostMessageContext(ctx, channel, content, inThread(thread))
+		err = named(id, named(ts, err))
 		if err == nil {
 			ref = refOf(id, ts)
 		}
@@ -92,7 +96,7 @@ func (a *Adapter) asMember(ctx context.Context, channel, method string, call fun
 
 func sendError(method string, err error) error {
 	switch refusal(err) {
-	case "user_disabled", "user_not_found", "user_not_visible", "cannot_dm_bot", "is_archived", "ekm_access_denied",
+	case "user_disabled", "user_not_found", "user_not_visible", "cannot_dm_bot", "is_archived",
 		"restricted_action", "restricted_action_read_only_channel", "restricted_action_thread_only_channel",
 		"posting_to_channel_denied", "not_pinnable", "too_many_pins", "user_not_in_channel", "cannot_reply_to_message":
 		return fmt.Errorf("%w: %w", message.ErrUnreachable, err)

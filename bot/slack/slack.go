@@ -27,6 +27,7 @@ type Adapter struct {
 	client        *http.Client
 	socketMode    bool
 	signingSecret string
+	credentials   platform.Credentials
 	log           *slog.Logger
 	inbox         platform.Inbox
 	self          atomic.Pointer[slack.AuthTestResponse]
@@ -54,9 +55,11 @@ func New(cfg *config.Config, log *slog.Logger) (*Adapter, error) {
 	}
 	a := &Adapter{
 		apiURL: apiURL, client: platform.NewClient(), socketMode: appToken != "", signingSecret: string(c.SigningSecret),
-		log: log.With("platform", message.Slack),
+		credentials: platform.NewCredentials(message.Slack, apiURL.String(), botToken, appToken),
+		log:         log.With("platform", message.Slack),
 	}
-	a.api = slack.New(botToken, slack.OptionAppLevelToken(appToken), slack.OptionAPIURL(apiURL.String()+"/"), slack.OptionHTTPClient(a.client))
+	a.api = slack.New(botToken, slack.OptionAppLevelToken(appToken), slack.OptionAPIURL(apiURL.String()+"/"),
+		slack.OptionHTTPClient(strictClient{a.client, apiURL}))
 	a.inbox.Finder, a.inbox.Sender, a.inbox.Log = a, a, a.log
 	return a, nil
 }
@@ -65,13 +68,15 @@ func New(cfg *config.Config, log *slog.Logger) (*Adapter, error) {
 func (a *Adapter) Run(ctx context.Context, h platform.Handler) error {
 	defer a.client.CloseIdleConnections()
 	defer a.inbox.Wait()
-	return platform.StayConnected(ctx, a.log, func(ctx context.Context) error {
+	haveWorked := func() bool { return h.HaveWorked(a.credentials) }
+	return platform.StayConnected(ctx, a.log, haveWorked, func(ctx context.Context) error {
 		if _, err := a.identify(ctx); err != nil {
 			return err
 		}
 		if a.socketMode {
 			return a.listen(ctx, h)
 		}
+		h.NoteWorking(a.credentials)
 		<-ctx.Done()
 		return nil
 	})
@@ -89,8 +94,8 @@ func (a *Adapter) Check(ctx context.Context) error {
 	if !a.socketMode {
 		return botErr
 	}
-	_, _, err := a.api.StartSocketModeContext(ctx)
-	return errors.Join(botErr, appTokenError(err))
+	_, socketURL, err := a.api.StartSocketModeContext(ctx)
+	return errors.Join(botErr, appTokenError(named(socketURL, err)))
 }
 
 // identity returns who the bot is, asking Slack if that isn't known yet.
@@ -103,6 +108,9 @@ func (a *Adapter) identity(ctx context.Context) (*slack.AuthTestResponse, error)
 
 func (a *Adapter) identify(ctx context.Context) (*slack.AuthTestResponse, error) {
 	self, err := a.api.AuthTestContext(ctx)
+	if err == nil && (self.UserID == "" || self.TeamID == "") {
+		err = platform.ErrForeignAnswer
+	}
 	if err != nil {
 		return nil, apiError("auth.test", err)
 	}

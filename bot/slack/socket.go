@@ -11,6 +11,7 @@ import (
 	"github.com/slack-go/slack/socketmode"
 
 	"gpubot/bot/platform"
+	"gpubot/internal/bug"
 )
 
 // listen serves Socket Mode until ctx ends or an attempt to connect fails. The
@@ -23,7 +24,7 @@ func (a *Adapter) listen(ctx context.Context, h platform.Handler) error {
 
 	client := socketmode.New(a.api)
 	ended := make(chan error, 1)
-	running.Go(func() { ended <- client.RunContext(ctx) })
+	running.Go(func() { ended <- bug.AsError(func() error { return client.RunContext(ctx) }) })
 	for {
 		select {
 		case err := <-ended:
@@ -34,6 +35,7 @@ func (a *Adapter) listen(ctx context.Context, h platform.Handler) error {
 			}
 			switch {
 			case e.Type == socketmode.EventTypeHello:
+				h.NoteWorking(a.credentials)
 				a.log.Info("connected", "sockets", e.Request.NumConnections)
 			case e.Type == socketmode.EventTypeErrorBadMessage:
 				a.log.Warn("ignored an envelope that can't be read")
@@ -70,11 +72,16 @@ func (a *Adapter) onEnvelope(ctx context.Context, client *socketmode.Client, h p
 	case socketmode.RequestTypeSlashCommands:
 		err = json.Unmarshal(r.Payload, &c)
 		if err == nil {
-			running.Go(func() {
+			answer := func() {
 				if firstDelivery() {
 					a.onCommand(h, c, ack)
 				} else {
 					ack(nil)
+				}
+			}
+			running.Go(func() {
+				if err := bug.Catch(answer); err != nil {
+					a.log.Error("can't answer a command", "error", err)
 				}
 			})
 			return nil

@@ -3,9 +3,11 @@ package slack
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/slack-go/slack"
 
+	"gpubot/bot/platform"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 )
@@ -32,10 +34,14 @@ func (a *Adapter) ByUsername(context.Context, string) (people.Account, error) {
 
 func (a *Adapter) account(ctx context.Context, method string, u *slack.User, err error) (people.Account, error) {
 	switch code := refusal(err); {
-	case code == "user_not_found" || code == "users_not_found" || code == "user_not_visible":
+	case code == "user_not_found" || code == "users_not_found":
 		return people.Account{}, people.ErrNoAccount
+	case code == "user_not_visible":
+		return people.Account{}, fmt.Errorf("%w: %w", people.ErrHidden, err)
 	case err != nil:
 		return people.Account{}, apiError(method, err)
+	case u.ID == "":
+		return people.Account{}, apiError(method, platform.ErrForeignAnswer)
 	case u.Deleted || u.IsBot || u.ID == "USLACKBOT":
 		return people.Account{}, people.ErrNoAccount
 	}

@@ -54,7 +54,7 @@ type App struct {
 	web       *web.Server
 	// closers undo New, last first.
 	closers []func() error
-	// stoppedChats counts the chat platforms that have stopped for good.
+	// stoppedChats counts the chat platforms that aren't running, having been refused.
 	stoppedChats  atomic.Int32
 	deallocations sync.WaitGroup
 }
@@ -165,17 +165,7 @@ func (a *App) Run(ctx context.Context) error {
 	}
 	var workers sync.WaitGroup
 	for name, chat := range a.platforms.Chats {
-		workers.Go(func() {
-			err := chat.Run(ctx, a.Bot)
-			if err != nil {
-				err = fmt.Errorf("%s: %w", name, err)
-			}
-			if int(a.stoppedChats.Add(1)) == len(a.platforms.Chats) {
-				stop(err)
-			} else if err != nil {
-				a.log.Error("a platform has stopped, and the others carry on", "error", err)
-			}
-		})
+		workers.Go(func() { a.runChat(ctx, name, chat, stop) })
 	}
 	if a.listener != nil {
 		workers.Go(func() { stop(a.serve(ctx)) })

@@ -8,6 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"gpubot/bot/board"
+	"gpubot/internal/bug"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/vmcost"
@@ -68,7 +69,7 @@ func (a *App) whenDue(ctx context.Context, c chore) func() {
 		if ctx.Err() != nil || time.Since(ended)+tick/2 < max(every, pause) {
 			return
 		}
-		err := c.do(ctx)
+		err := bug.AsError(func() error { return c.do(ctx) })
 		ended = time.Now()
 		if err == nil || ctx.Err() != nil {
 			retry, pause = nil, 0
@@ -88,7 +89,8 @@ func (a *App) deallocateDue(ctx context.Context) error {
 	for _, order := range due {
 		a.deallocations.Go(func() {
 			// An order that a shutdown interrupts is taken up again after the restart.
-			if err := a.deallocate(ctx, order.VM); ctx.Err() == nil {
+			err := bug.AsError(func() error { return a.deallocate(ctx, order.VM) })
+			if ctx.Err() == nil {
 				a.Engine.UpdateDeferred(func(tx *rules.Tx) { a.Engine.VMCost.Finished(tx, order.ID, err) })
 			}
 		})

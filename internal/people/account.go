@@ -26,9 +26,13 @@ type Account struct {
 // ErrNoAccount means that no active human account matches.
 var ErrNoAccount = errors.New("no such chat account")
 
+// ErrHidden means that the platform won't say whether one account exists.
+// That may pass, and is no sign that the account has closed.
+var ErrHidden = errors.New("the bot may not look that account up")
+
 // Finder looks accounts up on one platform. Each method returns ErrNoAccount
-// when there is no match or the platform has no such look-up; any other error
-// means "try again later".
+// when the platform itself says that there is no match, or has no such look-up; any
+// other error means "try again later".
 type Finder interface {
 	ByID(ctx context.Context, id string) (Account, error)
 	ByEmail(ctx context.Context, email string) (Account, error)

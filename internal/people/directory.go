@@ -57,16 +57,19 @@ type Directory struct {
 	mapped map[string][]string
 	// searched is when each login was last looked up; zero for one that is waiting.
 	searched map[string]time.Time
-	zones    map[string]*time.Location
+	// hiddenSince is when a login's look-ups began to give ErrHidden.
+	hiddenSince map[string]time.Time
+	zones       map[string]*time.Location
 }
 
 // NewDirectory opens the directory's tables. Configure it before use.
 func NewDirectory(set *record.Set) *Directory {
 	return &Directory{
-		people:   record.Open[string, Person](set, "person"),
-		accounts: record.Open[string, string](set, "account"),
-		links:    record.Open[string, logins](set, "login"),
-		zones:    map[string]*time.Location{},
+		people:      record.Open[string, Person](set, "person"),
+		accounts:    record.Open[string, string](set, "account"),
+		links:       record.Open[string, logins](set, "login"),
+		hiddenSince: map[string]time.Time{},
+		zones:       map[string]*time.Location{},
 	}
 }
 

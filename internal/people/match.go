@@ -174,6 +174,8 @@ type Search struct {
 	// down is shared by the searches of one round, so that a platform which can't
 	// answer is asked once, and holds up no other.
 	down map[string]error
+	// outage is set when some platform failed for a reason other than ErrHidden.
+	outage bool
 	// Err is set when some platform couldn't answer.
 	Err error
 }
@@ -181,6 +183,9 @@ type Search struct {
 // searchAgain is how often a login is looked up again, which picks up new
 // accounts, deactivated ones and changed time zones.
 const searchAgain = 6 * time.Hour
+
+// hiddenPatience is how long a hidden account is asked for, before it is left as it is until the next search.
+const hiddenPatience = 10 * time.Minute
 
 // Due returns a round of searches, to be run one after another.
 func (d *Directory) Due(now time.Time) []*Search {
@@ -214,7 +219,10 @@ func (s *Search) Run(ctx context.Context, finders map[string]Finder) {
 		switch {
 		case errors.Is(err, ErrNoAccount):
 			s.found[q] = nil
+		case errors.Is(err, ErrHidden):
+			s.Err, finished = errors.Join(s.Err, err), q.Platform
 		case err != nil:
+			s.outage = true
 			s.Err, finished, s.down[q.Platform] = errors.Join(s.Err, err), q.Platform, err
 		default:
 			s.found[q], finished = &account, q.Platform
@@ -251,7 +259,13 @@ func (d *Directory) Record(s *Search, now time.Time) {
 			}
 		}
 	}
-	if s.Err == nil {
+	onlyHidden := s.Err != nil && !s.outage
+	if onlyHidden && d.hiddenSince[s.Login].IsZero() {
+		d.hiddenSince[s.Login] = now
+	}
+	givenUp := onlyHidden && now.Sub(d.hiddenSince[s.Login]) >= hiddenPatience
+	if s.Err == nil || givenUp {
 		d.searched[s.Login] = now
+		delete(d.hiddenSince, s.Login)
 	}
 }

@@ -219,3 +219,43 @@ func TestAPlatformThatIsDownIsAskedOnceAndHoldsUpNoOther(t *testing.T) {
 		t.Errorf("Bob's reach is %v, after %d calls to the platform that is down", reach, down.calls)
 	}
 }
+
+// shy is a workspace that won't talk about alice.
+type shy struct{ *workspace }
+
+func (s shy) ByEmail(ctx context.Context, email string) (Account, error) {
+	if email == "alice@example.org" {
+		return Account{}, ErrHidden
+	}
+	return s.workspace.ByEmail(ctx, email)
+}
+
+func TestAHiddenAccountHoldsUpNoOtherLookUp(t *testing.T) {
+	d := directory(config.People{EmailDomain: "example.org"})
+	d.QueueLookup("alice")
+	d.QueueLookup("bob")
+	for _, s := range d.Due(noon) {
+		s.Run(t.Context(), map[string]Finder{message.Slack: shy{&workspace{accounts: []Account{user("UBOB", "bob", "bob@example.org")}}}})
+		d.Record(s, noon)
+	}
+	if _, reach := d.Owner("bob"); reach != Reachable {
+		t.Error("bob wasn't found")
+	}
+}
+
+func TestAHiddenAccountIsNeverClosedAndIsNotAskedForForEver(t *testing.T) {
+	d := directory(config.People{EmailDomain: "example.org"}, message.Mail)
+	bob := d.Upsert(user("UBOB", "bob", "bob@example.org"))
+	w := &workspace{err: ErrHidden}
+	for _, step := range []struct {
+		after time.Duration
+		carol string
+	}{{0, "searching"}, {hiddenPatience - time.Second, "searching"}, {hiddenPatience, "carol@example.org"}, {24 * time.Hour, "carol@example.org"}} {
+		if got := owner(t, d, w, "carol", noon.Add(step.after)); got != step.carol {
+			t.Errorf("after %v, carol is %s", step.after, got)
+		}
+		if got := owner(t, d, w, "bob", noon.Add(step.after)); got != "UBOB" || bob.Gone() {
+			t.Errorf("after %v, bob is %s", step.after, got)
+		}
+	}
+}

@@ -22,14 +22,20 @@ func (downFinder) ByID(context.Context, string) (people.Account, error) {
 	return people.Account{}, errors.New("the platform is down")
 }
 
+// brokenBot panics over every request.
+type brokenBot struct{ platform.Handler }
+
+func (brokenBot) Handle(context.Context, platform.Request) platform.Reply { panic("a bug") }
+
 // The adapters say these on their own, before or after the bot's part.
 func TestWhatTheAdaptersSay(t *testing.T) {
 	var got strings.Builder
 	s := newLab(t, &got)
 	s.wait(0)
+	var handler platform.Handler = s.Bot()
 	ask := func(finder people.Finder, user string) message.Message {
-		inbox := platform.Inbox{Finder: finder, Log: slog.New(slog.DiscardHandler)}
-		return inbox.Ask(t.Context(), s.Bot(), user, platform.Request{Text: "notify rarity"}).Private
+		inbox := platform.Inbox{Finder: finder, Tasks: platform.Tasks{Log: slog.New(slog.DiscardHandler)}}
+		return inbox.Ask(t.Context(), handler, user, platform.Request{Text: "notify rarity"}).Private
 	}
 	offer := ask(s.chat, "UALICE")
 	oneButton := func(m message.Message) bool { return len(m.Buttons) <= 1 }
@@ -39,6 +45,9 @@ func TestWhatTheAdaptersSay(t *testing.T) {
 	s.chat.show("when the channel refuses it", "", platform.Reply{Private: offer, Public: &offer}.Share(func(message.Message) bool { return false }))
 	s.chat.show("with room for one button", "", platform.Fit(offer, oneButton))
 	s.chat.show("where no button can be pressed", "", platform.WithTypedFallbacks(offer, false))
+	s.chat.show("when it can't be laid out", "", offer.Simplified())
+	handler = brokenBot{}
+	s.chat.show("when the bot panics", "", ask(s.chat, "UALICE"))
 
 	const path = "testdata/adapters.golden"
 	if *update {

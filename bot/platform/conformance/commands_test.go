@@ -81,7 +81,8 @@ func TestTheAskerIsToldWhenTheChannelCouldNotBeShown(t *testing.T) {
 		r.bot.answer(platform.Reply{Private: offer()})
 		pressed := r.Command(r.alice, "free")
 		r.bot.answer(platform.Reply{Private: message.Newf("Claimed."), Public: new(message.Newf("rarity:0 is claimed."))})
-		r.Fail(chat.Fault{On: chat.Posting, Status: http.StatusBadRequest, Times: 1})
+		tries := map[string]int{message.Slack: 4, message.Mattermost: 1}[r.Mode.Platform()] // Mattermost is waiting for the answer
+		r.Fail(chat.Fault{On: chat.Posting, Status: http.StatusBadRequest, Times: tries})
 		same(t, "the answer", r.Press(r.alice, pressed, "Claim").Text, "Claimed.\nI couldn't post this in the channel, so only you can see it.")
 		same(t, "posts", len(r.Posts(r.Lab)), 0)
 	})

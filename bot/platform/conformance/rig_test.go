@@ -101,6 +101,13 @@ func (r *rig) build(change func(*config.Config)) adapter {
 
 func (r *rig) start(a adapter) {
 	r.t.Helper()
+	r.run(a)
+	r.WaitConnected()
+	_, _ = a.ByID(r.t.Context(), r.alice.ID) // by now it knows who it is, so a fault can't hit that call by chance
+}
+
+// run starts an adapter, and doesn't wait for it to connect.
+func (r *rig) run(a adapter) {
 	mux := http.NewServeMux()
 	a.Mount(mux, r.bot)
 	r.routes.Store(mux)
@@ -113,8 +120,6 @@ func (r *rig) start(a adapter) {
 			r.t.Errorf("Run: %v", err)
 		}
 	})
-	r.WaitConnected()
-	_, _ = a.ByID(ctx, r.alice.ID) // by now it knows who it is, so a fault can't hit that call by chance
 }
 
 func (r *rig) restart() {
@@ -195,6 +200,8 @@ func offer() message.Message {
 
 // fakeBot records requests, and unless told otherwise says what it was asked.
 type fakeBot struct {
+	working atomic.Pointer[platform.Credentials]
+
 	mu    sync.Mutex
 	asked []platform.Request
 	typed []string // the text of each request, as it arrived
@@ -226,6 +233,13 @@ func (b *fakeBot) FirstUse(key string, _ time.Time) bool {
 }
 
 func (b *fakeBot) ValidToken(token string) bool { return strings.HasPrefix(token, signed) }
+
+func (b *fakeBot) NoteWorking(c platform.Credentials) { b.working.Store(&c) }
+
+func (b *fakeBot) HaveWorked(c platform.Credentials) bool {
+	working := b.working.Load()
+	return working != nil && *working == c
+}
 
 func (b *fakeBot) answer(reply platform.Reply) { b.answerWith(func() platform.Reply { return reply }) }
 

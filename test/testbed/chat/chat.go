@@ -57,6 +57,8 @@ type User struct {
 	// Outsider is someone from another organisation, met in a shared channel.
 	Outsider    bool
 	Deactivated bool
+	// Hidden is an active account that the bot isn't allowed to look up.
+	Hidden bool
 }
 
 // Channel is a channel that every user is in. The bot is not, until it joins or is invited.

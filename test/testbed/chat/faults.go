@@ -37,9 +37,29 @@ type Fault struct {
 	// Status is the HTTP status that they get. With none, each call takes effect,
 	// and the connection then breaks before its answer.
 	Status int
+	// Body is the JSON that goes with Status, in place of a proxy's page. The call has no effect.
+	Body string
 	// RetryAfter goes with status 429. Until it has passed, the same route keeps refusing.
 	RetryAfter time.Duration
 }
+
+// GatewayAnswers are what something in front of a platform may say in its place.
+var GatewayAnswers = []Fault{
+	{Status: http.StatusOK, Body: `{"status":"maintenance"}`},
+	{Status: http.StatusOK, Body: `{"ok":false}`},
+	{Status: http.StatusOK, Body: `{"id":"7f3a","message":"back soon"}`},
+	{Status: http.StatusOK, Body: `null`},
+	{Status: http.StatusOK},
+	{Status: http.StatusUnauthorized, Body: `{"status_code":401,"message":"sign in"}`},
+	{Status: http.StatusForbidden, Body: `{"status_code":403,"message":"blocked"}`},
+	{Status: http.StatusNotFound, Body: `{"id":"7f3a","status_code":404,"message":"no route"}`},
+}
+
+// While its database fails, Mattermost can find neither a permission nor a token, and says so in its own words.
+var (
+	NoPermissions = Fault{Status: http.StatusForbidden, Body: toJSON(forbidden.body)}
+	NoSessions    = Fault{Status: http.StatusUnauthorized, Body: toJSON(unauthorized.body)}
+)
 
 type faults struct {
 	down     bool
@@ -132,11 +152,13 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, kind Call, serve 
 	if f.Times--; f.Times == 0 {
 		s.fault = nil
 	}
-	switch f.Status {
-	case 0:
+	switch {
+	case f.Body != "":
+		writeJSON(w, f.Status, json.RawMessage(f.Body))
+	case f.Status == 0:
 		serve(w, r)
 		panic(http.ErrAbortHandler)
-	case http.StatusTooManyRequests:
+	case f.Status == http.StatusTooManyRequests:
 		s.barred[r.Pattern] = time.Now().Add(f.RetryAfter)
 		tooMany(w, f.RetryAfter)
 	default:

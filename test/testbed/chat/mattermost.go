@@ -38,9 +38,11 @@ func refusal(status int, id string) reply {
 }
 
 var (
-	forbidden = refusal(http.StatusForbidden, "api.context.permissions.app_error")
-	notFound  = refusal(http.StatusNotFound, "app.missing.app_error")
-	badBody   = refusal(http.StatusBadRequest, "api.context.invalid_body_param.app_error")
+	forbidden    = refusal(http.StatusForbidden, "api.context.permissions.app_error")
+	unauthorized = refusal(http.StatusUnauthorized, "api.context.session_expired.app_error")
+	noAccount    = refusal(http.StatusNotFound, "app.user.missing_account.const")
+	notFound     = refusal(http.StatusNotFound, "app.missing.app_error")
+	badBody      = refusal(http.StatusBadRequest, "api.context.invalid_body_param.app_error")
 )
 
 func ok[T any](body T) reply      { return reply{http.StatusOK, body} }
@@ -95,7 +97,7 @@ func (s *mattermost) caller(r *http.Request) string {
 
 func (s *mattermost) route(pattern string, kind Call, serve func(*http.Request) reply) {
 	s.handle(strings.Replace(pattern, " ", " /api/v4", 1), kind, func(w http.ResponseWriter, r *http.Request) {
-		answer := refusal(http.StatusUnauthorized, "api.context.session_expired.app_error")
+		answer := unauthorized
 		if s.caller(r) != "" {
 			answer = serve(r)
 		}
@@ -162,7 +164,10 @@ func (s *mattermost) describeBot() reply {
 
 func (s *mattermost) describe(u *User) reply {
 	if u == nil {
-		return notFound
+		return noAccount
+	}
+	if u.Hidden {
+		return forbidden
 	}
 	user := object{
 		"id": u.ID, "username": u.Name, "email": u.Email, "roles": "system_user",

@@ -62,6 +62,7 @@ func (s *mattermost) createEphemeral(req *http.Request) reply {
 	if !s.policy.Ephemeral {
 		return forbidden
 	}
+	sent.Post.Id = model.NewId()
 	r := s.rooms[sent.Post.ChannelId]
 	if r == nil {
 		_ = s.violatef("an ephemeral post in no channel, which is never shown")

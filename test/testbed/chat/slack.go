@@ -199,10 +199,14 @@ func (s *slack) userInfo(form url.Values) (object, string) {
 	if form.Get("user") == slackBot {
 		return object{"user": object{"id": slackBot, "team_id": slackTeam, "name": "gpubot", "is_bot": true}}, ""
 	}
-	if u := s.userByID(form.Get("user")); u != nil {
+	switch u := s.userByID(form.Get("user")); {
+	case u == nil:
+		return nil, "user_not_found"
+	case u.Hidden:
+		return nil, "user_not_visible"
+	default:
 		return s.describe(u), ""
 	}
-	return nil, "user_not_found"
 }
 
 func (s *slack) lookUpByEmail(form url.Values) (object, string) {
