@@ -70,7 +70,8 @@ func readEntry(item string) (g gres, ok bool) {
 	}
 	if strings.Contains(details, "/") { // "3/4,0/4": the shares in use on each device
 		for i, share := range strings.Split(details, ",") {
-			if !strings.HasPrefix(share, "0/") {
+			// A dash marks a device that a job holds whole, which the gpu entry counts.
+			if !strings.HasPrefix(share, "0/") && !strings.HasPrefix(share, "-/") {
 				g.devices = append(g.devices, i)
 			}
 		}
