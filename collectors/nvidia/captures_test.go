@@ -98,7 +98,7 @@ func TestEveryCaptureGivesItsFiguresWholeAndTrimmed(t *testing.T) {
 			var trimmed recorder
 			_, err := probe.Parse(h.last, h.marker, &trimmed)
 			h.must(err)
-			everything := cmp.AllowUnexported(gpu{}, identity{}, memory{}, instance{}, migDevice{}, listedProcess{})
+			everything := cmp.AllowUnexported(gpu{}, health{}, identity{}, memory{}, instance{}, migDevice{}, listedProcess{})
 			if diff := cmp.Diff(scan(xml).gpus, trimmed.all.gpus, everything); diff != "" {
 				t.Fatal("trimming changed the readings:", diff)
 			}
@@ -121,8 +121,9 @@ func checkCards(t *testing.T, m *fleet.Machine, want wantDocument, file string) 
 			c.Util != w.Util || len(c.Processes) != len(w.Processes)) {
 			t.Errorf("got %+v, want %+v", c, w)
 		}
-		lost, unsupported := strings.Contains(file, "lost") && i == 1, strings.Contains(file, "unsupported")
-		if (c.Fault != "") != lost || (c.UnreliableReason != "") != unsupported {
+		faulty := strings.Contains(file, "lost") || strings.Contains(file, "retired-pages")
+		unsupported := strings.Contains(file, "unsupported")
+		if (c.Fault != "") != faulty || (c.UnreliableReason != "") != unsupported {
 			t.Errorf("GPU %d has the fault %q, and is blind because %q", i, c.Fault, c.UnreliableReason)
 		}
 	}
@@ -135,12 +136,12 @@ func checkCards(t *testing.T, m *fleet.Machine, want wantDocument, file string) 
 func checkVerdicts(t *testing.T, m *fleet.Machine, want wantDocument, file string) {
 	states := map[string]string{
 		"384-gt730-unsupported.xml": "0:unknown",
-		"436-gtx1050-win.xml":       "0:busy", // Windows hides its processes, and 68 MiB is in use.
-		"515-a10g.xml":              "0:free", // Only Xorg.
-		"580-gb200-lost.xml":        "0:free 1:down",
+		"436-gtx1050-win.xml":       "0:busy",        // Windows hides its processes, and 68 MiB is in use.
+		"515-a10g.xml":              "0:free",        // Only Xorg.
+		"580-gb200-lost.xml":        "0:down 1:down", // The first has remapped_row_failure, and the second is lost.
 		// These describe fewer cards than they count, so no index can be trusted.
 		"384-2x-gtx1070.xml":         "0:busy 1:busy",
-		"410-v100-retired-pages.xml": "0:free",
+		"410-v100-retired-pages.xml": "0:down", // A double-bit error since the driver was loaded, whose page is still in use.
 		"535-a100-mig.xml":           "0.0:free 0.1:free 0.2:free 0.3:free",
 	}[file]
 	if states == "" {

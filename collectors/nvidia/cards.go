@@ -3,6 +3,7 @@ package nvidia
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ const (
 	doubtUnplaced = "a process on its card can't be placed in a slice"
 	doubtNoUUID   = "nvidia-smi doesn't report its UUID"
 )
+
+// graceModel matches the cards that are joined to a Grace CPU, for a driver or a probe that doesn't say so.
+var graceModel = regexp.MustCompile(`\bG[HB][23]00\b`)
 
 // cards turns physical cards into the GPUs that people can use.
 func (inv *inventory) cards(a *probe.Answer) []fleet.Card {
@@ -63,7 +67,7 @@ func (s *slot) card(f *probe.Facts) fleet.Card {
 	c := fleet.Card{
 		Index: s.index, UUID: s.uuid, Model: s.model, Architecture: s.architecture,
 		TotalMiB: s.total, UsedMiB: s.used, Util: s.util, Encoder: s.encoder, Decoder: s.decoder,
-		Fault: s.fault, Desktop: s.display,
+		Fault: cmp.Or(s.fault, s.health.worst()), Desktop: s.display,
 		// WSL doesn't list Windows' processes, nor hidepid other people's.
 		Listed: s.listed && !s.damaged && !s.wddm && !f.Has("hidepid"),
 	}
@@ -77,8 +81,12 @@ func (s *slot) card(f *probe.Facts) fleet.Card {
 	jetsonModel := strings.Contains(s.model, "nvgpu") || strings.Contains(s.model, "Orin")
 	jetson := !s.total.Known && (jetsonModel || f.Has("tegra"))
 	gb10 := !s.total.Known && slices.Contains(strings.Fields(s.model), "GB10")
+	// In a container the list leaves out the host's processes, and only a memory figure would give them away.
+	listsAll := c.Listed && !f.Has("contained")
 	c.Unified = jetson || gb10
+	c.HostKeepsPages = !c.Unified && listsAll && (s.coherent || graceModel.MatchString(s.model))
 	if c.Unified {
+		c.Listed = listsAll
 		c.TotalMiB = f.RAMMiB
 		if f.RAMMiB.Known && f.AvailableMiB.Known {
 			c.UsedMiB = fleet.Some(max(f.RAMMiB.Value-f.AvailableMiB.Value, 0))
@@ -93,7 +101,7 @@ func (s *slot) card(f *probe.Facts) fleet.Card {
 		c.UnreliableReason, c.Listed = doubtJetson, false
 	case s.erring:
 		c.UnreliableReason = doubtErring
-	case c.Unified && !c.Listed:
+	case c.Unified && !c.Listed && len(s.processes) == 0:
 		c.UnreliableReason = doubtUnlisted
 	}
 	return c

@@ -61,7 +61,7 @@ func parseLost(line string) (slot, bool) {
 		case strings.Contains(m[3], "power"):
 			s.fault = "its power cables aren't attached properly"
 		case strings.Contains(m[3], "Permissions"):
-			s.fault = "this account has no permission to use it"
+			s.fault = fleet.FaultNoPermission
 		}
 	}
 	return s, true

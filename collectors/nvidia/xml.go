@@ -31,7 +31,11 @@ type gpu struct {
 	mode                   string
 	util, encoder, decoder fleet.Maybe[int]
 	mig, display, wddm     bool
-	fault                  string
+	// coherent is set when the card and the CPU share an address space, over NVLink-C2C.
+	coherent bool
+	// fault is from an error in place of a reading, and health from the readings themselves.
+	fault  string
+	health health
 	// erring is set when a reading is an error that names no fault.
 	erring bool
 	// damaged is set when the card's elements are out of place or unfinished.
@@ -64,6 +68,7 @@ type scanner struct {
 	device  *migDevice
 	process *listedProcess
 	memory  *memory
+	in      healthGroups
 	listing bool
 	// sawList is set from a card's <processes> on. Its readings come before.
 	sawList bool

@@ -10,10 +10,14 @@ import (
 
 // The faults that make a card unusable.
 const (
-	faultLost     = "fell off the bus"
-	faultReset    = "needs a reset"
-	faultReboot   = "needs the host to be rebooted"
-	faultNoSlices = "MIG is on, but it has no slices"
+	faultLost       = "fell off the bus"
+	faultReset      = "needs a reset"
+	faultReboot     = "needs the host to be rebooted"
+	faultRepair     = "needs a reset to finish a repair"
+	faultIMEX       = "needs its IMEX domain to be recovered"
+	faultUnlicensed = "has no vGPU license"
+	faultHypervisor = "serves only virtual machines"
+	faultNoSlices   = "MIG is on, but it has no slices"
 )
 
 // cardElement reads an element of a card, outside its process list.
@@ -56,9 +60,12 @@ func (s *scanner) cardElement(tag, value []byte) {
 		g.encoder = quantity(value, "%")
 	case "decoder_util":
 		g.decoder = quantity(value, "%")
-	case "reset_required", "drain_and_reset_recommended", "gpu_recovery_action":
-		g.fault = cmp.Or(g.fault, recoveryFault(value))
+	case "c2c_mode":
+		g.coherent = g.coherent || (string(value) == "Enabled" && !s.sawList)
 	default:
+		if !s.sawList {
+			s.healthElement(tag, value)
+		}
 		s.memoryElement(tag, value)
 	}
 }
@@ -70,16 +77,6 @@ func label(value []byte) string {
 		return ""
 	}
 	return text.Line(entities.Replace(string(value)), 80)
-}
-
-func recoveryFault(action []byte) string {
-	switch {
-	case bytes.Contains(action, []byte("Reboot")):
-		return faultReboot
-	case string(action) == "Yes", bytes.Contains(action, []byte("Reset")), bytes.HasPrefix(action, []byte("Drain")):
-		return faultReset
-	}
-	return ""
 }
 
 // memoryElement reads the memory of the card or of a MIG device, which comes first.

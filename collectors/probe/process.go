@@ -103,12 +103,14 @@ func (a *Answer) Describe(listed []Listed) []fleet.Process {
 		p := fleet.Process{PID: l.PID, Type: l.Type, MemoryMiB: l.MemoryMiB}
 		if !l.Unnamed {
 			p.Program, p.Name = programAndName([]string{l.Name})
+			p.DesktopHelper = isDesktopHelper(l.Name, "")
 		}
 		if e := a.processes[p.PID]; e != nil && e.hasStat {
 			program, name := programAndName(e.argv)
 			if !a.isAnother(e, l, program == p.Program) {
 				p.Program, p.Name = cmp.Or(p.Program, program), cmp.Or(name, p.Name)
 				a.fill(&p, e)
+				p.DesktopHelper = isDesktopHelper(l.Name, e.cgroup)
 				if mayBeForged && p.Owner.Login != "" {
 					p.Owner.Guess = true
 				}

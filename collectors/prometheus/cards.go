@@ -18,7 +18,7 @@ type board struct {
 	uuid, bus, model, driver, cuda string
 	index                          int
 	mode                           fleet.ComputeMode
-	fault                          string
+	health                         health
 	mig                            bool
 	// live is set when it has current series, and problem when they can't be trusted.
 	live    bool
@@ -88,8 +88,8 @@ func (b *board) identify(x *sample) {
 
 const (
 	mib = 1 << 20
-	// mostMiB is far above any card, and below the numbers that DCGM uses for "no value".
-	mostMiB = 1 << 24
+	// largestValue is far above any card's MiB, and below the numbers that DCGM uses for "no value".
+	largestValue = 1 << 24
 )
 
 // read takes in a current series.
@@ -106,17 +106,17 @@ func (b *board) read(x *sample, e *exporter) {
 	p.addTenant(x, e.pod)
 	switch name := x.Labels["__name__"]; name {
 	case dcgmUsed:
-		raise(&p.used, v, mostMiB)
+		raise(&p.used, v, largestValue)
 	case dcgmFree:
-		raise(&p.free, v, mostMiB)
+		raise(&p.free, v, largestValue)
 	case dcgmReserved:
-		raise(&p.reserved, v, mostMiB)
+		raise(&p.reserved, v, largestValue)
 	case dcgmUtil:
 		raise(&p.util, v, 100)
 	case smiUsed, smiMIGUsed:
-		raise(&p.used, v/mib, mostMiB)
+		raise(&p.used, v/mib, largestValue)
 	case smiTotal, smiMIGTotal:
-		raise(&p.total, v/mib, mostMiB)
+		raise(&p.total, v/mib, largestValue)
 	case smiUtil:
 		raise(&p.util, v*100, 100)
 	case smiApp, smiAppUsed:
@@ -138,35 +138,19 @@ func raise(m *fleet.Maybe[int], v, most float64) {
 	}
 }
 
-// fatalXIDs are the driver errors after which a card needs a reset or a reboot.
-// Most others are the fault of one program.
-var fatalXIDs = map[float64]string{
-	48: "an uncorrectable memory error", 62: "a halted micro-controller", 64: "a failure to retire bad memory",
-	74: "an NVLink error", 79: "it fell off the bus", 95: "an uncontained memory error",
-	119: "a firmware timeout", 120: "a firmware error",
-}
-
 // readState takes in the series that are about the whole card.
 func (b *board) readState(name string, x *sample) {
-	var xid float64
+	b.health.read(name, x)
+	isMode := name == smiMode || name == dcgmMode || name == dcgmModeRenamed
 	switch v := x.value(); {
-	case name == dcgmXID:
-		xid = v
-	case name == smiXID && v > 0:
-		xid = float64(number(x.Labels["xid"], 0))
-	case name == smiRecovery && v > 0:
-		b.fault = cmp.Or(b.fault, "its driver asks for a reset or a reboot")
 	case name == smiIndex && v >= 0 && v < 1024:
 		b.index = int(v)
-	case name == smiMIG:
-		b.mig = b.mig || v != 0
-	case name == smiMode && v == 2:
+	case name == smiMIG, name == dcgmMIG:
+		b.mig = b.mig || v == 1
+	case isMode && v == 2:
 		b.mode = fleet.Prohibited
-	case name == smiMode && v > 0:
+	case isMode && (v == 1 || v == 3):
 		b.mode = cmp.Or(b.mode, fleet.Exclusive)
-	}
-	if meaning, fatal := fatalXIDs[xid]; fatal {
-		b.fault = fmt.Sprintf("its driver reported Xid %.0f: %s", xid, meaning)
 	}
 }
 
@@ -212,7 +196,7 @@ func (b *board) cards() []fleet.Card {
 // container often none at all.
 func (b *board) card(p *part) fleet.Card {
 	c := fleet.Card{
-		Index: b.index, UUID: b.uuid, Model: b.model, Mode: b.mode, Fault: b.fault,
+		Index: b.index, UUID: b.uuid, Model: b.model, Mode: b.mode, Fault: b.health.fault(),
 		TotalMiB: p.total, UsedMiB: p.used, Util: p.util, Processes: p.processes,
 	}
 	if !c.TotalMiB.Known && p.used.Known && p.free.Known {

@@ -225,7 +225,7 @@ func (h *host) report(name string) fleet.Report {
 			}
 			taken[b.index] = true
 		}
-		usable, problem = usable || b.problem == nil || b.fault != "", cmp.Or(problem, b.problem)
+		usable, problem = usable || b.problem == nil || b.health.fault() != "", cmp.Or(problem, b.problem)
 		m.Driver, m.CUDA = cmp.Or(m.Driver, b.driver), cmp.Or(m.CUDA, b.cuda)
 		m.Cards, uuids = append(m.Cards, b.cards()...), append(uuids, b.uuid)
 	}

@@ -18,6 +18,11 @@ const (
 	dcgmReserved = "DCGM_FI_DEV_FB_RESERVED"
 	dcgmUtil     = "DCGM_FI_DEV_GPU_UTIL"
 	dcgmXID      = "DCGM_FI_DEV_XID_ERRORS"
+	dcgmMode     = "DCGM_FI_DEV_COMPUTE_MODE"
+	dcgmMIG      = "DCGM_FI_DEV_MIG_MODE"
+
+	dcgmXIDRenamed  = "DCGM_FI_DEV_XID_ERROR"
+	dcgmModeRenamed = "DCGM_FI_DEV_GPU_COMPUTE_MODE"
 )
 
 // The series of nvidia_gpu_exporter. Memory is in bytes.
@@ -28,7 +33,6 @@ const (
 	smiTotal     = "nvidia_smi_memory_total_bytes"
 	smiUtil      = "nvidia_smi_utilization_gpu_ratio"
 	smiMode      = "nvidia_smi_compute_mode"
-	smiRecovery  = "nvidia_smi_gpu_recovery_action"
 	smiXID       = "nvidia_smi_xid_errors_total"
 	smiMIG       = "nvidia_smi_mig_mode_current"
 	smiMIGInfo   = "nvidia_smi_mig_info"
@@ -43,11 +47,11 @@ const (
 	smiCollected = "nvidia_smi_last_collect_success_timestamp_seconds"
 )
 
-var wanted = strings.Join([]string{
-	dcgmUsed, dcgmFree, dcgmReserved, dcgmUtil, dcgmXID,
-	smiInfo, smiIndex, smiUsed, smiTotal, smiUtil, smiMode, smiRecovery, smiXID,
+var wanted = strings.Join(append([]string{
+	dcgmUsed, dcgmFree, dcgmReserved, dcgmUtil, dcgmXID, dcgmMode, dcgmMIG, dcgmXIDRenamed, dcgmModeRenamed,
+	smiInfo, smiIndex, smiUsed, smiTotal, smiUtil, smiMode, smiXID,
 	smiMIG, smiMIGInfo, smiMIGUsed, smiMIGTotal, smiApp, smiAppUsed, smiExitCode, smiSucceeded,
-}, "|")
+}, slices.Sorted(maps.Keys(healthSeries))...), "|")
 
 // memory is how long a card whose series have ended is still reported.
 const memory = "1h"

@@ -86,7 +86,7 @@ type story struct {
 }
 
 func TestARealPrometheus(t *testing.T) {
-	all := slices.Concat(cardStories(), failureStories(), nameStories(), capturedStories())
+	all := slices.Concat(cardStories(), healthStories(), failureStories(), nameStories(), capturedStories())
 	var hosts []bed.Host
 	for _, s := range all {
 		for _, h := range s.hosts {

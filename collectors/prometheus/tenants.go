@@ -55,6 +55,6 @@ func (p *part) addProcess(x *sample, sized bool) {
 		i, p.processes = len(p.processes), append(p.processes, fleet.Process{PID: pid, Type: "C", Program: program, Name: program})
 	}
 	if sized {
-		raise(&p.processes[i].MemoryMiB, x.value()/mib, mostMiB)
+		raise(&p.processes[i].MemoryMiB, x.value()/mib, largestValue)
 	}
 }

@@ -66,7 +66,7 @@ type GPU struct {
 	Uses       []ProcessUse
 	// Job holds a counted GPU, if the scheduler says which.
 	Job *Job
-	// Unallocated is set on a counted GPU that is busy only because its node has no CPU or memory left.
+	// Unallocated is set on a counted GPU that is busy though no job holds it, as when its node has no CPU left.
 	Unallocated bool
 	// Hold is set when the GPU is promised to someone, even if it is also in use.
 	Hold *Hold

@@ -72,8 +72,11 @@ type Card struct {
 	// Desktop is set when the card drives a display.
 	Desktop bool `json:"-"`
 	// Unified is set when the card shares the host's RAM. TotalMiB and UsedMiB
-	// are then the host's, and say nothing about whether the card is in use.
+	// are then the host's, and count everything else that it runs.
 	Unified bool `json:"-"`
+	// HostKeepsPages is set when the host's kernel manages the card's memory, and so may keep pages
+	// in it after a process has ended. It is set only if no process can be out of the driver's sight.
+	HostKeepsPages bool `json:"-"`
 	// Listed is set when Processes is the driver's full list, even if empty.
 	Listed    bool      `json:"-"`
 	Processes []Process `json:"-"`
@@ -120,6 +123,8 @@ type Process struct {
 	Container string
 	// Job is the id of the scheduler job that the process belongs to.
 	Job string
+	// DesktopHelper is set for a program that a desktop session starts for itself.
+	DesktopHelper bool
 }
 
 // Owner is the account behind a process.

@@ -190,8 +190,9 @@ func counted(h *Host) []GPU {
 		}
 		return nil
 	}
+	nodeLacks := findShortfall(h)
 	for _, pool := range h.Node.Pools {
-		card := h.countedCard(pool)
+		card, lacks := h.countedCard(pool), nodeLacks.in(pool, h.Node.Pools)
 		for n := range h.countedTotal(pool) {
 			g := countedGPU(h, len(gpus)+1, card)
 			switch {
@@ -201,6 +202,8 @@ func counted(h *Host) []GPU {
 					g.Job = holder("")
 				}
 				g.State, g.Reason = Busy, allocatedTo(g.Job)
+			case n-pool.Used < lacks.gpus:
+				lacks.judge(&g, n-pool.Used)
 			case h.Node.Full != "":
 				g.Unallocated = true
 				g.State, g.Reason = Busy, "unallocated, but the node has "+h.Node.Full

@@ -90,3 +90,60 @@ func TestOnlyJobsThatCouldRunOnANodeCompeteForIt(t *testing.T) {
 		t.Errorf("%d jobs compete", got)
 	}
 }
+
+func TestAnUnallocatedGPUIsNotFreeWhileACardIsTakenOrBroken(t *testing.T) {
+	empty, leftover, job := t4(0), t4(0, python(7, "bo", 15000)), t4(0, python(8, "alice", 9000))
+	broken := edited(empty, func(c *fleet.Card) { c.Fault = "needs a reset" })
+	forbidden := edited(empty, func(c *fleet.Card) { c.Fault = fleet.FaultNoPermission })
+	prohibited := edited(empty, func(c *fleet.Card) { c.Mode = fleet.Prohibited })
+	for name, c := range map[string]struct {
+		total, used int
+		cards       []fleet.Card
+		want        string
+	}{
+		"an idle node":            {1, 0, []fleet.Card{leftover}, "#1:busy"},
+		"one card of two":         {2, 0, []fleet.Card{empty, leftover}, "#1:busy #2:free"},
+		"memory with no process":  {2, 0, []fleet.Card{t4(15000), empty}, "#1:busy #2:free"},
+		"a job's own card":        {2, 1, []fleet.Card{empty, job}, "#1:busy #2:free"},
+		"a job on too many":       {2, 1, []fleet.Card{job, job}, "#1:busy #2:busy"},
+		"beside a job":            {3, 1, []fleet.Card{job, leftover, empty}, "#1:busy #2:busy #3:free"},
+		"beside a starting job":   {2, 1, []fleet.Card{empty, leftover}, "#1:busy #2:busy"},
+		"owners hidden":           {3, 2, []fleet.Card{job, leftover, empty}, "#1:busy #2:busy #3:free"},
+		"a card of the host's":    {1, 0, []fleet.Card{empty, leftover}, "#1:free"},
+		"cards out of sight":      {3, 0, []fleet.Card{leftover}, "#1:busy #2:free #3:free"},
+		"only Xorg":               {1, 0, []fleet.Card{t4(0, program("Xorg", "G", 20))}, "#1:free"},
+		"broken":                  {3, 0, []fleet.Card{leftover, broken, empty}, "#1:down #2:busy #3:free"},
+		"locked until it's given": {2, 0, []fleet.Card{prohibited, forbidden}, "#1:free #2:free"},
+	} {
+		for _, kind := range []fleet.SourceKind{fleet.Slurm, fleet.GridEngine} {
+			t.Run(name+"/"+string(kind), func(t *testing.T) {
+				n := hosts.HawkNode(fleet.Pool{Total: c.total, Used: c.used})
+				n.Cluster.Kind, n.Slots = kind, kind == fleet.GridEngine && len(c.cards) >= c.total
+				if c.used > 0 {
+					n.Jobs = []fleet.Job{{ID: "1", Login: "alice", GPUs: 1}}
+				}
+				r := newRig(t, slices.Clone(c.cards)...)
+				r.report(kind, pollEvery, fleet.Report{Node: n})
+				r.want(c.want)
+			})
+		}
+	}
+}
+
+func TestALeftoverProcessTakesAGPUOfItsOwnTypeUntilItEnds(t *testing.T) {
+	v100 := edited(t4(0), func(c *fleet.Card) { c.Model = "Tesla V100-PCIE-16GB" })
+	r := newRig(t, v100, t4(0, python(7, "bo", 15000)))
+	report := func(first, second string) {
+		r.report(fleet.Slurm, pollEvery, fleet.Report{Node: hosts.HawkNode(fleet.Pool{Type: first, Total: 1}, fleet.Pool{Type: second, Total: 1})})
+	}
+	report("v100", "t4")
+	r.want("#1:free #2:busy")
+	if g := r.host().GPUs[1]; !g.Unallocated || g.Reason != "unallocated, but a card is in use outside any job" {
+		t.Errorf("the GPU: %+v", g)
+	}
+	report("fast", "slow")
+	r.want("#1:busy #2:busy")
+	r.machine.Cards[1].Processes, r.machine.Cards[1].UsedMiB = nil, fleet.Some(0)
+	r.poll()
+	r.want("#1:free #2:free")
+}

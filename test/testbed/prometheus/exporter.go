@@ -32,6 +32,8 @@ type GPU struct {
 	TotalMiB, UsedMiB, Util int
 	// XID is the last driver error.
 	XID int
+	// Series are more of its series, by name. Each is written by the exporter whose name it has.
+	Series map[string]float64
 	// Job and Pod are what dcgm-exporter says it is allocated to.
 	Job, Pod string
 	Slices   []Slice
@@ -91,6 +93,7 @@ func (g *GPU) dcgm(write emit, host string, index int) {
 		write("DCGM_FI_DEV_FB_USED", labels, float64(used))
 		write("DCGM_FI_DEV_FB_FREE", labels, float64(total-used-reserved))
 		write("DCGM_FI_DEV_FB_RESERVED", labels, reserved)
+		g.more(write, "DCGM_", labels)
 		write("DCGM_FI_DEV_XID_ERRORS", labels+fmt.Sprintf(`,err_code="%d"`, g.XID), float64(g.XID))
 	}
 	for _, s := range g.Slices {
@@ -114,6 +117,7 @@ func (g *GPU) smi(write emit, index int) {
 	if len(g.Slices) == 0 {
 		write("nvidia_smi_utilization_gpu_ratio", uuid, float64(g.Util)/100)
 	}
+	g.more(write, "nvidia_smi_", uuid)
 	if g.XID != 0 {
 		write("nvidia_smi_xid_errors_total", fmt.Sprintf(`%s,xid="%d"`, uuid, g.XID), 1)
 	}
@@ -122,5 +126,14 @@ func (g *GPU) smi(write emit, index int) {
 		write("nvidia_smi_mig_info", fmt.Sprintf(`%s,compute_instance_id="0",mig_uuid="%08x%s",profile=%q`, instance, s.ID, bare[8:], s.Profile), 1)
 		write("nvidia_smi_mig_memory_total_bytes", instance, float64(s.TotalMiB)*mib)
 		write("nvidia_smi_mig_memory_used_bytes", instance, float64(s.UsedMiB)*mib)
+	}
+}
+
+// more writes those of the card's Series whose names have a prefix.
+func (g *GPU) more(write emit, prefix, labels string) {
+	for name, value := range g.Series {
+		if strings.HasPrefix(name, prefix) {
+			write(name, labels, value)
+		}
 	}
 }

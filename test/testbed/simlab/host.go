@@ -43,6 +43,7 @@ type Host struct {
 	delay  time.Duration
 	proofs []fleet.Proof
 	lost   map[int]bool
+	flags  map[int]string
 	fault  Fault
 	probes int
 	boots  int
@@ -73,6 +74,17 @@ func (h *Host) LoseCard(index int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lost[index] = true
+}
+
+// FlagCard makes one of a card's health flags read Yes, such as remapped_row_pending.
+// With no flag, the card has been mended.
+func (h *Host) FlagCard(index int, flag string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.flags == nil {
+		h.flags = map[int]string{}
+	}
+	h.flags[index] = flag
 }
 
 // SetDelay changes how long nvidia-smi takes, in real time.
@@ -187,7 +199,7 @@ func (h *Host) output(marker string) []byte {
 	case h.fault == DriverMismatch:
 		a.XML, a.Status = mismatch, 18
 	default:
-		a.XML = asTrimmed.Replace(h.withLostCards(a.XML))
+		a.XML = asTrimmed.Replace(h.withFaultyCards(a.XML))
 	}
 	for i, proof := range h.proofs {
 		if !strings.Contains("\n"+a.Passwd, "\n"+proof.Login+":") {

@@ -68,13 +68,19 @@ func (h *Host) XML() string {
 	case xml == "":
 		return "No devices were found\n"
 	}
-	xml = indent(asPrinted.Replace(h.withLostCards(xml)))
+	xml = indent(asPrinted.Replace(h.withFaultyCards(xml)))
 	return strings.ReplaceAll(xml, "</utilization>\n", "</utilization>\n"+h.Filler)
 }
 
-// withLostCards puts errors in place of the lost cards' readings, and lists no process on them.
-func (h *Host) withLostCards(xml string) string {
+// withFaultyCards raises the cards' health flags. It puts errors in place of the lost
+// cards' readings, and lists no process on them.
+func (h *Host) withFaultyCards(xml string) string {
 	cards := strings.SplitAfter(xml, "</gpu>\n")
+	for i, flag := range h.flags {
+		if flag != "" {
+			cards[i] = strings.Replace(cards[i], "<processes>", "<"+flag+">Yes</"+flag+">\n<processes>", 1)
+		}
+	}
 	for i := range h.lost {
 		cards[i] = reading.ReplaceAllString(listed.ReplaceAllString(cards[i], ""), "${1}GPU is lost")
 	}
