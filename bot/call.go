@@ -65,7 +65,7 @@ func (c *call) admit() *message.Message {
 		c.isAdmin = tx.People.IsAdmin(from.Address)
 		c.context = intent.Context{Now: tx.Now.In(tx.People.Zone(c.person)), Logins: tx.People.Logins(c.person)}
 		if c.request.Token == "" {
-			c.prompts = c.openPrompts(tx)
+			c.prompts = c.openPrompts()
 		}
 	})
 	if c.person == nil {

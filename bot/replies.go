@@ -12,9 +12,9 @@ import (
 
 // Short answers: yes, no, ok, undo, and a choice by name.
 
-// openPrompts returns copies of the person's prompts whose buttons still work. For a
-// reaction, or in the thread of a question, that is the only one.
-func (c *call) openPrompts(tx *rules.Tx) (open []prompt.Prompt) {
+// openPrompts returns, inside a transaction, copies of the person's prompts whose buttons
+// still work. For a reaction, or in the thread of a question, that is the only one.
+func (c *call) openPrompts() (open []prompt.Prompt) {
 	for _, p := range c.Engine.Prompts.Of(c.person) {
 		if c.Engine.Closed(p.Buttons[0].Ref) != "" {
 			continue
@@ -58,23 +58,26 @@ func (c *call) pressInWords(b message.Button) Result {
 	return c.pressed()
 }
 
+var answers = map[intent.Verb]message.Answer{intent.Yes: message.Yes, intent.Okay: message.Yes, intent.No: message.No, intent.Undo: message.Undo}
+
 // shortAnswer presses the button that a yes, a no, an ok or an undo stands for.
 func (c *call) shortAnswer(cmd intent.Command) rules.Reply {
 	if c.press.Command != "" {
 		return rules.Done.Sayf("All right, I've done nothing.") // the No of a confirmation
 	}
-	answer := map[intent.Verb]message.Answer{intent.Yes: message.Yes, intent.Okay: message.Yes, intent.No: message.No, intent.Undo: message.Undo}[cmd.Verb]
+	answer := answers[cmd.Verb]
+	question := c.question()
 	var buttons []message.Button
 	var interrupted bool
 	for _, p := range c.prompts {
 		b := p.Button(answer)
-		// An "ok" may be about whatever the bot said last.
-		if b == nil || (p.Interrupted && (cmd.Verb == intent.Okay || c.question() != nil && c.question().Button(answer) != nil)) {
+		// An older message yields to the bot's last question, and an "ok" may be about whatever it said last.
+		superseded := cmd.Verb == intent.Okay || (question != nil && question.Button(answer) != nil)
+		if b == nil || (p.Interrupted && superseded) {
 			continue
 		}
 		buttons, interrupted = append(buttons, *b), p.Interrupted
 	}
-	question := c.question()
 	switch {
 	case len(buttons) == 1 && !interrupted:
 		return c.pressInWords(buttons[0]).Reply

@@ -69,11 +69,11 @@ func explain(reply *rules.Reply, r intent.Reading, undoable bool) {
 	} else if acted || (r.Corrected && cmd.Verb.IsTyped()) {
 		reply.Sayf("I read that as `/gpus %s`.", cmd.Words())
 	}
-	takesBack := func(b message.Button) bool {
-		return strings.HasPrefix(b.Command, string(intent.Cancel)) || strings.HasPrefix(b.Command, string(intent.Release))
-	}
+	// A claim's Release keeps its name, since the claim may be an older one that was extended.
+	takesBack := func(b message.Button) bool { return strings.HasPrefix(b.Command, string(intent.Cancel)) }
 	i := slices.IndexFunc(reply.Buttons, takesBack)
-	if acted && undoable && cmd.Verb != intent.Claim && i >= 0 && !slices.ContainsFunc(reply.Buttons[i+1:], takesBack) {
+	onlyOne := i >= 0 && !slices.ContainsFunc(reply.Buttons[i+1:], takesBack)
+	if acted && undoable && onlyOne {
 		reply.Buttons[i].Label, reply.Buttons[i].Answer = "Undo", message.Undo
 	}
 }

@@ -17,7 +17,7 @@ func (r *Reading) judge(s *sentence, p *pattern, used []mark) {
 		return s.has[concept] && !slices.ContainsFunc(used, func(m mark) bool { return m.concept == concept })
 	}
 	// "I can't free it until five" negates the freeing, not the keep.
-	refusesToFree := cmd.Verb == Keep && slices.ContainsFunc(strings.Fields("done ends release kill stop theirs free notyet"), func(c string) bool { return s.has[c] })
+	refusesToFree := cmd.Verb == Keep && s.hasAny("done", "ends", "release", "kill", "stop", "theirs", "free", "notyet")
 	r.Negated = spare("not") && s.negates("not", used) && !refusesToFree
 	// Neither "I no longer want to wait" nor "stop telling me" starts anything.
 	for _, concept := range []string{"noneed", "stop", "cancel"} {
@@ -36,18 +36,20 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 	switch verb {
 	case Notify, Watch:
 		// A wait is often asked for after a question: "anything free? If not, ping me".
-		return s.has["question"] && !s.has["tell"] && !s.has["watch"] && len(used) > 0 && used[0].clause == 0
+		opensSentence := len(used) > 0 && used[0].clause == 0
+		return s.has["question"] && opensSentence && !s.hasAny("tell", "watch")
 	case Keep, Service, Quiet, Iam:
 		return s.has["question"]
 	case Ask:
-		later := (s.has["time"] || s.has["soon"]) && r.Commands[0].Note == "" && !s.has["when"]
+		later := s.hasAny("time", "soon") && r.Commands[0].Note == "" && !s.has["when"]
 		return s.has["question"] || s.corrected || later || s.comesBefore("when", used)
 	}
 	if slices.ContainsFunc(strings.Split(vocab().rivals[verb], ", "), spare) {
 		return true
 	}
 	asksLeave := s.has["mayi"] && verb != Claim && verb != Token
-	if s.has["question"] || asksLeave || spare("when") || (spare("not") && verb != Pass) {
+	hedged := spare("when") || (spare("not") && verb != Pass)
+	if s.has["question"] || asksLeave || hedged {
 		return true
 	}
 	// An answer to the bot's own question may come with chatter.
@@ -58,7 +60,7 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 		return len(r.LeftOut) > 1 || s.has["person"]
 	}
 	aboutSomethingElse := slices.ContainsFunc(s.marks, func(m mark) bool { return m.concept == "purpose" && len(used) > 0 && m.clause == used[0].clause })
-	qualified := aboutSomethingElse || spare("but") || s.has["time"] || s.has["soon"] || s.has["person"]
+	qualified := aboutSomethingElse || spare("but") || s.hasAny("time", "soon", "person")
 	return qualified || s.corrected || len(r.LeftOut) > 0
 }
 

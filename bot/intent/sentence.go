@@ -169,7 +169,7 @@ func (r *reader) sort(i int) int {
 		}
 	}
 	// A tag or a partition may be an ordinary word. After "on", it is the place.
-	namesPlace := n == 1 && i > 0 && r.words[i-1] == "on" && word != "gpu" && r.selects(word)
+	namesPlace := n == 1 && r.at(i-1) == "on" && word != "gpu" && r.selects(word)
 	switch digits := strings.TrimPrefix(word, "#"); {
 	case n > 0 && !namesPlace:
 		r.note(concepts, i, n)
@@ -237,6 +237,10 @@ func (r *reader) number(i int, value float64) {
 		return
 	}
 	r.addGPUWord(r.words[i])
+}
+
+func (s *sentence) hasAny(terms ...string) bool {
+	return slices.ContainsFunc(terms, func(term string) bool { return s.has[term] })
 }
 
 // at returns the word at an index, or "" if there is none.

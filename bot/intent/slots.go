@@ -34,7 +34,7 @@ func (r *Reading) add(s *sentence, verb Verb, gpus selector.Selector) {
 		}
 		// "today" is now, and a length is how long they would use it.
 		r.Ahead = s.has["time"] && !s.when.lasts && !strings.HasSuffix(s.when.words, "today")
-		r.Ahead = r.Ahead || s.has["eta"] && s.has["free"]
+		r.Ahead = r.Ahead || (s.has["eta"] && s.has["free"])
 	case Notify:
 		r.addNotify(s, cmd)
 		return
@@ -56,7 +56,7 @@ func (r *Reading) add(s *sentence, verb Verb, gpus selector.Selector) {
 		cmd.Name = strings.NewReplacer("past ", "", "annual", "year").Replace(period.FindString(strings.ToLower(s.typed)))
 	case Quiet:
 		cmd.Hours, r.Err = s.quietHours()
-		if cmd.Hours == nil && (s.has["off"] || s.has["stop"] || s.has["cancel"]) {
+		if cmd.Hours == nil && s.hasAny("off", "stop", "cancel") {
 			cmd.Hours = &people.Hours{}
 		}
 	case Iam:
@@ -117,7 +117,7 @@ func (r *Reading) fillAnswer(s *sentence, cmd *Command, gpus selector.Selector) 
 		}
 	}
 	// Whatever else they said is for the asker.
-	if s.has["chatter"] || s.has["service"] || (cmd.Verb == Keep && (s.has["when"] || s.has["soon"])) {
+	if s.hasAny("chatter", "service") || (cmd.Verb == Keep && s.hasAny("when", "soon")) {
 		cmd.Note = split(s.typed).note()
 	}
 }

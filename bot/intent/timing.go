@@ -63,7 +63,8 @@ func (r *reader) readTime(start int) int {
 	}
 	found.words = strings.Join(r.words[start:end], " ")
 	// "For the afternoon" says when something ends, too.
-	found.ends = slices.Contains(endingLeads, lead) || (lead == "for" && !found.lasts && r.at(i) != "tomorrow" && r.has["claim"])
+	forPartOfToday := lead == "for" && !found.lasts && r.at(i) != "tomorrow"
+	found.ends = slices.Contains(endingLeads, lead) || (forPartOfToday && r.has["claim"])
 	r.has["length"] = r.has["length"] || found.lasts || lead != ""
 	// Of two times, the one that says when something ends matters more.
 	if !r.has["time"] || found.ends {
@@ -87,12 +88,12 @@ func (r *reader) lengthAt(i int) (found timeWords) {
 	// Only numbers and units may follow, so that "2 h100" isn't two hours.
 	var w words
 	for _, x := range r.words[i:min(i+5, len(r.words))] {
-		fits := len(w) == 0 || x == "more" || x == "extra" || isNumber(x) || isTimeUnit(x)
-		if !fits || r.selects(x) {
-			break
-		}
 		if x == "extra" {
 			x = "more"
+		}
+		fits := len(w) == 0 || x == "more" || isNumber(x) || isTimeUnit(x)
+		if !fits || r.selects(x) {
+			break
 		}
 		w = append(w, word{plain: x})
 	}
@@ -125,13 +126,14 @@ func (r *reader) timeAt(start int, lead string) (found timeWords) {
 	if i == start {
 		return found
 	}
+	alone := day == nil && lead == ""
 	if isNumber(clock) && !strings.Contains(clock, ".") {
 		after := r.at(i)
 		counts := r.selects(after) || r.isGPUNoun(after) || after == "of"
 		if counts || (day == nil && slices.Contains([]string{"", "for", "on", "in"}, lead)) {
 			return found
 		}
-	} else if day == nil && lead == "" && (clock == "morning" || clock == "night" || isNumber(clock)) {
+	} else if alone && (clock == "morning" || clock == "night" || isNumber(clock)) {
 		return found // a greeting, or a version
 	}
 	found.guessed = bareHour.MatchString(clock)

@@ -139,7 +139,7 @@ func (r Reading) betterThan(exact Command, err error) bool {
 	case exact.Verb == Keep && !r.hasKeep:
 		return true // "keep getting errors"
 	case exact.Verb == Keep:
-		return clean && (cmd.Verb == Watch || cmd.Verb == Notify || cmd.Verb == Queue || cmd.Length > 0)
+		return clean && (cmd.Length > 0 || slices.Contains([]Verb{Watch, Notify, Queue}, cmd.Verb))
 	}
 	return clean || cmd.Verb != exact.Verb
 }

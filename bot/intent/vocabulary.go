@@ -202,7 +202,7 @@ func isSlip(typed, word string) bool {
 		same++
 	}
 	a, b := typed[same:], word[same:]
-	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] && a[2:] == b[2:]
+	swapped := len(a) > 1 && b == a[1:2]+a[:1]+a[2:]
 	dropped := len(word) > 3 && len(b) > 0 && a == b[1:]
 	doubled := a != "" && strings.TrimLeft(a, typed[same-1:same]) == b
 	switch {

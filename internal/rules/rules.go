@@ -72,6 +72,8 @@ type Cancellable struct {
 	Cancel func() message.Text
 }
 
+//revive:disable:exported The one comment below covers them all.
+
 // A rule embeds these to do without a method of Rule.
 type (
 	NoObserve struct{}

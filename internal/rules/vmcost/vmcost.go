@@ -73,7 +73,7 @@ func (c *VMCost) Tick(tx *rules.Tx) {
 	}
 	for q := range c.confirmations.All() {
 		if !tx.Now.Before(q.Expires) {
-			c.withdraw(tx, q, "That question has expired. `/gpus deallocate "+q.Host+"` asks again.")
+			c.withdraw(tx, q, message.Textf("That question has expired. `/gpus deallocate %s` asks again.", q.Host).String())
 		}
 	}
 	for o := range c.deallocations.All() {
