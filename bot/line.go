@@ -46,7 +46,7 @@ func (a action) cancel() rules.Reply {
 		return rules.Refused.Sayf("You aren't in line or watching anything, so there's nothing to cancel.")
 	}
 	meant := a.meant(all)
-	if len(meant) == 1 || a.All {
+	if len(meant) == 1 || (a.All && len(meant) > 0) {
 		reply := rules.Reply{Outcome: rules.Done}
 		for _, c := range meant {
 			reply.Say(c.Cancel())

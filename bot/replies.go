@@ -72,17 +72,22 @@ func (c *call) shortAnswer(cmd intent.Command) rules.Reply {
 	for _, p := range c.prompts {
 		b := p.Button(answer)
 		// An older message yields to the bot's last question, and an "ok" may be about whatever it said last.
-		superseded := cmd.Verb == intent.Okay || (question != nil && question.Button(answer) != nil)
-		if b == nil || (p.Interrupted && superseded) {
+		superseded := cmd.Verb == intent.Okay || (question != nil && !question.Interrupted && question.Button(answer) != nil)
+		// Nor is "ok" a yes to what only suggested something.
+		onlySuggests := cmd.Verb == intent.Okay && p.Button(message.No) == nil
+		if b == nil || onlySuggests || (p.Interrupted && superseded) {
 			continue
 		}
-		buttons, interrupted = append(buttons, *b), p.Interrupted
+		buttons, interrupted = append(buttons, *b), interrupted || p.Interrupted
 	}
 	switch {
 	case len(buttons) == 1 && !interrupted:
 		return c.pressInWords(buttons[0]).Reply
 	case question != nil && cmd.Verb == intent.No && question.Button(message.Undo) == nil:
 		return rules.Done.Sayf("All right, I've done nothing.")
+	case len(buttons) > 0 && interrupted && c.request.Direct && c.inConversation():
+		// It may answer what the other person in a request has just written.
+		return whichButton(append(buttons, message.Button{Label: labels[intent.Reply], Command: string(intent.Reply) + " " + c.request.Text}))
 	case len(buttons) > 0:
 		return whichButton(buttons)
 	case len(c.choices()) > 0 && cmd.Verb == intent.Yes:

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"gpubot/internal/rules/ask"
+
 	"gpubot/internal/rules/line"
 	"gpubot/internal/rules/prompt"
 
@@ -66,7 +68,7 @@ func explain(reply *rules.Reply, r intent.Reading, undoable bool) {
 	}
 	if len(r.LeftOut) > 0 && cmd.Verb != intent.Kill {
 		reply.Sayf("I read that as `/gpus %s`, leaving out “%s”.", cmd.Words(), text.Line(strings.Join(r.LeftOut, " "), 80))
-	} else if acted || (r.Corrected && cmd.Verb.IsTyped()) {
+	} else if acted || cmd.Verb == intent.Ask || (r.Corrected && cmd.Verb.IsTyped()) {
 		reply.Sayf("I read that as `/gpus %s`.", cmd.Words())
 	}
 	// A claim's Release keeps its name, since the claim may be an older one that was extended.
@@ -109,6 +111,7 @@ func confirm(cmd intent.Command) rules.Reply {
 var labels = map[intent.Verb]string{
 	intent.Free: "What's free", intent.Status: "Who runs what", intent.Queue: "See the line", intent.Notify: "Join the line",
 	intent.Cancel: "Stop waiting or watching", intent.Release: "Release my claim", intent.Pass: "Pass, and keep my place",
+	intent.Reply: "Pass my words on",
 }
 
 // offerReadings asks which of a few commands was meant.
@@ -170,7 +173,7 @@ func (c *call) open(tx *rules.Tx) (open []intent.Open) {
 	}
 	for _, claim := range e.Line.Claims() {
 		if claim.Person == p.ID {
-			add(intent.Claimed, on(claim.Host))
+			open = append(open, intent.Open{Kind: intent.Claimed, GPUs: claim.Selector(tx), Left: claim.Until.Sub(tx.Now)})
 		}
 	}
 	for _, place := range e.Line.Cancellable(tx, p) {
@@ -184,6 +187,9 @@ func (c *call) open(tx *rules.Tx) (open []intent.Open) {
 	}
 	if slices.ContainsFunc(c.prompts, func(p prompt.Prompt) bool { return !p.InReply && !p.Interrupted && line.IsRequestRef(p.Buttons[0].Ref) }) {
 		add(intent.Started, selector.Selector{})
+	}
+	if slices.ContainsFunc(c.prompts, func(p prompt.Prompt) bool { return p.Interrupted && ask.IsRef(p.Buttons[0].Ref) }) {
+		add(intent.Interrupted, selector.Selector{})
 	}
 	if e.Asks.InConversation(tx, p) {
 		add(intent.Talking, selector.Selector{})

@@ -20,10 +20,12 @@ func (p *parser) selector(w words) (err error) {
 	return err
 }
 
+// selectorOrAll reads "[all] [SELECTOR]", as in "all except rarity".
 func (p *parser) selectorOrAll(w words) error {
-	if w.is(0, "all") {
-		p.cmd.All = true
-		return nil
+	p.cmd.All = w.is(0, "all")
+	w = w.after("all")
+	if p.cmd.All && w.is(0, "but") {
+		w = append(words{{plain: "except"}}, w[1:]...)
 	}
 	return p.selector(w)
 }

@@ -9,7 +9,11 @@ import (
 // or by its place, or -1.
 func Choose(typed string, labels []string) int {
 	w := split(strings.ReplaceAll(typed, ",", " ")).without("the", "one", "please", "pls", "on", "option", "i", "meant", "mean")
-	if len(w) == 0 {
+	// A scrap such as "it's" or "a" picks nothing.
+	weighty := func(x word) bool {
+		return x.plain == "all" || strings.ContainsAny(x.plain, "0123456789") || (len(x.plain) > 3 && isLetters(x.plain))
+	}
+	if !slices.ContainsFunc(w, weighty) {
 		return -1
 	}
 	for i, ordinal := range [][]string{{"first", "1st"}, {"second", "2nd"}, {"third", "3rd"}} {

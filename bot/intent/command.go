@@ -145,10 +145,11 @@ type Command struct {
 
 // Words writes a sentence's command as an exact one.
 func (c Command) Words() string {
-	parts := []string{string(c.Verb), c.Name, c.Selector.Words()}
+	parts := []string{string(c.Verb), c.Name}
 	if c.All {
 		parts = append(parts, "all")
 	}
+	parts = append(parts, c.Selector.Words())
 	if c.Number != 0 {
 		parts = append(parts, strconv.FormatInt(c.Number, 10))
 	}

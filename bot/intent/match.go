@@ -18,12 +18,12 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 	gpus, err := s.selector(lab, anyClause)
 	s.noteSelector(gpus, err)
 	for _, open := range lab.Open {
-		s.has[string(open.Kind)] = s.has[string(open.Kind)] || open.Kind == Talking || overlap(gpus, open.GPUs, lab.Hosts)
+		s.has[string(open.Kind)] = s.has[string(open.Kind)] || open.Kind == Talking || open.Kind == Interrupted || overlap(gpus, open.GPUs, lab.Hosts)
 	}
 	s.has[string(Asked)] = s.has[string(Asked)] || (answering && !s.has[string(Claimed)])
 
 	p, verbs := s.pattern()
-	r := Reading{Corrected: s.corrected, hasKeep: s.has["keep"]}
+	r := Reading{Corrected: s.corrected, hasKeep: s.has["keep"], when: s.when.words}
 	if p == nil {
 		return r
 	}
@@ -50,7 +50,19 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 	if verbs[0] == Usage && s.has["gpus"] {
 		r.LeftOut = append(r.LeftOut, strings.ReplaceAll(gpus.Words(), "@", ""))
 	}
+	if s.joinsTwoCommands() && verbs[0].Effect() != Reads && verbs[0] != Reply {
+		r.twoThings = true
+		r.Err = refusef("That sounds like two things, so I've done neither. Please give me one at a time.")
+	}
+	if verbs[0] == Claim {
+		r.extend(s, lab)
+	}
 	r.judge(s, p, used)
+	// "Take snips" may be advice for the other person in a request.
+	mayBeAdvice := s.has[string(Talking)] && !s.hasAny("tell", "i", "my", "mayi", string(Offered))
+	if mayBeAdvice && len(r.Commands) == 1 && verbs[0].Effect() == Joins {
+		r.add(s, Reply, gpus)
+	}
 	return r
 }
 

@@ -7,8 +7,8 @@
 #          person    … that name a person                count    … that ask for several
 #          time      it gives a time or a length         pid      it has a PID or a job's id
 #          question  it is a question, and no request    chatter  it has words that aren't known
-#          length    … that is no bare day
 #          asks      it has a question mark, even after "please"
+#          length    it has a time that is no bare day   due      … or one without "for", which may tell of the past
 #          span      it has a span of the day
 # means  The verb. "@x verb" counts only while x is open. If several count, the person is asked which;
 #        if none does, the pattern doesn't fit.
@@ -48,7 +48,8 @@
 - {has: mute time, means: ["@asked keep"]}
 - {has: mute|quiet !done !thanks !service, means: [mute]}
 - {has: stop|cancel|not pinging, means: [mute]}
-- {has: token, means: [token]}
+- {has: token need|polite|give|show !mine, means: [token]}
+- {has: token, means: [token], unsure: true}
 - {has: login my|i|link|mine !web, means: [iam]}
 - {has: web !service, means: [web]}
 - {has: link !chatter, means: [web]}
@@ -57,6 +58,13 @@
 # Answers to "Was that you?"
 - {has: "@started no|not|theirs|who !question !free !line", means: ["no"]}
 - {has: "@started yes|mine|my|i|it !question !free !need !tell !line !show !cancel !doubt", means: ["yes"]}
+
+# During a request, "you" is the other person.
+- {has: "@talking you !theirs !done !free !time !notyet !still !noneed !help !web", means: [reply]}
+- {has: "@talking you done|free when|question|asks", means: [reply]}
+- {has: "@talking @asked polite asks free !what !who !show !tell", means: [reply]}
+- {has: my job why|health !kill !tell !watch !@asked, means: [mine], close: true}
+- {has: keep claim|claimed !not, means: ["@claim claim"]}
 
 # Ending a watch, and hearing about one's own runs
 - {has: stop|cancel|noneed|refrain watch, means: [cancel]}
@@ -98,7 +106,9 @@
 
 # Answers to a nudge or a request
 - {has: "@asked service !question !not", means: [service]}
-- {has: "@asked time done|ends|theirs|free|release|kill|stop|yes|keep|still|notyet|extend|it|using|job|sorry !question !eta !usage !count", means: [keep]}
+- {has: "@asked due done|ends|theirs|free|release|kill|stop|yes|sorry !question !eta !usage !count", means: [keep]}
+- {has: "@asked time keep|still|notyet|extend !question !eta !usage !count", means: [keep]}
+- {has: "@asked time it|using|job|yes !done !theirs !question !eta !usage !count", means: [keep]}
 - {has: "@asked time need !gpu !count !question", means: [keep]}
 - {has: "@asked soon !question !eta !gpu", means: [keep]}
 - {has: "@asked done|ends|release|theirs|kill when !question", means: [keep]}
@@ -134,6 +144,7 @@
 - {has: kill, means: [kill]}
 - {has: "theirs line !question !@offer", means: ["@line cancel"], unsure: true}
 - {has: refrain line !question, means: ["@line cancel"], unsure: true}
+- {has: owner polite release|give !who !what !@talking, means: [ask], unsure: true}
 - {has: "ask person|owner !tell !@talking", means: [ask]}
 - {has: "ask person|owner|who gpus !write !tell !it !chatter !question !you", means: [ask]}
 - {has: "ask who gpus !tell !question !write !@talking", means: [ask]}

@@ -1,6 +1,7 @@
 package intent
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -38,11 +39,18 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 		// A wait is often asked for after a question: "anything free? If not, ping me".
 		opensSentence := len(used) > 0 && used[0].clause == 0
 		return s.has["question"] && opensSentence && !s.hasAny("tell", "watch")
-	case Keep, Service, Quiet, Iam:
+	case Keep:
+		// A bare time may answer whatever was said since.
+		onlyATime := !s.hasAny("keep", "still", "need", "notyet", "done", "ends", "extend", "using", "soon", "theirs", "not")
+		return s.has["question"] || (onlyATime && s.has[string(Interrupted)])
+	case Service, Quiet, Iam:
 		return s.has["question"]
 	case Ask:
 		later := s.hasAny("time", "soon") && r.Commands[0].Note == "" && !s.has["when"]
-		return s.has["question"] || s.corrected || later || s.comesBefore("when", used)
+		// A note that speaks of the owner, and not to them, may be for the bot's ears only.
+		private := r.Commands[0].Note != "" && s.hasAny("you", "hog", "write")
+		conditional := later || s.comesBefore("when", used)
+		return s.has["question"] || s.corrected || private || conditional
 	}
 	if slices.ContainsFunc(strings.Split(vocab().rivals[verb], ", "), spare) {
 		return true
@@ -52,14 +60,16 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 	if s.has["question"] || asksLeave || hedged {
 		return true
 	}
-	// An answer to the bot's own question may come with chatter.
+	inOwnClause := func(m mark) bool { return len(used) > 0 && m.clause == used[0].clause }
+	aboutSomethingElse := slices.ContainsFunc(s.marks, func(m mark) bool { return m.concept == "purpose" && inOwnClause(m) })
+	// An answer to the bot's own question may come with chatter, but "done" must stand by itself.
 	if first := OpenKind(p.needs[0][0]); first == Asked || first == Offered {
-		return false
+		strangeWord := slices.ContainsFunc(s.marks, func(m mark) bool { return m.concept == "" && inOwnClause(m) })
+		return verb == Done && (strangeWord || aboutSomethingElse || s.hasAny("count", "asks"))
 	}
 	if verb == Claim {
 		return len(r.LeftOut) > 1 || s.has["person"]
 	}
-	aboutSomethingElse := slices.ContainsFunc(s.marks, func(m mark) bool { return m.concept == "purpose" && len(used) > 0 && m.clause == used[0].clause })
 	qualified := aboutSomethingElse || spare("but") || s.hasAny("time", "soon", "person")
 	return qualified || s.corrected || len(r.LeftOut) > 0
 }
@@ -76,4 +86,20 @@ func (s *sentence) negates(concept string, marks []mark) bool {
 		first := marks[0]
 		return not.concept == concept && not.clause == first.clause && not.index < first.index && first.index-not.index <= reach
 	})
+}
+
+// joinsTwoCommands reports whether an "and" or a "then" stands between two different things to do.
+func (s *sentence) joinsTwoCommands() bool {
+	var first string
+	for _, m := range s.marks {
+		if !slices.Contains([]string{"join", "claim", "release", "cancel", "extend"}, m.concept) {
+			continue
+		}
+		joined := slices.Contains([]string{"and", "then"}, s.at(m.index-1))
+		if joined && first != "" && first != m.concept {
+			return true
+		}
+		first = cmp.Or(first, m.concept)
+	}
+	return false
 }

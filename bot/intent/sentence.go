@@ -54,6 +54,8 @@ type reader struct {
 	selectorWords map[string]bool
 	corrections   int
 	clause        int
+	// leftOutUntil is the index of the last word of a phrase that is being left out.
+	leftOutUntil int
 }
 
 func read(typed string, typedWords words, lab Lab) *sentence {
@@ -159,6 +161,10 @@ func (r *reader) normal(word string) string {
 // sort files the phrase, time, name or unknown word at an index, and returns how many words it has.
 func (r *reader) sort(i int) int {
 	word := r.words[i]
+	if i > 0 && i <= r.leftOutUntil {
+		r.leaveOut(word, i)
+		return 1
+	}
 	concepts, n := r.meanings.match(r.words[i:])
 	if stem := r.stem(word); n == 0 && stem != "" && r.People[word] == nil && !r.selects(word) {
 		concepts, n = r.meanings.values[stem], 1
@@ -184,9 +190,13 @@ func (r *reader) sort(i int) int {
 	case r.selects(word):
 		r.addGPUWord(word)
 	default:
-		r.marks = append(r.marks, mark{word: word, index: i, clause: r.clause})
+		r.leaveOut(word, i)
 	}
 	return 1
+}
+
+func (r *reader) leaveOut(word string, i int) {
+	r.marks = append(r.marks, mark{word: word, index: i, clause: r.clause})
 }
 
 func (r *reader) addGPUWord(word string) { r.gpus = append(r.gpus, mark{word: word, clause: r.clause}) }
@@ -203,6 +213,14 @@ func (r *reader) note(concepts []string, i, n int) {
 			continue
 		case concept == glue:
 			r.addGPUWord(r.words[i])
+			continue
+		case concept == "atmost" && (r.isSize(i+n) || sizeWord.MatchString(r.at(i+n))), concept == "except" && r.People[r.at(i+n)] != nil:
+			// A selector can't say this, and must not say the opposite.
+			r.leaveOut(strings.Join(r.words[i:i+n], " "), i)
+			r.leftOutUntil = i + n
+			if r.isSize(i + n) {
+				r.leftOutUntil++
+			}
 			continue
 		case excludes && r.nameFollows(i+n):
 			r.addGPUWord("not")
@@ -243,6 +261,8 @@ func (s *sentence) hasAny(terms ...string) bool {
 	return slices.ContainsFunc(terms, func(term string) bool { return s.has[term] })
 }
 
+func (s *sentence) endsClause(i int) bool { return s.at(i) == "" || s.at(i) == pause }
+
 // at returns the word at an index, or "" if there is none.
 func (s *sentence) at(i int) string {
 	if i < 0 || i >= len(s.words) {
@@ -250,6 +270,8 @@ func (s *sentence) at(i int) string {
 	}
 	return s.words[i]
 }
+
+var sizeWord = regexp.MustCompile(`^\d+(g|gb|gib)$`)
 
 var sizeUnit = regexp.MustCompile(`^(g|gb|gib|gigs?|mb|mib)\+?$`)
 

@@ -63,9 +63,9 @@ func (s situation) lab() Lab {
 		lab.People[name], lab.People["@"+name] = []string{name}, []string{name}
 	}
 	for kind, host := range s.open {
-		lab.Open = append(lab.Open, Open{kind, selector.Selector{Places: []selector.Place{{Name: host}}}})
+		lab.Open = append(lab.Open, Open{Kind: kind, GPUs: selector.Selector{Places: []selector.Place{{Name: host}}}})
 	}
-	lab.Open = append(lab.Open, Open{Running, selector.Selector{Places: []selector.Place{{Name: "mistmane"}}}})
+	lab.Open = append(lab.Open, Open{Kind: Running, GPUs: selector.Selector{Places: []selector.Place{{Name: "mistmane"}}}})
 	return lab
 }
 

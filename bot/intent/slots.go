@@ -41,7 +41,7 @@ func (r *Reading) add(s *sentence, verb Verb, gpus selector.Selector) {
 	case Claim:
 		r.fillClaim(s, &cmd)
 	case Cancel, Release:
-		cmd.All = !s.has["gpus"] && slices.ContainsFunc(s.words, func(w string) bool { return w == "all" || w == "everything" || w == "both" })
+		cmd.All = len(gpus.Places) == 0 && slices.ContainsFunc(s.words, func(w string) bool { return w == "all" || w == "everything" || w == "both" })
 	case Done, Keep, Service:
 		r.fillAnswer(s, &cmd, gpus)
 	case Ask:
@@ -101,6 +101,27 @@ func (r *Reading) fillClaim(s *sentence, cmd *Command) {
 		cmd.Verb, r.Ahead = Free, true
 	}
 }
+
+// extend points a sentence that asks for more time at the claim that it means, and counts its length from that claim's end.
+func (r *Reading) extend(s *sentence, lab Lab) {
+	cmd := &r.Commands[0]
+	claims := slices.DeleteFunc(slices.Clone(lab.Open), func(o Open) bool { return o.Kind != Claimed || !overlap(cmd.Selector, o.GPUs, lab.Hosts) })
+	wantsMore := s.hasAny("extend", "keep", "still") || !s.has["claim"]
+	if cmd.Verb != Claim || !wantsMore || len(claims) != 1 {
+		return
+	}
+	if cmd.Selector.Words() != "" {
+		cmd.Selector = claims[0].GPUs
+	}
+	switch {
+	case s.when.lasts || strings.HasPrefix(s.when.words, "by "):
+		cmd.Length += claims[0].Left
+	case !s.has["time"] && claims[0].Left > 0:
+		cmd.Length = claims[0].Left + usualExtension
+	}
+}
+
+const usualExtension = 2 * time.Hour
 
 // soon is how long a keep is for someone who says that they are nearly done.
 const soon = time.Hour

@@ -54,6 +54,10 @@ func (r *reader) readTime(start int) int {
 	if found.n == 0 {
 		found = r.timeAt(i, lead)
 	}
+	// "Done in 5" means minutes.
+	if minutes, _ := strconv.Atoi(r.at(i)); found.n == 0 && lead == "in" && minutes >= 5 && r.endsClause(i+1) {
+		found.length, found.n = time.Duration(min(minutes, 120))*time.Minute, 1
+	}
 	if found.n == 0 {
 		return 0
 	}
@@ -65,6 +69,7 @@ func (r *reader) readTime(start int) int {
 	// "For the afternoon" says when something ends, too.
 	forPartOfToday := lead == "for" && !found.lasts && r.at(i) != "tomorrow"
 	found.ends = slices.Contains(endingLeads, lead) || (forPartOfToday && r.has["claim"])
+	r.has["due"] = r.has["due"] || lead != "for"
 	r.has["length"] = r.has["length"] || found.lasts || lead != ""
 	// Of two times, the one that says when something ends matters more.
 	if !r.has["time"] || found.ends {
@@ -135,6 +140,9 @@ func (r *reader) timeAt(start int, lead string) (found timeWords) {
 		}
 	} else if alone && (clock == "morning" || clock == "night" || isNumber(clock)) {
 		return found // a greeting, or a version
+	}
+	if lead == "" && clock == "" && (r.at(start) == "sat" || r.at(start) == "sun") {
+		return found // "it sat there"
 	}
 	found.guessed = bareHour.MatchString(clock)
 	if clock != "" {

@@ -3,6 +3,7 @@ package intent
 import (
 	"errors"
 	"strings"
+	"time"
 
 	"gpubot/internal/history"
 	"gpubot/internal/selector"
@@ -23,6 +24,8 @@ type Open struct {
 	Kind OpenKind
 	// GPUs are those that it is about.
 	GPUs selector.Selector
+	// Left is how long a claim still lasts.
+	Left time.Duration
 }
 
 // OpenKind is a kind of Open, as patterns.yaml names it.
@@ -40,6 +43,8 @@ const (
 	Talking OpenKind = "@talking"
 	// Started is the question "Was that you?".
 	Started OpenKind = "@started"
+	// Interrupted is set when something else has been said since the writer was asked about a process.
+	Interrupted OpenKind = "@interrupted"
 )
 
 // Reading is what was made of some words.
@@ -61,6 +66,10 @@ type Reading struct {
 	Ahead bool
 	// guessedHour is set if an hour had no am or pm. An exact command asks which.
 	guessedHour bool
+	// when is the sentence's time, as it was said.
+	when string
+	// twoThings is set if the sentence joins two commands.
+	twoThings bool
 	// hasKeep is set if the sentence uses "keep" in the command's sense.
 	hasKeep bool
 }
@@ -104,15 +113,18 @@ func mayMeanMore(cmd Command, w words, c Context) bool {
 	case Mine, Queue, Web, Token, Help:
 		return len(w[1:].without("here")) > 0 && cmd.Name == ""
 	case Done:
-		return len(w) > 1
+		// After "done," or after its target, the rest is a reason.
+		return len(w) > 1 && isLetters(w[0].typed) && (cmd.Note == "" || !cmd.hasTarget())
 	case Keep:
-		return cmd.Note != "" && cmd.Length == 0
+		return cmd.Note != "" && cmd.Length == 0 && !cmd.hasTarget()
 	case Usage:
 		_, err := history.ParsePeriod(cmd.Name, c.Now)
 		return err != nil && len(w) > 1 && !strings.ContainsAny(w[1].plain, "0123456789.")
 	}
 	return false
 }
+
+func (c Command) hasTarget() bool { return c.All || c.Number != 0 || len(c.Selector.Places) > 0 }
 
 // betterThan reports whether a sentence's reading should stand in place of an exact command, or of its error.
 func (r Reading) betterThan(exact Command, err error) bool {
@@ -123,6 +135,8 @@ func (r Reading) betterThan(exact Command, err error) bool {
 	_, strangeWord := errors.AsType[*selector.UnknownWordError](err)
 	length := len(strings.Fields(exact.Text))
 	switch {
+	case err != nil && r.twoThings:
+		return true
 	case err != nil && cmd.Verb != exact.Verb:
 		return cmd.Verb != Reply
 	case strangeWord:
@@ -133,13 +147,14 @@ func (r Reading) betterThan(exact Command, err error) bool {
 		return clean && (length > 3 || cmd.Verb != Free)
 	case exact.Verb == Done:
 		// The rest is the owner's reason, unless it says that they aren't done yet, or mean a claim.
-		return cmd.Verb == Keep || cmd.Verb == Release
+		return (cmd.Verb == Keep && !strings.Contains(r.when, "for ")) || cmd.Verb == Release
 	case exact.Verb == Usage && cmd.Verb == Usage:
 		return clean || cmd.Name != ""
 	case exact.Verb == Keep && !r.hasKeep:
 		return true // "keep getting errors"
 	case exact.Verb == Keep:
-		return clean && (cmd.Length > 0 || slices.Contains([]Verb{Watch, Notify, Queue}, cmd.Verb))
+		aboutMine := strings.HasPrefix(exact.Note, "me ") || strings.HasPrefix(exact.Note, "my ")
+		return clean && ((cmd.Verb == Keep && cmd.Length > 0) || (aboutMine && cmd.Verb != Reply))
 	}
 	return clean || cmd.Verb != exact.Verb
 }

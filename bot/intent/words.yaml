@@ -5,6 +5,7 @@
 spellings:
   i am: im
   done with: through with
+  after: not before, not until
   i will: ill
   i have: ive
   i would: id
@@ -62,7 +63,7 @@ spellings:
   queue: q, que, cue
   tomorrow: tmrw, tmr, tomoz, tmrow, tomo, tmw, tommorow, tommorrow, tomorow
   tonight: tonite, 2nite, this evening late
-  until: till, til, untill, up to, up until, through, thru, give up at, give up after, no later than, not before, not until, not after, not past, expire at, stop at
+  until: till, til, untill, up to, up until, through, thru, give up at, give up after, no later than, not after, not past, expire at, stop at
   "2": two, a couple of, a couple, couple of, couple, a pair of, pair of, dual
   "3": three
   "4": four
@@ -182,6 +183,8 @@ concepts:
     ahead of me in the queue, before me in the queue, in front of me in the queue, after me
   wait line: wait, waitlist
   how: how
+  atmost: at most, less than, under, below, smaller than, max, no more than, less
+  doubt you: let me check, let me look, let me think, i will check
   need gpu: got anything, got something, have anything, have something, got a gpu for me
   mine doubt: did i, have i
   works: works, functions
@@ -252,7 +255,7 @@ concepts:
   still: still
   notyet: >
     not yet, not done, not finished, not quite, not over, no way, in progress, middle of, mid-run, have not finished, not possible, rather not,
-    will need, will be back, coming back, back to it, will use it, resume, continue, paused, debugging, on a break
+    will need, will be back, coming back, back to it, will use it, resume, continue, paused, debugging, on a break, far from, halfway, half way, half done, partly, partially, mostly, nowhere near, no wait, wait no, i wish
   not notyet: can not, unable
   soon: >
     soon, almost, nearly, shortly, a bit, a little, just about, about to, close to, last epoch, any minute, bit longer, little longer, later,
@@ -368,18 +371,18 @@ breaks: because, so, since, then, "-", "--", btw, also
 skip: >
   turns out, turned out, i mean, i meant, for some reason, any time, anytime, a, an, the, some, is, are, was, were, be, been, being, am, do, does,
   did, can, could, would, will, shall, should, may, must, to, of, for, in, at, with, by, from, as, into, onto, about, around, up, out, there,
-  here, now, just, only, really, very, quite, too, all, both, each, every, other, else, more, most, less, few, many, much, lot, lots, bunch,
+  here, now, just, only, really, very, quite, too, all, both, each, every, other, else, more, most, few, many, much, lot, lots, bunch,
   several, again, already, yet, anymore, any more, any longer, ever, even, after all, anyway, well, oh, ah, um, uh, hmm, hm, erm, lol, haha, ugh,
   man oh man, dude, mate, buddy, friend, guys, folks, team, dear, bot, gpubot, robot, quick, quickly, question, urgent, urgently, badly, asap,
   immediately, right away, actually, possible, possibly, ideally, preferably, exactly now, basically, literally, honestly, like, kind, sort, know,
   do you know, do we have, do you have, have you got, we have, we got, is there, are there, let us, let me, going to, want to, need to, have to,
   would like to, try, trying, trying to, make, set, go, going, takes, elsewhere, come, gets, getting, becomes, become, than, at least, least,
   minimum, min, or more, or bigger, or larger, or better, or so, more than, bigger than, larger than, greater than, above, ">=", ">", "≥", "~",
-  ish, roughly, approx, approximately, tops, max, at most, same, single, together, on one machine, on one node, on one host, on one box,
+  ish, roughly, approx, approximately, tops, same, single, together, on one machine, on one node, on one host, on one box,
   on one server, on the same machine, on the same node, on the same host, on the same box, on the same server, same machine, same host, same node,
   same box, same server, on a single machine, on a single node, on a single host, in one machine, in one box, in one node, anywhere, somewhere,
   everywhere, whatever, whichever, either, current, whole, entire, full list, new, first, number, type, these, us, for me, to me, for us, moment,
-  time, train, to train, to run, to use, to test, small, little, tiny, real, actual, in advance, rest, next up, hours, last, wish, mistake,
+  time, train, to train, to run, to use, to test, small, little, tiny, real, actual, in advance, rest, next up, hours, last, mistake,
   by mistake, by accident, sharing, keep getting, keep hitting, keep seeing, keep having, keep running out, total, so much, yourself, anyhow,
   right then, kinda, pretty, super, totally, fully, completely, officially, simply, plus, too much, per, way, exactly how, curious, wonder,
   happen, happens, send, where about, enough for, installed, support, supports, fast, decent, big, large, entry, name

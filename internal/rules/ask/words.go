@@ -91,7 +91,7 @@ func (k *Ask) progress(tx *rules.Tx, asker Asker) message.Text {
 	case owner.ByMail():
 		return message.Textf("I'm asking %s for %s by e-mail.", k.OwnerName, k.Name)
 	}
-	return message.Textf("I'm asking %s for %s, and will pass on the answer.", k.OwnerName, k.Name)
+	return message.Textf("I'm asking %s for %s, and will pass on the answer. What you write here, other than commands, goes to them too.", k.OwnerName, k.Name)
 }
 
 func (k *Ask) silence(tx *rules.Tx) message.Message {

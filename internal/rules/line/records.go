@@ -163,3 +163,11 @@ func without(gpus, others []*fleet.GPU) []*fleet.GPU {
 
 // IsRequestRef reports whether a button's Ref is that of a place in line.
 func IsRequestRef(ref string) bool { return strings.HasPrefix(ref, "request/") }
+
+// Selector names the held GPUs as they are numbered now.
+func (o *Holding) Selector(tx *rules.Tx) (s selector.Selector) {
+	for _, g := range o.gpus(tx.Host(o.Host)) {
+		s.Places = append(s.Places, selector.Place{Name: o.Host, GPU: g.Label})
+	}
+	return s
+}

@@ -30,7 +30,7 @@ type Prompt struct {
 	Message message.Ref `json:"message,omitempty"`
 	// InReply is set if it answered a command. Then its buttons can also be chosen by name.
 	InReply bool `json:"in_reply,omitempty"`
-	// Interrupted is set once the person has gone on to something else, after which
+	// Interrupted is set once the person has written or been sent something else, after which
 	// a bare "yes" may not be about this.
 	Interrupted bool `json:"interrupted,omitempty"`
 }
@@ -83,23 +83,27 @@ func (ps *Prompts) Delivered(tx *rules.Tx, item *message.Item, ref message.Ref) 
 	if earlier != nil && item.Replaces != "" {
 		ps.prompts.Delete(earlier.ID)
 	}
+	if !item.EditOnly {
+		ps.interrupt(item.Person)
+	}
 	if answerable(item.Message) {
 		interrupted := item.EditOnly && (earlier == nil || earlier.Interrupted)
 		ps.add(tx, &Prompt{Person: item.Person, Buttons: item.Message.Buttons, Until: tx.Now.Add(messageLife), Message: ref, Interrupted: interrupted})
 	}
 }
 
+func (ps *Prompts) interrupt(person string) {
+	for _, p := range ps.prompts.Where(func(p *Prompt) bool { return p.Person == person && !p.Interrupted }) {
+		p.Interrupted = true
+		ps.prompts.Put(p.ID, p)
+	}
+}
+
 // Replied hears the reply to a person's command, which ends the question of the reply
 // before it. It returns the id of the new reply's prompt, or 0 if that has none.
 func (ps *Prompts) Replied(tx *rules.Tx, p *people.Person, reply rules.Reply, choosable bool) int64 {
-	for _, old := range ps.Of(p) {
-		if old.InReply {
-			ps.prompts.Delete(old.ID)
-		} else if !old.Interrupted {
-			old.Interrupted = true
-			ps.prompts.Put(old.ID, old)
-		}
-	}
+	ps.prompts.DeleteFunc(func(old *Prompt) bool { return old.Person == p.ID && old.InReply })
+	ps.interrupt(p.ID)
 	isChoice := choosable && reply.Outcome == rules.Question && len(reply.Buttons) > 0
 	if !isChoice && !answerable(reply.Message) {
 		return 0
