@@ -161,10 +161,6 @@ func (a action) unlinkedOwners() (logins []string) {
 	return logins
 }
 
-func (a action) exempt() rules.Reply { return a.Engine.Admin.Exempt(a.Exemption, a.Name) }
-
-func (a action) unexempt() rules.Reply { return a.Engine.Admin.Unexempt(a.Exemption, a.Name) }
-
 func (a action) downOrUp() rules.Reply {
 	reply := rules.Reply{Outcome: rules.Done}
 	for _, h := range a.tx.Hosts() {

@@ -78,7 +78,14 @@ func (p *parser) link(w words) error {
 func (p *parser) exemption(w words) error {
 	kinds := []admin.Kind{admin.User, admin.Host, admin.Program}
 	if kind := admin.Kind(w[0].plain); len(w) > 1 && slices.Contains(kinds, kind) {
-		p.cmd.Exemption, p.cmd.Name = kind, w[1:].String()
+		p.cmd.Confirm = p.cmd.Verb == AdminExempt && len(w) > 2 && w.is(len(w)-1, "confirm")
+		if p.cmd.Confirm {
+			w = w[:len(w)-1]
+		}
+		p.cmd.Exemption, p.cmd.Name, p.cmd.User = kind, w[1:].String(), w[1].name()
+		if p.cmd.Name == "" {
+			return refusef("That needs more: `/gpus admin %s`.", "exempt user|host|program NAME")
+		}
 		return nil
 	}
 	question := rules.Question.Sayf("Is `%s` a user, a host or a program?", w[0].name())

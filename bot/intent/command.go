@@ -125,7 +125,7 @@ type Command struct {
 	Number int64
 	// Name is a login, a VM, a job or a period; for an exemption, what is exempt.
 	Name string
-	// User is the mention that Name is to be linked to.
+	// User is the mention that Name is to be linked to; for an exemption, Name's first word in its own letter case.
 	User string
 	// Exemption says what sort of thing Name is.
 	Exemption admin.Kind

@@ -211,7 +211,7 @@ func TestChatAndMailFaults(t *testing.T) {
 func TestASecretThatAServerQuotesIsHidden(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusBadRequest)
-		fmt.Fprintf(w, `{"id": "x", "id": "api.context.invalid_param.app_error", "message": %q, "status_code": 400}`, "bad "+r.Header.Get("Authorization"))
+		fmt.Fprintf(w, `{"id": "api.context.invalid_param.app_error", "message": %q, "status_code": 400}`, "bad "+r.Header.Get("Authorization"))
 	}))
 	defer server.Close()
 	b := binary.NewBot(t)

@@ -4,7 +4,6 @@ package admin
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -36,7 +35,12 @@ type Setting struct {
 	Until  time.Time `json:"until,omitzero"`
 }
 
-func key(kind Kind, target string) string { return string(kind) + "/" + target }
+func key(kind Kind, target string) string {
+	if kind != down {
+		target = strings.ToLower(target) // exemptions ignore letter case
+	}
+	return string(kind) + "/" + target
+}
 
 // Admin is the rule.
 type Admin struct {
@@ -73,38 +77,17 @@ func (a *Admin) Paused(tx *rules.Tx) bool {
 // Spares reports whether the config or an admin exempts a process from nudges.
 func (a *Admin) Spares(tx *rules.Tx, host string, p *fleet.Process) bool {
 	exempt := tx.Config.Exempt
-	programs := append(strings.Fields(p.Name), p.Name, p.Program)
-	return a.matches(User, exempt.Users, p.Owner.Login) || a.matches(Host, exempt.Hosts, host) || a.matches(Program, exempt.Programs, programs...)
+	return a.matches(User, exempt.Users, p.Owner.Login) || a.matches(Host, exempt.Hosts, host) || a.matches(Program, exempt.Programs, programNames(p)...)
 }
 
 func (a *Admin) matches(kind Kind, globs []string, names ...string) bool {
-	match := func(glob string) bool {
-		return slices.ContainsFunc(names, func(name string) bool {
-			ok, _ := path.Match(strings.ToLower(glob), strings.ToLower(name))
-			return ok || strings.EqualFold(glob, name)
-		})
-	}
+	match := func(glob string) bool { return Covers(glob, names...) }
 	for setting := range a.settings.All() {
 		if setting.Kind == kind && match(setting.Target) {
 			return true
 		}
 	}
 	return slices.ContainsFunc(globs, match)
-}
-
-// Exempt stops nudges for a user, host or program.
-func (a *Admin) Exempt(kind Kind, target string) rules.Reply {
-	a.put(Setting{Kind: kind, Target: target})
-	return rules.Done.Sayf("There will be no nudges for the %s `%s`.", kind, target)
-}
-
-// Unexempt undoes Exempt.
-func (a *Admin) Unexempt(kind Kind, target string) rules.Reply {
-	if a.settings.Get(key(kind, target)) == nil {
-		return rules.Refused.Sayf("No admin has exempted the %s `%s`. Exemptions in the config file are changed there.", kind, target)
-	}
-	a.settings.Delete(key(kind, target))
-	return rules.Done.Sayf("The %s `%s` is no longer exempt.", kind, target)
 }
 
 // Down takes a host out of service.
@@ -145,12 +128,13 @@ func (a *Admin) Resume(tx *rules.Tx) rules.Reply {
 
 // List adds the standing settings to a message.
 func (a *Admin) List(tx *rules.Tx, p *people.Person, m *message.Message) {
+	m.Say(strayHosts(tx))
 	for setting := range a.settings.All() {
 		switch {
 		case setting.Kind == down:
 			m.Sayf("%s is out of service: %s", setting.Target, setting.Reason)
 		case setting.Kind != pause:
-			m.Sayf("The %s `%s` is exempt from nudges.", setting.Kind, setting.Target)
+			m.Say(message.Textf("The %s `%s` is exempt from nudges. ", setting.Kind, setting.Target).Add(coverage(tx, setting.Kind, setting.Target)))
 		case setting.Until.IsZero():
 			m.Sayf("Nudges are paused.")
 		case a.Paused(tx):
