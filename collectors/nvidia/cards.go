@@ -82,11 +82,12 @@ func (s *slot) card(f *probe.Facts) fleet.Card {
 	jetson := !s.total.Known && (jetsonModel || f.Has("tegra"))
 	gb10 := !s.total.Known && slices.Contains(strings.Fields(s.model), "GB10")
 	// In a container the list leaves out the host's processes, and only a memory figure would give them away.
-	listsAll := c.Listed && !f.Has("contained")
+	seesHost := f.Has("hostpids")
+	confined := f.Has("contained") && !seesHost
 	c.Unified = jetson || gb10
-	c.HostKeepsPages = !c.Unified && listsAll && (s.coherent || graceModel.MatchString(s.model))
+	c.HostKeepsPages = !c.Unified && c.Listed && seesHost && (s.coherent || graceModel.MatchString(s.model))
 	if c.Unified {
-		c.Listed = listsAll
+		c.Listed = c.Listed && !confined
 		c.TotalMiB = f.RAMMiB
 		if f.RAMMiB.Known && f.AvailableMiB.Known {
 			c.UsedMiB = fleet.Some(max(f.RAMMiB.Value-f.AvailableMiB.Value, 0))

@@ -6,6 +6,25 @@ import (
 	"testing"
 )
 
+// pidNamespace fills /proc as the host has it, or as a pod does, which no file marks as a container.
+func (h *fakeHost) pidNamespace(contained bool) {
+	h.write("proc/self/stat", "")
+	h.proc(testProc{pid: 1, comm: "init"})
+	if !contained {
+		h.proc(testProc{pid: 2, comm: "kthreadd"})
+	}
+}
+
+func TestAGB10IsFreeOnlyWhereAllTheHostsProcessesShow(t *testing.T) {
+	h := newHost(t)
+	h.cards(testCard{model: "NVIDIA GB10", total: "N/A", used: "N/A"})
+	h.pidNamespace(true)
+	wantStates(t, h.machine(), "0:unknown")
+	h.write(".dockerenv", "") // as with docker run --pid=host
+	h.pidNamespace(false)
+	wantStates(t, h.machine(), "0:free")
+}
+
 func TestWorkThatTheProcessListMissesIsNeverFree(t *testing.T) {
 	gb10 := func(util string, processes ...string) testCard {
 		return testCard{model: "NVIDIA GB10", total: "N/A", used: "N/A", util: util, processes: processes}
@@ -60,9 +79,7 @@ func TestPagesThatAGraceHostKeepsLeaveItsCardFree(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHost(t)
-			if c.contained {
-				h.write(".dockerenv", "")
-			}
+			h.pidNamespace(c.contained)
 			h.cards(c.card)
 			wantVerdict(t, h.machine(), c.want)
 		})

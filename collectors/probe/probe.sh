@@ -33,6 +33,10 @@ facts() {
 	done
 	[ -d "$root/proc/self" ] && [ ! -r "$root/proc/1/stat" ] && echo hidepid
 	[ -e "$root/.dockerenv" ] || [ -e "$root/run/.containerenv" ] && echo contained
+	# Only the host's own PID namespace shows the kernel's threads.
+	if read -r _ line _ <"$root/proc/2/stat" && [ "$line" = "(kthreadd)" ]; then echo hostpids
+	elif [ -d "$root/proc/self" ]; then echo contained
+	fi
 	[ -e "$root/etc/nv_tegra_release" ] && echo tegra
 	[ "$lock" ] || echo unguarded
 	printf '%s\n' "$before"
