@@ -57,7 +57,7 @@ func (c *call) admit() *message.Message {
 	if n := utf8.RuneCountInString(c.request.Text); n > maxCommand {
 		return new(message.Newf("That's %d characters, and a command may have %d. Please shorten it.", n, maxCommand))
 	}
-	c.Engine.UpdateDeferred(func(tx *rules.Tx) {
+	c.Engine.UpdateIfNeeded(func(tx *rules.Tx) {
 		if from.Guest && !tx.Config.People.AllowGuests {
 			return
 		}
@@ -150,6 +150,9 @@ func (c *call) update(cmd intent.Command, act func(action) rules.Reply) (reply r
 	switch {
 	case errors.Is(err, engine.ErrBug):
 		return bugReply
+	case errors.Is(err, engine.ErrInDoubt):
+		return rules.Failed.Sayf(
+			"My disk stopped answering while I was saving that, so I've taken it back. If I'm restarted before the disk recovers it may stand after all, and `/gpus mine` will show it.")
 	case err != nil:
 		return rules.Failed.Sayf(
 			"I can't save anything at the moment, so I haven't done that. `/gpus free` still works. Please tell whoever runs me; my log has the cause.")

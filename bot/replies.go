@@ -127,7 +127,7 @@ func whichButton(buttons []message.Button) rules.Reply {
 // that ties a new one to the reply once that is posted, or nil.
 func (c *call) remember(reply rules.Reply) func(message.Ref) {
 	var id int64
-	c.Engine.UpdateDeferred(func(tx *rules.Tx) {
+	c.Engine.UpdateIfNeeded(func(tx *rules.Tx) {
 		if reply.Outcome == rules.Done {
 			c.Engine.Prompts.Answered(c.person, c.press.Command, c.press.Ref)
 		}

@@ -26,7 +26,7 @@ func (e *Engine) withHostLock(work func()) {
 	defer e.observing.Unlock()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	work()
+	e.survive(work)
 }
 
 type step struct {
@@ -152,12 +152,12 @@ func (e *Engine) observe(h *host, poll *fleet.Poll, report fleet.Report) {
 
 // show marks a newly judged host, and runs the rules on it.
 func (e *Engine) show(h *host) {
-	e.background(func(tx *rules.Tx) {
-		e.mark(tx, h)
+	steps := []func(*rules.Tx){func(tx *rules.Tx) { e.mark(tx, h) }}
+	for _, r := range e.all {
+		steps = append(steps, func(tx *rules.Tx) { r.Observe(tx, tx.Host(h.state.Name)) })
+	}
+	e.backgroundSteps(append(steps, func(tx *rules.Tx) {
 		seen := tx.Host(h.state.Name)
-		for _, r := range e.all {
-			r.Observe(tx, seen)
-		}
 		for i := range seen.GPUs {
 			for _, use := range seen.GPUs[i].Uses {
 				if use.Owner.Certain() {
@@ -165,7 +165,7 @@ func (e *Engine) show(h *host) {
 				}
 			}
 		}
-	})
+	}))
 }
 
 // noticeStale shows the rules each host whose poll has become overdue, or whose last answer has grown too old.

@@ -7,9 +7,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,7 +32,7 @@ type History interface {
 	Waited(person string, at time.Time, waited time.Duration)
 }
 
-// Options are what an engine is built from. History, PollAt and Inspect may be nil.
+// Options are what an engine is built from. History, PollAt, Check and Inspect may be nil.
 type Options struct {
 	Store   Store
 	Now     func() time.Time
@@ -42,6 +40,8 @@ type Options struct {
 	History History
 	// PollAt asks for one extra poll of a source. It must not block.
 	PollAt func(source fleet.Source, at time.Time)
+	// Check finds, without writing, whether the store has stopped being usable.
+	Check func() error
 	// Inspect lets a test check the records after every transaction, under the lock.
 	Inspect func(*record.Set)
 }
@@ -62,7 +62,9 @@ type Engine struct {
 	// savingStates is taken before mu.
 	savingStates sync.Mutex
 
-	mu     sync.Mutex
+	disk disk
+
+	mu     lock
 	cfg    *config.Config
 	policy fleet.Policy
 	set    *record.Set
@@ -74,10 +76,11 @@ type Engine struct {
 	closed, used *record.Table[string, expiring]
 	swept        time.Time
 	notes        *record.Table[string, string]
-	// fault is why the last attempt to store anything failed, or nil.
-	fault error
-	// panicked is when a rule's panic was last logged.
-	panicked time.Time
+	aside        *record.Table[string, SetAside]
+	// fault is why the last attempt to store anything failed, or nil, and checked is when the store was last checked.
+	fault   error
+	checked time.Time
+	bugs    bugs
 }
 
 // meta is the engine's own record.
@@ -94,18 +97,12 @@ func Open(ctx context.Context, o Options, setup Setup) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{options: o, wake: make(chan struct{}, 1)}
-	e.set = record.NewSet(e.loadStates(rows))
-	e.people, e.Rules, e.outbox = people.NewDirectory(e.set), newRules(e.set), newOutbox(e.set)
-	e.meta = record.Open[string, meta](e.set, "meta")
-	e.closed, e.used = record.Open[string, expiring](e.set, "closed"), record.Open[string, expiring](e.set, "used")
-	e.notes, e.seen = record.Open[string, string](e.set, "note"), openSeen(e.set)
-	if err := e.set.Err(); err != nil {
-		return nil, fmt.Errorf("the state file %s is damaged: %w. Restore a backup, or move the file away to start afresh", setup.Config.State, err)
-	}
+	e := &Engine{options: o, wake: make(chan struct{}, 1), bugs: newBugs()}
+	e.openTables(e.loadStates(rows))
+	e.setAsideUnreadable()
 	m := e.meta.Get(metaKey)
 	if m == nil {
-		m = &meta{Key: []byte(rand.Text())}
+		m = &meta{Key: []byte(rand.Text()), LastID: lastID(rows)}
 	}
 	e.signer = message.Signer{Key: m.Key}
 	// Writing at once finds a file that can be read but not changed.
@@ -115,6 +112,14 @@ func Open(ctx context.Context, o Options, setup Setup) (*Engine, error) {
 	}
 	e.Configure(setup)
 	return e, nil
+}
+
+func (e *Engine) openTables(rows []record.Row) {
+	e.set = record.NewSet(rows)
+	e.people, e.Rules, e.outbox = people.NewDirectory(e.set), newRules(e.set), newOutbox(e.set)
+	e.meta, e.aside = record.Open[string, meta](e.set, "meta"), record.Open[string, SetAside](e.set, asideKind)
+	e.closed, e.used = record.Open[string, expiring](e.set, "closed"), record.Open[string, expiring](e.set, "used")
+	e.notes, e.seen = record.Open[string, string](e.set, "note"), openSeen(e.set)
 }
 
 // Now is the engine's clock. It is wall time, which is what a restart keeps.
@@ -128,6 +133,7 @@ func (e *Engine) Tick() {
 	e.noticeStale()
 	e.tickRules()
 	_ = e.saveStates(false) // the cause is logged
+	e.checkStore()
 }
 
 // tickRules gives each rule a transaction of its own, so that one that fails stops no other.
@@ -140,6 +146,8 @@ func (e *Engine) tickRules() {
 	}
 	e.expire()
 	e.background(e.sweep)
+	e.markAgain()
+	e.background(e.reportSetAside)
 	if e.outbox.items.Len() > 0 {
 		e.signal()
 	}
@@ -169,16 +177,6 @@ func (e *Engine) Flush() error {
 		return err
 	}
 	return e.saveStates(true)
-}
-
-// Forget erases a person, inside a transaction.
-func (e *Engine) Forget(tx *rules.Tx, p *people.Person) {
-	for _, r := range e.all {
-		r.Forget(tx, p)
-	}
-	e.outbox.items.DeleteFunc(func(item *message.Item) bool { return item.Person == p.ID || item.From == p.ID })
-	e.outbox.sent.DeleteFunc(func(s *sent) bool { return slices.Contains(p.Addresses, s.To) })
-	e.people.Forget(p)
 }
 
 // Search looks up the chat accounts of the logins that are due, without holding

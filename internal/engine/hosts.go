@@ -105,8 +105,8 @@ func (e *Engine) Configure(s Setup) {
 			f.silent = append(f.silent, source)
 		}
 	}
+	e.updateDeferred(func(*rules.Tx) { e.people.Configure(s.Config, s.Platforms) })
 	e.updateDeferred(func(tx *rules.Tx) {
-		e.people.Configure(s.Config, s.Platforms)
 		for _, h := range f.hosts {
 			e.judge(h, tx.Now)
 			tx.MarksChanged(h.state.Name)
@@ -188,11 +188,7 @@ func (e *Engine) judge(h *host, now time.Time) {
 }
 
 func (e *Engine) mark(tx *rules.Tx, h *host) {
-	var marks fleet.Marks
-	for _, r := range e.all {
-		r.Mark(tx, h.judged.AsOf(tx.Now), &marks)
-	}
-	h.marked.Store(h.judged.With(marks))
+	h.marked.Store(h.judged.With(e.marks(tx, h)))
 	e.version.Add(1)
 }
 

@@ -21,12 +21,13 @@ const (
 // loadStates takes the states out of rows. One that can't be read starts afresh.
 func (e *Engine) loadStates(rows []record.Row) []record.Row {
 	e.fleet.hosts = map[string]*host{}
-	return slices.DeleteFunc(rows, func(r record.Row) bool {
+	return slices.DeleteFunc(slices.Clone(rows), func(r record.Row) bool {
 		if r.Kind != stateKind {
 			return false
 		}
 		state := &fleet.HostState{}
-		if err := json.Unmarshal(r.Body, state); err != nil || state.Name != r.Key {
+		err := json.Unmarshal(r.Body, state)
+		if err != nil || state.Name != r.Key || slices.Contains(state.Readings, nil) {
 			e.options.Log.Warn("a host's stored timers can't be read, and start afresh", "host", r.Key, "error", err)
 			e.fleet.gone = append(e.fleet.gone, r.Key)
 		} else {
@@ -56,7 +57,7 @@ func (e *Engine) saveStates(all bool) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	err := e.options.Store.Save(rows)
+	err := e.disk.wait(func() error { return e.options.Store.Save(rows) })
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.saved(err) != nil {

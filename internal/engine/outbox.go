@@ -74,7 +74,8 @@ func (e *Engine) Next(ready func(id int64, to message.Address) bool) (id int64, 
 			}
 		}
 	}, e.commit)
-	e.discardIfBug(err, current)
+	e.setAsideIfBug(err, current)
+	ok = ok && !errors.Is(err, ErrBug)
 	if ok {
 		e.outbox.flying[id] = env
 		if _, tried := e.outbox.tried[id]; !tried {
@@ -143,7 +144,7 @@ func (e *Engine) Done(id int64, ref message.Ref, err error) {
 		_ = e.commit() // the cause is logged
 		return nil
 	}
-	e.discardIfBug(e.transact(func(tx *rules.Tx) {
+	e.setAsideIfBug(e.transact(func(tx *rules.Tx) {
 		switch item := e.outbox.items.Get(id); {
 		case item == nil:
 		case err == nil:
@@ -164,12 +165,12 @@ func (e *Engine) Done(id int64, ref message.Ref, err error) {
 	}, store), id)
 }
 
-// discardIfBug removes an item whose rule has panicked over it. It would
+// setAsideIfBug takes out an item whose rule has panicked over it. It would
 // otherwise block the outbox, or be sent again and again.
-func (e *Engine) discardIfBug(err error, id int64) {
-	if errors.Is(err, ErrBug) {
-		e.outbox.items.Delete(id)
-		e.set.Keep()
+func (e *Engine) setAsideIfBug(err error, id int64) {
+	item := e.outbox.items.Entry(id)
+	if errors.Is(err, ErrBug) && item != nil {
+		e.updateDeferred(func(tx *rules.Tx) { e.setAside(tx, item, err) })
 	}
 }
 
@@ -194,7 +195,7 @@ func (e *Engine) expire() {
 			}
 		}
 	}, e.commit)
-	e.discardIfBug(err, current)
+	e.setAsideIfBug(err, current)
 	for id := range e.outbox.tried {
 		if e.outbox.items.Get(id) == nil {
 			delete(e.outbox.tried, id)

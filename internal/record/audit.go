@@ -32,7 +32,10 @@ func (t *Table[K, V]) audit(all bool) (values []Audited) {
 		}
 		v := Audited{e.row(), e.body}
 		if !bytes.Equal(v.Body, v.Kept) {
-			v.Kept = e.encode(e.decode()) // Another version may have written the same value in other bytes.
+			// Another version may have written the same value in other bytes.
+			if kept, err := e.decode(); err == nil {
+				v.Kept = e.encode(kept)
+			}
 		}
 		values = append(values, v)
 	}

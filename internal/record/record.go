@@ -20,9 +20,11 @@ type Row struct {
 
 // Set is the tables that change together. It is not safe for concurrent use.
 type Set struct {
-	stored map[string][]Row
-	err    error
-	tables []table
+	stored     map[string][]Row
+	unreadable []Unreadable
+	tables     []table
+	// inHand is the entry that the innermost walk of a table has reached, or nil.
+	inHand Entry
 	// changed are the entries touched since the last Keep or Undo.
 	changed []change
 	// unsaved are kept changes that the store doesn't have yet.
@@ -33,6 +35,8 @@ type change interface {
 	row() Row
 	keep(body []byte)
 	undo()
+	// redo returns a function that makes the change again, once it has been undone.
+	redo() func()
 }
 
 // NewSet returns a set whose tables will start from rows. Rows of a kind that
@@ -45,20 +49,25 @@ func NewSet(rows []Row) *Set {
 	return s
 }
 
-// Err reports the stored rows that Open couldn't read.
-func (s *Set) Err() error { return s.err }
-
 // Changed reports whether anything was touched since the last Keep or Undo.
 func (s *Set) Changed() bool { return len(s.changed) > 0 }
 
 // Keep accepts the changes without storing them. The next Commit stores them.
 func (s *Set) Keep() {
-	for _, c := range s.changed {
-		r := c.row()
-		c.keep(r.Body)
+	for i, r := range s.changedRows() {
+		s.changed[i].keep(r.Body)
 		s.unsaved[[2]string{r.Kind, r.Key}] = r.Body
 	}
 	s.changed = nil
+}
+
+// changedRows panics if a value has no JSON form, so it is called before anything is accepted.
+func (s *Set) changedRows() []Row {
+	rows := make([]Row, len(s.changed))
+	for i, c := range s.changed {
+		rows[i] = c.row()
+	}
+	return rows
 }
 
 // Undo returns every touched value to its state at the last Keep or Commit.
@@ -70,25 +79,43 @@ func (s *Set) Undo() {
 	s.changed = nil
 }
 
+// ErrInDoubt is the error of a save that was given up on, and may yet store its rows.
+var ErrInDoubt = errors.New("a write hasn't finished")
+
 // Commit passes all that isn't stored yet to save, which must store all of it
-// or none. If save fails, the changes are undone; those kept earlier stay.
+// or none. If save fails, the changes are undone; those kept earlier stay. After
+// ErrInDoubt, the next Commit writes over whatever the save may have stored.
+//
+// While save runs the tables are as they were before the changes, so save may let
+// others read them.
 func (s *Set) Commit(save func([]Row) error) error {
 	if len(s.changed) == 0 && len(s.unsaved) == 0 {
 		return nil
 	}
-	rows := make([]Row, 0, len(s.unsaved)+len(s.changed))
+	changes := s.changedRows()
+	rows := make([]Row, 0, len(s.unsaved)+len(changes))
 	for key, body := range s.unsaved {
 		rows = append(rows, Row{key[0], key[1], body})
 	}
-	for _, c := range s.changed {
-		rows = append(rows, c.row())
+	changed := s.changed
+	redos := make([]func(), len(changed))
+	for i, c := range changed {
+		redos[i] = c.redo()
 	}
-	if err := save(rows); err != nil {
-		s.Undo()
+	s.Undo()
+	err := save(append(rows, changes...))
+	if errors.Is(err, ErrInDoubt) {
+		for _, c := range changed {
+			r := c.row()
+			s.unsaved[[2]string{r.Kind, r.Key}] = r.Body
+		}
+	}
+	if err != nil {
 		return err
 	}
-	for i, c := range s.changed {
-		c.keep(rows[len(s.unsaved)+i].Body)
+	for i, redo := range redos {
+		redo()
+		s.changed[i].keep(changes[i].Body)
 	}
 	s.changed = nil
 	clear(s.unsaved)
@@ -122,11 +149,14 @@ type entry[K Key, V any] struct {
 func Open[K Key, V any](s *Set, kind string) *Table[K, V] {
 	t := &Table[K, V]{set: s, kind: kind, entries: map[K]*entry[K, V]{}}
 	for _, r := range s.stored[kind] {
-		e := &entry[K, V]{table: t, value: new(V), body: r.Body}
-		if err := errors.Join(parseKey(r.Key, &e.key), json.Unmarshal(r.Body, e.value)); err != nil {
-			s.err = errors.Join(s.err, fmt.Errorf("%s %s: %w", kind, r.Key, err))
+		e := &entry[K, V]{table: t, body: r.Body}
+		value, err := e.decode()
+		err = errors.Join(parseKey(r.Key, &e.key), err)
+		if err != nil {
+			s.unreadable = append(s.unreadable, Unreadable{r, err})
 			continue
 		}
+		e.value = value
 		t.entries[e.key] = e
 		t.live++
 	}
@@ -179,9 +209,22 @@ func (t *Table[K, V]) Delete(key K) {
 // DeleteFunc removes the values that match.
 func (t *Table[K, V]) DeleteFunc(match func(*V) bool) {
 	t.used = true
+	outer := t.set.inHand
 	for key, e := range t.entries {
+		t.set.inHand = e
 		if e.value != nil && match(e.value) {
 			t.Put(key, nil)
+		}
+	}
+	t.set.inHand = outer
+}
+
+// Each calls visit with every key and value, in no order. It may Put the key that it is given.
+func (t *Table[K, V]) Each(visit func(K, *V)) {
+	t.used = true
+	for key, e := range t.entries {
+		if e.value != nil {
+			visit(key, e.value)
 		}
 	}
 }
@@ -199,11 +242,14 @@ func (t *Table[K, V]) All() iter.Seq[*V] {
 				t.order = append(t.order, t.entries[key])
 			}
 		}
+		outer := t.set.inHand
 		for _, e := range t.order {
+			t.set.inHand = e
 			if e.value != nil && !yield(e.value) {
-				return
+				break
 			}
 		}
+		t.set.inHand = outer
 	}
 }
 
@@ -258,11 +304,18 @@ func (e *entry[K, V]) keep(body []byte) {
 }
 
 func (e *entry[K, V]) undo() {
-	e.set(nil)
-	if e.body != nil {
-		e.set(e.decode())
+	// An undo is the way out of a panic, so a value that can't be read back stays as it is.
+	if e.body == nil {
+		e.set(nil)
+	} else if value, err := e.decode(); err == nil {
+		e.set(value)
 	}
 	e.keep(e.body)
+}
+
+func (e *entry[K, V]) redo() func() {
+	value := e.value
+	return func() { e.table.Put(e.key, value) }
 }
 
 func (e *entry[K, V]) encode(value *V) []byte {
@@ -273,10 +326,15 @@ func (e *entry[K, V]) encode(value *V) []byte {
 	return body
 }
 
-func (e *entry[K, V]) decode() *V {
-	value := new(V)
-	if err := json.Unmarshal(e.body, value); err != nil {
-		panic(fmt.Sprintf("record: a %s can't be read back: %v", e.table.kind, err))
+func (e *entry[K, V]) decode() (value *V, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			value, err = nil, fmt.Errorf("reading it panics: %v", p)
+		}
+	}()
+	err = json.Unmarshal(e.body, &value)
+	if err == nil && value == nil {
+		err = errors.New("it is null")
 	}
-	return value
+	return value, err
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -48,8 +47,8 @@ func (m *machine) restart(t *rapid.T) {
 	for _, kind := range kinds {
 		m.tables[kind] = Open[int64, note](m.set, kind)
 	}
-	if err := m.set.Err(); err != nil {
-		t.Fatal(err)
+	if unreadable := m.set.Unreadable(); unreadable != nil {
+		t.Fatal(unreadable)
 	}
 	m.settle(m.stored)
 }
@@ -189,8 +188,8 @@ func TestATableMayChangeWhileItIsWalked(t *testing.T) {
 func TestUnreadableRowsAreNamedAndLeftInTheStore(t *testing.T) {
 	set := NewSet([]Row{{"note", "1", []byte(`{"id":1}`)}, {"note", "2", []byte(`{"id":`)}, {"note", "x", []byte(`{}`)}, {"unclaimed", "1", []byte(`?`)}})
 	table := Open[int64, note](set, "note")
-	if err := set.Err(); table.Len() != 1 || err == nil || !strings.Contains(err.Error(), "note 2") || !strings.Contains(err.Error(), "note x") {
-		t.Errorf("got %d notes and the error %v", table.Len(), err)
+	if bad := set.Unreadable(); table.Len() != 1 || len(bad) != 2 || bad[0].Key != "2" || bad[1].Key != "x" {
+		t.Errorf("got %d notes, and can't read %v", table.Len(), bad)
 	}
 	if err := set.Commit(func([]Row) error { return errors.New("it saved, with nothing changed") }); err != nil {
 		t.Error(err)

@@ -49,8 +49,17 @@ func (s *Server) Mount(mux *http.ServeMux) {
 	handle("/api/", noRoute)
 	handle("GET /metrics", s.forScripts(s.metrics))
 
-	handle("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	handle("GET /healthz", s.healthy)
 	handle("GET /readyz", s.ready)
+}
+
+// healthy takes no lock, so it answers whatever else is waiting.
+func (s *Server) healthy(w http.ResponseWriter, _ *http.Request) {
+	if s.Engine.Hung() {
+		http.Error(w, engine.ErrHung.Error(), http.StatusServiceUnavailable)
+	} else {
+		fmt.Fprintln(w, "ok")
+	}
 }
 
 func (s *Server) ready(w http.ResponseWriter, _ *http.Request) {

@@ -30,11 +30,13 @@
 //	board, digest PERIOD       update the channel's board, or show its digest
 //	deactivate NAME            close someone's chat account
 //	disk full, disk ok         fail every write to the state file, or stop doing so
+//	disk hangs                 let no write return; the first takes five real seconds to be given up on
+//	corrupt KIND KEY BODY      write over a stored record, for the next restart to find
 //	lose history               fail every use of the history
 //	bug                        make the line's commands panic
 //	NAME forges                press a button that the bot never made
 //	NAME floods                send commands too fast
-//	NAME pastes N [COMMAND]    type a word of N characters
+//	NAME pastes N [COMMAND]    type a word of N characters; with a letter after N, of that letter
 //	polled HOST                take in one poll, and look nobody up yet
 //	terminal                   serve no page, as `gpubot chat` doesn't
 //	sbatch LOGIN PARTITION N   submit a job for N GPUs to the cluster; scancel ID ends it

@@ -17,6 +17,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
+	"gpubot/internal/record"
 	"gpubot/internal/rules"
 	"gpubot/internal/sim/cluster"
 	"gpubot/internal/text"
@@ -128,6 +129,11 @@ func (s *lab) play(line string) {
 		s.Accounts = slices.DeleteFunc(s.Accounts, func(a people.Account) bool { return a.Username == rest })
 	case "disk":
 		s.DiskFull.Store(rest == "full")
+		if rest == "hangs" {
+			s.HangDisk()
+		}
+	case "corrupt":
+		s.Corrupt(record.Row{Kind: args[0], Key: args[1], Body: []byte(args[2])})
 	case "lose":
 		s.ExpectErrors.Store(true)
 		s.Must(s.Archive.Close())
@@ -175,7 +181,9 @@ func (s *lab) speak(name, rest string) {
 		s.request(name, platform.Request{Token: "bm90IGEgcmVhbCBidXR0b24gYXQgYWxs"})
 	case "pastes":
 		length, command, _ := strings.Cut(object, " ")
-		s.request(name, platform.Request{Text: strings.TrimSpace(command + " " + strings.Repeat("x", number(length, 0)))})
+		letter := strings.TrimLeft(length, "0123456789")
+		pasted := strings.Repeat(cmp.Or(letter, "x"), number(strings.TrimSuffix(length, letter), 0))
+		s.request(name, platform.Request{Text: strings.TrimSpace(command + " " + pasted)})
 	case "floods":
 		s.flood(name)
 	case "proves":

@@ -93,6 +93,7 @@ func (l *Line) Observe(tx *rules.Tx, h *fleet.Host) {
 
 // Tick implements rules.Rule.
 func (l *Line) Tick(tx *rules.Tx) {
+	l.mend(tx)
 	for o := range l.offers.All() {
 		l.timeOffer(tx, o)
 	}

@@ -1,6 +1,6 @@
 // Package stage runs the real engine, store, outbox and chat commands on a clock
-// that the test moves and on reports that it writes. It has no network and no
-// goroutine, so a run can be repeated. Package webstage adds the web server.
+// that the test moves and on reports that it writes. It has no network and does nothing
+// by itself, so a run can be repeated. Package webstage adds the web server.
 //
 // A stage fails its test if the bot logs an error, or changes a record without Put.
 package stage
@@ -12,6 +12,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -75,6 +76,7 @@ type Stage struct {
 	t            testing.TB
 	now          atomic.Int64
 	store        engine.Store
+	hang         sync.RWMutex
 	transactions int
 	missedPut    bool
 	sent         int
@@ -136,7 +138,7 @@ func (s *Stage) Boot() {
 
 // Restart kills the bot, boots it after some time, and polls.
 func (s *Stage) Restart(after time.Duration) {
-	s.Engine.Health() // a transaction that was in progress is over
+	s.Engine.UpdateDeferred(func(*rules.Tx) {}) // a transaction that was in progress is over
 	s.Advance(after)
 	s.Boot()
 	s.Poll()
@@ -208,8 +210,30 @@ func (d disk) Save(rows []record.Row) error {
 	if refused || d.stage.DiskFull.Load() {
 		return ErrDiskFull
 	}
+	d.stage.hang.RLock()
+	defer d.stage.hang.RUnlock()
 	d.stage.Saves.Add(1)
 	return d.Store.Save(rows)
+}
+
+// HangDisk makes every write wait until it is resumed. Those that have waited then succeed.
+func (s *Stage) HangDisk() (resume func()) {
+	s.ExpectErrors.Store(true)
+	s.hang.Lock()
+	resume = sync.OnceFunc(func() {
+		s.hang.Unlock()
+		for s.Engine.Hung() {
+			time.Sleep(time.Millisecond)
+		}
+	})
+	s.t.Cleanup(resume)
+	return resume
+}
+
+// Corrupt writes a row behind the bot's back, for the next Boot to find. A nil Body deletes it.
+func (s *Stage) Corrupt(row record.Row) {
+	s.ExpectErrors.Store(true)
+	s.Must(s.store.Save([]record.Row{row}))
 }
 
 // fastCheckEvery is a prime, so that the checks don't fall in step with the polls.
