@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 
 	"gpubot/internal/message"
@@ -71,6 +73,23 @@ func LoadWithoutSecrets(path string) (Config, error) {
 	}
 	c.Email = nil
 	return c, err
+}
+
+var listenLine = regexp.MustCompile(`(?m)^\x{FEFF}?(["']?listen["']?[ \t]*:.*)`)
+
+// LoadListen reads only `listen` from a config, whatever is wrong with the rest of it.
+func LoadListen(path string) (Config, error) {
+	content, err := readText(path)
+	if err != nil {
+		return Config{}, fmt.Errorf("can't read the config %s: %w", path, err)
+	}
+	at := listenLine.FindStringSubmatchIndex(content)
+	if at == nil {
+		return fromText(path, "", false)
+	}
+	// Blank lines in place of those before it keep an error's line number right.
+	before := strings.Repeat("\n", strings.Count(content[:at[2]], "\n"))
+	return fromText(path, before+content[at[2]:at[3]]+"\n", false)
 }
 
 func load(path string, secrets bool) (Config, error) {

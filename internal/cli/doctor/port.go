@@ -14,6 +14,7 @@ import (
 	"gpubot/bot/platform"
 	"gpubot/internal/app"
 	"gpubot/internal/config"
+	"gpubot/internal/engine"
 	"gpubot/internal/message"
 )
 
@@ -28,10 +29,13 @@ func Health(ctx context.Context, listen string) error {
 	}
 	direct := &http.Client{Timeout: platform.Timeout, Transport: &http.Transport{}} // through no proxy
 	got, err := fetch(ctx, direct, http.MethodGet, "http://"+net.JoinHostPort(host, port)+healthPath)
-	if err == nil && got != healthy {
-		err = fmt.Errorf("something else answers, with HTTP status %d", got.status)
+	switch {
+	case err != nil || got == healthy:
+		return err
+	case got == hung:
+		return engine.ErrHung
 	}
-	return err
+	return fmt.Errorf("something else answers, with HTTP status %d", got.status)
 }
 
 const healthPath = "/healthz"
@@ -45,6 +49,7 @@ type answer struct {
 // What a running bot says to a health check, and to a chat request with no proof.
 var (
 	healthy = answer{http.StatusOK, "ok"}
+	hung    = answer{http.StatusServiceUnavailable, engine.ErrHung.Error()}
 	refused = answer{http.StatusUnauthorized, http.StatusText(http.StatusUnauthorized)}
 )
 
