@@ -92,7 +92,7 @@ func New(ctx context.Context, o Options) (_ *App, err error) {
 		cfg.Listen = a.bound(cfg.Listen)
 	}
 	a.cfg.Store(cfg)
-	a.Poller, err = newPoller(ctx, cfg, o.Overrides, o.Clock, engine.Options{Store: db, Log: o.Log, History: a.History}, a.platforms.Names())
+	a.Poller, err = newPoller(ctx, cfg, o.Overrides, o.Clock, engine.Options{Store: db, Check: db.Check, Log: o.Log, History: a.History}, a.platforms.Names())
 	if err != nil {
 		return nil, err
 	}

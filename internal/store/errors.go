@@ -22,6 +22,10 @@ var (
 	errForeign     = &fault{"it is another program's database", "Set `state` to another path"}
 	errMoved       = &fault{"it, or its -wal file, was moved or deleted while the bot was running", "Put it back, or restart the bot"}
 	errOverwritten = &fault{"it was overwritten while the bot was running", "Stop the bot, and restore a backup"}
+	errReplaced    = &fault{"another database was copied over it while the bot was running", "Restart the bot to use that one"}
+	errOnlyLog     = &fault{"it is empty or missing, but its -wal file shows that it has been in use", "Move the -wal and -shm files away, and restore a backup or start afresh"}
+	errForeignLog  = &fault{"it is a backup, and the -wal file beside it is another file's", "Move the -wal and -shm files away"}
+	errInUse       = &fault{"another gpubot has its .lock file", "Stop one of them"}
 	errEmpty       = errors.New("it is empty")
 	errUnreadable  = errors.New("a row is damaged")
 )

@@ -39,6 +39,9 @@ func openAnyFormat(ctx context.Context, path string) (r *Reader, version int64, 
 	if err != nil {
 		return nil, 0, err
 	}
+	if err := CheckLog(path); err != nil {
+		return nil, 0, err
+	}
 	// Only SQLite may open the file: closing it here would drop the process's locks on it.
 	if _, err := os.Stat(path); err != nil {
 		return nil, 0, explainRead(path, err)

@@ -29,12 +29,18 @@ type Store struct {
 	writing sync.Mutex
 	// lockedOut is set while another program holds the write lock.
 	lockedOut bool
+	stamps    stamps
+	// replaced is set, for good, once another database has been copied over the file.
+	replaced bool
 }
 
 // Open opens the file at path, creating it or bringing its format up to date.
 func Open(ctx context.Context, path string) (_ *Store, err error) {
 	path, err = filepath.Abs(path)
 	if err != nil {
+		return nil, err
+	}
+	if err := CheckLog(path); err != nil {
 		return nil, err
 	}
 	// The file holds the key that signs buttons, so only its owner may read it.
@@ -52,16 +58,22 @@ func Open(ctx context.Context, path string) (_ *Store, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.path, s.lock = path, flock.New(path+".lock")
-	locked, err := s.lock.TryLock()
+	s.path = path
+	err = s.lockOthersOut()
+	if errors.Is(err, errInUse) {
+		return nil, fmt.Errorf("another gpubot is using %s. Stop it, or give this one its own `state`", path)
+	}
+	if err == nil {
+		err = s.refuseForeignLog()
+	}
 	if err != nil {
 		return nil, explain(path, err)
 	}
-	if !locked {
-		return nil, fmt.Errorf("another gpubot is using %s. Stop it, or give this one its own `state`", path)
-	}
 	// With synchronous=FULL a commit has reached the disk before anyone is told of it.
 	err = s.connect(ctx, dsn(path, "_txlock=immediate&_pragma=synchronous(FULL)&_pragma=secure_delete(ON)&_pragma=journal_size_limit(16777216)"))
+	if err == nil {
+		err = s.firstStamp(ctx)
+	}
 	if err == nil {
 		s.pool, err = readers(path)
 	}
@@ -114,7 +126,12 @@ func (s *Store) connect(ctx context.Context, dsn string) (err error) {
 func (s *Store) Close() error {
 	var errs []error
 	// The writer closes last, and so folds the write-ahead log into the file.
-	for _, db := range []*sql.DB{s.pool, s.db} {
+	open := []*sql.DB{s.pool, s.db}
+	if s.overwritten() {
+		// Closing would fold the log into whatever is there now, so SQLite is left open.
+		open = nil
+	}
+	for _, db := range open {
 		if db != nil {
 			errs = append(errs, db.Close())
 		}
@@ -177,13 +194,17 @@ func (s *Store) write(change func(*sql.Tx) error) error {
 }
 
 func (s *Store) transact(change func(*sql.Tx) error) error {
+	if err := s.intact(); err != nil {
+		return err
+	}
 	tx, err := s.db.Begin()
 	if err != nil {
 		return err
 	}
-	err = s.intact()
-	if err == nil {
-		err = change(tx)
+	err = change(tx)
+	if err == nil && s.file != nil {
+		s.stamps.latest++
+		_, err = tx.Exec(setStamp(s.stamps.latest))
 	}
 	if err != nil {
 		_ = tx.Rollback() // SQLite has often rolled back already

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"gpubot/internal/engine"
 	"gpubot/internal/fleet"
 	"gpubot/internal/history"
 	"gpubot/internal/selector"
@@ -39,7 +40,10 @@ func (s *Server) drawHost(ctx context.Context, f *frame, q view.Query, name stri
 	h := q.Hosts[i].InPublic()
 	q.Hosts = []*fleet.Host{h}
 	listed := q.Listed()
-	week, err := s.History.Week(ctx, name, f.Now)
+	week, err := history.Week{}, engine.ErrHung
+	if !s.Engine.Hung() {
+		week, err = s.History.Week(ctx, name, f.Now)
+	}
 	f.add("summary", "host", "host", hostHeading{card: s.card(q, listed[0]), Facts: view.FactsOf(h), NoWeek: err != nil})
 	f.drawAge(listed)
 	if len(h.GPUs) > 0 {

@@ -150,7 +150,7 @@ func TestACorruptFileConfirmsNothingAndIsRefused(t *testing.T) {
 	holed := bytes.Clone(sound)
 	clear(holed[bytes.Index(holed, []byte(`"selector"`))/page*page:][:page])
 	noise := bytes.Repeat([]byte("noise"), len(sound)/5)
-	for _, damaged := range [][]byte{holed, sound[:page+100], noise, bytes.ReplaceAll(sound, []byte(`"selector":`), []byte(`"selector"!`))} {
+	for _, damaged := range [][]byte{holed, sound[:page+100], noise} {
 		must(t, os.WriteFile(s.Bot.State, damaged, 0o600))
 		wantRefusal(t, s, "Restore a backup")
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"gpubot/internal/config"
+	"gpubot/internal/engine"
 	"gpubot/internal/record"
 	"gpubot/internal/store"
 )
@@ -38,6 +39,9 @@ func checkState(ctx context.Context, cfg *config.Config) (rows []record.Row, fin
 	if kind := networkDisk(filepath.Dir(path)); kind != "" {
 		findings = append(findings, State.warn(path, "it is on "+kind+", where SQLite can lose data", "Set state to a path on a local disk."))
 	}
+	if err := store.CheckLog(path); err != nil {
+		return nil, append(findings, State.faults("", err)...)
+	}
 	switch {
 	case err != nil:
 		return nil, append(findings, State.fail(path, fmt.Sprintf("it can't be written (%v)", err),
@@ -49,7 +53,15 @@ func checkState(ctx context.Context, cfg *config.Config) (rows []record.Row, fin
 	if err != nil {
 		return nil, append(findings, State.faults("", err)...)
 	}
-	return rows, append(findings, State.ok(path, "it is sound"))
+	damaged := engine.Damaged(rows)
+	for _, r := range damaged {
+		findings = append(findings, State.warn(path, fmt.Sprintf("the bot sets aside the record %q, which it can't use (%s)", r.Name(), r.Why),
+			"The bot runs without it. Mend it or delete it, as docs/state.md shows."))
+	}
+	if len(damaged) == 0 {
+		findings = append(findings, State.ok(path, "it is sound"))
+	}
+	return rows, findings
 }
 
 // networkDisk names the network file system that a folder is on, by Linux's numbers for them.
