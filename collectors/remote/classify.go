@@ -27,13 +27,14 @@ const maxQuoted = 300
 type step string
 
 const (
-	resolving     step = "reading the ssh config"
-	connecting    step = "connecting"
-	loggingIn     step = "logging in"
-	queueing      step = "waiting behind other commands"
-	starting      step = "opening a session"
-	running       step = "running the command"
-	waitingForSSH step = "waiting for ssh"
+	resolving      step = "reading the ssh config"
+	connecting     step = "connecting"
+	loggingIn      step = "logging in"
+	authenticating step = "authenticating"
+	queueing       step = "waiting behind other commands"
+	starting       step = "opening a session"
+	running        step = "running the command"
+	waitingForSSH  step = "waiting for ssh"
 )
 
 // failure is all that is known about what went wrong, on any transport.
@@ -116,6 +117,11 @@ func classify(f failure) *Error {
 		return is("stopped while "+string(f.doing), "Try again.")
 	case errors.Is(f.err, errTooMuch):
 		return is(fmt.Sprintf("it printed more than %d MiB", MaxOutput>>20), "Look for something in the account's shell start-up files that prints without end.")
+	case errors.Is(f.err, errCrowdedOut):
+		return is(fmt.Sprintf("its answer was dropped, since the hosts together were printing more than %d MiB", maxHeld>>20),
+			"If this lasts, look for other hosts that print without end.")
+	case errors.Is(f.err, context.DeadlineExceeded) && f.doing == authenticating:
+		return is("timed out while "+string(f.doing), "Look for a dead home folder or directory service on it; if it is only slow, raise ssh.timeout.")
 	case errors.Is(f.err, errKilled):
 		return is("the command was killed", "Check whether the host is out of memory or shutting down.")
 	case errors.Is(f.err, context.DeadlineExceeded) && f.doing == running:

@@ -112,7 +112,7 @@ func (c *conn) check(patience time.Duration) {
 
 // runNative runs a script on the kept connection, or on a new one if that turns
 // out to be dead before the script is sent. No script is run twice.
-func (r runner) runNative(ctx context.Context, script string) (Output, error) {
+func (r runner) runNative(ctx context.Context, script string, captured *capture) (Output, error) {
 	l := entry(r.pool, r.pool.hosts, r, func() *link { return &link{sessions: semaphore.NewWeighted(maxSessions)} })
 	if err := l.sessions.Acquire(ctx, 1); err != nil {
 		return Output{}, classify(failure{err: err, doing: queueing})
@@ -131,9 +131,13 @@ func (r runner) runNative(ctx context.Context, script string) (Output, error) {
 				patience = min(patience, time.Until(deadline)/2)
 			}
 		}
-		out, doing, err := c.run(ctx, script, patience)
+		out, doing, err := c.run(ctx, script, captured, patience)
 		if err != nil {
 			c.retire()
+		}
+		if hang, ok := errors.AsType[*hangError](err); ok {
+			go c.watch(hang, r.pool.patience)
+			return Output{}, classify(failure{err: err, doing: doing, target: c.target})
 		}
 		c.release()
 		if err == nil {
@@ -148,42 +152,76 @@ func (r runner) runNative(ctx context.Context, script string) (Output, error) {
 	}
 }
 
+// watch releases the connection once a hung script on it has ended, or the host has gone.
+// sshd doesn't confirm that a session is closed until its process ends.
+func (c *conn) watch(hang *hangError, patience time.Duration) {
+	defer c.release()
+	for {
+		c.check(patience)
+		select {
+		case <-hang.ended:
+			return
+		case <-time.After(patience):
+		}
+	}
+}
+
 // run runs a script in one session, giving up if none opens within a non-zero
 // patience. After an error, the caller must retire the connection.
-func (c *conn) run(ctx context.Context, script string, patience time.Duration) (Output, step, error) {
+func (c *conn) run(ctx context.Context, script string, captured *capture, patience time.Duration) (Output, step, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var silence <-chan time.Time
 	if patience > 0 {
 		silence = time.After(patience)
 	}
-	captured := newCapture()
-	opened, done := make(chan struct{}), make(chan error, 1)
-	go func() { done <- c.session(ctx, script, captured, opened) }()
+	opened := make(chan struct{})
+	watch, endWatch := context.WithCancel(context.Background())
+	var sessionErr error
+	done := make(chan struct{})
+	go func() {
+		defer endWatch()
+		defer close(done)
+		sessionErr = c.session(ctx, script, captured, opened)
+	}()
 	select {
 	case opened <- struct{}{}:
-	case err := <-done:
-		return Output{}, starting, err
+	case <-done:
+		return Output{}, starting, sessionErr
 	case <-silence:
 		return Output{}, starting, errSilent
 	case <-ctx.Done():
 		return Output{}, starting, ctx.Err()
 	}
 	exitCode := 0
-	var exit *ssh.ExitError
-	switch err := captured.await(ctx, done); {
-	case errors.As(err, &exit) && exit.Signal() != "":
-		return Output{}, running, errKilled
-	case exit != nil:
-		exitCode = exit.ExitStatus()
+	ended, err := captured.await(ctx, done)
+	if ended {
+		exitCode, err = c.exitCode(sessionErr)
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return Output{}, running, &hangError{ended: watch.Done(), hangUp: endWatch}
 	case err != nil:
 		return Output{}, running, err
 	}
-	if c.wire.broken.Load() { // sshd may send the exit status ahead of the last output.
-		return Output{}, running, io.ErrUnexpectedEOF
-	}
 	out, err := captured.result(exitCode)
 	return out, running, err
+}
+
+// exitCode reads how a session ended.
+func (c *conn) exitCode(sessionErr error) (int, error) {
+	exit, exited := errors.AsType[*ssh.ExitError](sessionErr)
+	switch {
+	case exited && exit.Signal() != "":
+		return 0, errKilled
+	case !exited && sessionErr != nil:
+		return 0, sessionErr
+	case c.wire.broken.Load(): // sshd may send the exit status ahead of the last output.
+		return 0, io.ErrUnexpectedEOF
+	case exited:
+		return exit.ExitStatus(), nil
+	}
+	return 0, nil
 }
 
 // session opens a session and, if it is then told to go on, runs the script.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -19,14 +20,34 @@ func (r runner) dial(ctx context.Context, report func(step)) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.pool.dial(ctx, hops, report, r.pool.login)
+	return r.pool.dial(ctx, hops, report, handshake{speak: r.pool.login, watched: true})
 }
 
-// handshakeFunc speaks SSH on a wire. Closing the wire interrupts it.
-type handshakeFunc func(ctx context.Context, wire net.Conn, t *target) (*conn, *failure)
+// handshake is what to do on a new wire.
+type handshake struct {
+	// speak speaks SSH. Closing the wire interrupts it.
+	speak func(ctx context.Context, wire net.Conn, t *target) (*conn, *failure)
+	// watched is set for a login that has no limit of its own once the host has answered.
+	// If it hangs, a process on the host does, and the caller wants to see when that ends.
+	watched bool
+}
+
+// greetedWire calls a function when the host first says something.
+type greetedWire struct {
+	net.Conn
+	greeted func()
+}
+
+func (w greetedWire) Read(p []byte) (int, error) {
+	n, err := w.Conn.Read(p)
+	if n > 0 {
+		w.greeted()
+	}
+	return n, err
+}
 
 // dial connects to the last host of a route.
-func (p *Pool) dial(ctx context.Context, hops route, report func(step), handshake handshakeFunc) (*conn, error) {
+func (p *Pool) dial(ctx context.Context, hops route, report func(step), h handshake) (*conn, error) {
 	for retried := false; ; retried = true {
 		var jump *conn
 		var kept bool
@@ -34,14 +55,14 @@ func (p *Pool) dial(ctx context.Context, hops route, report func(step), handshak
 			report(step("reaching its jump host " + before.last().Given.host))
 			var err error
 			jump, kept, err = p.jumpLink(hops).get(ctx, func(ctx context.Context, report func(step)) (*conn, error) {
-				return p.dial(ctx, before, report, p.login)
+				return p.dial(ctx, before, report, handshake{speak: p.login})
 			})
 			if err != nil {
 				p.resolver.forget(hops)
 				return nil, atJumpHost(before.last(), err)
 			}
 		}
-		c, f := p.dialLast(ctx, hops, jump, report, handshake)
+		c, f := p.dialLast(ctx, hops, jump, report, h)
 		if jump != nil {
 			jump.release() // A jump host is never retired while it works.
 		}
@@ -57,7 +78,7 @@ func (p *Pool) dial(ctx context.Context, hops route, report func(step), handshak
 	}
 }
 
-func (p *Pool) dialLast(ctx context.Context, hops route, jump *conn, report func(step), handshake handshakeFunc) (*conn, *failure) {
+func (p *Pool) dialLast(ctx context.Context, hops route, jump *conn, report func(step), h handshake) (*conn, *failure) {
 	t := hops.last()
 	report(connecting)
 	// A TCP connection costs little, so it counts against the pool's limit only once it is
@@ -98,12 +119,17 @@ func (p *Pool) dialLast(ctx context.Context, hops route, jump *conn, report func
 		return nil, &failure{err: err, doing: connecting}
 	}
 	report(loggingIn)
-	ctx, cancel = context.WithTimeout(ctx, cmp.Or(t.ConnectTimeout, loginTimeout))
-	defer cancel()
+	ctx, endLogin := context.WithCancelCause(ctx)
+	defer endLogin(nil)
+	limit := time.AfterFunc(cmp.Or(t.ConnectTimeout, loginTimeout), func() { endLogin(context.DeadlineExceeded) })
+	defer limit.Stop()
+	if h.watched {
+		wire = greetedWire{wire, sync.OnceFunc(func() { limit.Stop(); report(authenticating) })}
+	}
 	stop := context.AfterFunc(ctx, func() { wire.Close() })
-	c, f := handshake(ctx, wire, t)
+	c, f := h.speak(ctx, wire, t)
 	if !stop() {
-		f = &failure{err: ctx.Err()}
+		f = &failure{err: context.Cause(ctx)}
 	}
 	if f != nil {
 		wire.Close()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 )
 
 // Frame is a script's own output, told apart from whatever the login printed. The
@@ -20,6 +21,46 @@ func (o Output) Frame(marker string) Frame {
 	_, rest, begun := bytes.Cut(o.Stdout, []byte(marker+" begin\n"))
 	body, trailer, ended := bytes.Cut(rest, []byte(marker+" end "))
 	return Frame{Begun: begun, Ended: ended, Body: body, Trailer: trailer}
+}
+
+// markerSetting is the line by which a script says that it prints a frame.
+var markerSetting = regexp.MustCompile(`(?m)^marker=(\w{16,64})\b`)
+
+// longestFrameLine is more than any of the lines that a frameWatcher looks for.
+const longestFrameLine = 256
+
+// frameWatcher follows a frame through output that arrives in pieces.
+type frameWatcher struct {
+	begin []byte
+	// lastLines are how the last line of an answer starts. A forced command
+	// that can't run the script says "MARKER outdated", and prints no frame.
+	lastLines    [][]byte
+	recent       []byte
+	begun, ended bool
+}
+
+func watchFrame(script string) frameWatcher {
+	setting := markerSetting.FindStringSubmatch(script)
+	if setting == nil {
+		return frameWatcher{}
+	}
+	marker := setting[1]
+	return frameWatcher{begin: []byte(marker + " begin\n"), lastLines: [][]byte{[]byte(marker + " end "), []byte(marker + " outdated")}}
+}
+
+func (w *frameWatcher) expected() bool { return w.begin != nil }
+
+func (w *frameWatcher) see(piece []byte) {
+	if !w.expected() {
+		return
+	}
+	w.recent = append(w.recent, piece...)
+	w.begun = w.begun || bytes.Contains(w.recent, w.begin)
+	for _, start := range w.lastLines {
+		_, rest, _ := bytes.Cut(w.recent, start)
+		w.ended = w.ended || bytes.Contains(rest, []byte("\n"))
+	}
+	w.recent = append(w.recent[:0], w.recent[max(0, len(w.recent)-longestFrameLine):]...)
 }
 
 // Intact reports whether the body matches its checksum.

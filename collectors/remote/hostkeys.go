@@ -62,7 +62,7 @@ func (p *Pool) UnknownKey(ctx context.Context, address string) (*HostKey, error)
 	if err != nil {
 		return nil, err
 	}
-	_, err = p.dial(ctx, hops, func(step) {}, p.onlyCheckKey)
+	_, err = p.dial(ctx, hops, func(step) {}, handshake{speak: p.onlyCheckKey})
 	if refused, ok := errors.AsType[*hostKeyError](err); ok && refused.unknown() {
 		return refused.shown, nil
 	}

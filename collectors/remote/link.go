@@ -71,11 +71,16 @@ func (l *link) get(ctx context.Context, dial dialFunc) (c *conn, kept bool, err 
 	a.waiters--
 	switch {
 	case l.attempt == a:
+		f := failure{err: ctx.Err(), doing: a.doing.Load().(step)}
 		if a.waiters == 0 {
-			a.cancel()
 			l.attempt = nil
+			if f.doing == authenticating && errors.Is(f.err, context.DeadlineExceeded) {
+				f.err = &hangError{ended: a.done, hangUp: a.cancel}
+			} else {
+				a.cancel()
+			}
 		}
-		return nil, false, classify(failure{err: ctx.Err(), doing: a.doing.Load().(step)})
+		return nil, false, classify(f)
 	case a.err != nil:
 		return nil, false, a.err
 	}

@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"gpubot/internal/text"
 )
@@ -31,7 +35,7 @@ func withExitMark(script string) string {
 	return scriptOpening + script + scriptClosing
 }
 
-func (r runner) runOpenSSH(ctx context.Context, script string) (Output, error) {
+func (r runner) runOpenSSH(ctx context.Context, script string, captured *capture) (Output, error) {
 	hops, err := r.route(ctx)
 	if err != nil {
 		return Output{}, err
@@ -41,7 +45,7 @@ func (r runner) runOpenSSH(ctx context.Context, script string) (Output, error) {
 		return Output{}, badConfig(err)
 	}
 	ssh := append([]string{r.pool.resolver.ssh}, args...)
-	argv := append(sshCommand(ssh, hops), shellCommand)
+	argv := append(sshCommand(ssh, hops, watchOptions(ctx, hops.last())...), shellCommand)
 	cmd := exec.Command(argv[0], argv[1:]...)
 	shell := proxyShell()
 	if len(hops) > 1 {
@@ -51,19 +55,22 @@ func (r runner) runOpenSSH(ctx context.Context, script string) (Output, error) {
 
 	// Each ssh logs in to the first hop anew. Its first output shows that every login is done.
 	permit := permit{hops: hops}
-	defer permit.release(false)
+	var released sync.Once
+	defer released.Do(func() { permit.release(false) })
 	if err := permit.acquire(ctx, r.pool.hostLimiter(hops[:1]), r.pool.logins); err != nil {
 		return Output{}, classify(failure{err: err, doing: connecting})
 	}
-	doing := waitingForSSH
+	var loggedIn atomic.Bool
 	cmd.Stdout = writerFunc(func(p []byte) (int, error) {
-		if doing != running {
-			doing = running
-			permit.release(true)
-		}
+		loggedIn.Store(true)
+		released.Do(func() { permit.release(true) })
 		return len(p), nil
 	})
-	out, err := runProcess(ctx, cmd, withExitMark(script))
+	var out Output
+	p, err := startProcess(cmd, withExitMark(script), captured)
+	if err == nil {
+		out, err = p.wait(ctx, leaveRunning)
+	}
 	if err == nil && out.ExitCode == sshFailed {
 		if before, after, found := bytes.Cut(out.Stderr, []byte(exitMark)); found {
 			out.Stderr = append(before, after...)
@@ -75,6 +82,10 @@ func (r runner) runOpenSSH(ctx context.Context, script string) (Output, error) {
 		return out, nil
 	}
 	r.pool.resolver.forget(hops)
+	doing := waitingForSSH
+	if loggedIn.Load() {
+		doing = running
+	}
 	f := failure{err: err, doing: doing, said: tail(string(out.Stderr)), target: hops.last()}
 	for _, jump := range hops.before() {
 		if blames(f.said, jump) {
@@ -89,6 +100,32 @@ func (r runner) runOpenSSH(ctx context.Context, script string) (Output, error) {
 		return Output{}, atJumpHost(f.target, classify(f))
 	}
 	return Output{}, classify(f)
+}
+
+// leaveRunning keeps an ssh that has run out of time, since it ends when its login on the host does.
+func leaveRunning(p *process) error {
+	ctx, ended := context.WithCancel(context.Background())
+	hangUp := sync.OnceFunc(p.kill)
+	go func() {
+		<-p.exited
+		hangUp() // A ProxyCommand may be left.
+		ended()
+	}()
+	return &hangError{ended: ctx.Done(), hangUp: hangUp}
+}
+
+// watchOptions make an ssh that is left running end by itself, unless the host is there and hangs.
+func watchOptions(ctx context.Context, t *target) (options []string) {
+	deadline, limited := ctx.Deadline()
+	if limited && t.ConnectTimeout == 0 {
+		options = append(options, "-o", fmt.Sprint("ConnectTimeout=", int(time.Until(deadline).Seconds())+2))
+	}
+	// Keepalives make TCP notice a host that has gone. ssh also limits a login to the interval
+	// times the count, so the count is high. A master would keep these in place of the user's own.
+	if t.ControlPath == "" {
+		options = append(options, "-o", "ServerAliveInterval=15", "-o", "ServerAliveCountMax=100000")
+	}
+	return options
 }
 
 // blames reports whether ssh's messages say that t is the host that failed.

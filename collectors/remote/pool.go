@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/skeema/knownhosts"
@@ -47,6 +48,7 @@ type Pool struct {
 	// patience is how long a kept connection may take to answer at all.
 	patience time.Duration
 	logins   *loginLimiter
+	output   *budget
 
 	ctx    context.Context // ends at Close
 	cancel context.CancelFunc
@@ -57,6 +59,7 @@ type Pool struct {
 	// hostLimiters has one for each sshd or ProxyCommand.
 	hostLimiters map[string]*loginLimiter
 	conns        map[*conn]struct{}
+	hangs        map[*trackedRunner]hangs
 }
 
 // NewPool checks the files that options name, and connects to nothing. Its
@@ -98,6 +101,7 @@ func NewPool(options Options) (*Pool, error) {
 	p := &Pool{
 		resolver: newResolver(options, me), patience: 15 * time.Second, logins: newLoginLimiter(poolLogins, poolLease),
 		hosts: map[runner]*link{}, jumps: map[string]*jumpHost{}, hostLimiters: map[string]*loginLimiter{}, conns: map[*conn]struct{}{},
+		hangs: map[*trackedRunner]hangs{}, output: newBudget(maxHeld),
 	}
 	if options.OpenSSH && p.resolver.ssh == "" {
 		return nil, &Error{Cause: "ssh.transport is openssh, but there is no ssh on PATH", Fix: "Install the OpenSSH client, or set ssh.transport to native."}
@@ -114,10 +118,14 @@ func NewPool(options Options) (*Pool, error) {
 // Runner returns the runner for "[user@]host[:port]". It connects on first use,
 // and a bad address is reported then. Plain "localhost" runs without SSH, unless
 // the ssh config gives it another HostName or Port.
-func (p *Pool) Runner(address string) Runner { return runner{pool: p, address: address} }
+//
+// Keep the runner: it remembers the scripts that hung, so as not to pile up more.
+func (p *Pool) Runner(address string) Runner { return p.PinnedRunner(address, Pin{}) }
 
 // PinnedRunner is Runner for a host whose address changes, such as a cloud VM.
-func (p *Pool) PinnedRunner(address string, pin Pin) Runner { return runner{p, address, pin} }
+func (p *Pool) PinnedRunner(address string, pin Pin) Runner {
+	return &trackedRunner{runner: runner{p, address, pin}}
+}
 
 // Forget closes the address's connection once its running scripts end. Its
 // runners stay usable, and connect afresh.
@@ -134,6 +142,7 @@ func (p *Pool) Forget(address string) {
 	for _, l := range forgotten {
 		l.abandon()
 	}
+	p.dropHangs(func(r *trackedRunner) bool { return r.address == address })
 	p.clearBackoff()
 }
 
@@ -151,6 +160,7 @@ func (p *Pool) clearBackoff() {
 // Close ends every script and connection. Later runs fail.
 func (p *Pool) Close() error {
 	p.cancel()
+	p.dropHangs(func(*trackedRunner) bool { return true })
 	p.mu.Lock()
 	conns := p.conns
 	p.conns = nil
@@ -183,6 +193,33 @@ func (p *Pool) within(ctx context.Context) (context.Context, func()) {
 	return ctx, func() { stop(); cancel() }
 }
 
+// trackedRunner is a runner with a record. Each caller has its own, so that a scheduler's
+// hung command doesn't stop the probe of the same host.
+type trackedRunner struct {
+	runner
+	// due is its share of the output budget.
+	due atomic.Int64
+}
+
+func (r *trackedRunner) Run(ctx context.Context, script string) (Output, error) {
+	if !r.pool.mayStart(r) {
+		return Output{}, errStillHanging
+	}
+	began := time.Now()
+	captured := r.pool.output.capture(script, int(r.due.Load()))
+	defer captured.release()
+	out, err := r.run(ctx, script, captured)
+	cameToAnEnd := err == nil || errors.Is(err, errCrowdedOut)
+	r.due.Store(int64(captured.nextDue(cameToAnEnd)))
+	if hang, ok := errors.AsType[*hangError](err); ok {
+		hang.began, hang.timedOut = began, time.Now()
+		r.pool.addHang(r, hang)
+	} else if cameToAnEnd {
+		r.pool.dropHangs(func(other *trackedRunner) bool { return other == r })
+	}
+	return out, err
+}
+
 // runner holds no state, so that it outlives Forget.
 type runner struct {
 	pool    *Pool
@@ -190,7 +227,7 @@ type runner struct {
 	pin     Pin
 }
 
-func (r runner) Run(ctx context.Context, script string) (Output, error) {
+func (r runner) run(ctx context.Context, script string, captured *capture) (Output, error) {
 	ctx, done := r.pool.within(ctx)
 	defer done()
 	if err := ctx.Err(); err != nil {
@@ -201,13 +238,13 @@ func (r runner) Run(ctx context.Context, script string) (Output, error) {
 		return Output{}, err
 	}
 	if local {
-		return runLocal(ctx, script)
+		return runLocal(ctx, script, captured)
 	}
 	run := r.runNative
 	if r.pool.resolver.options.OpenSSH {
 		run = r.runOpenSSH
 	}
-	out, err := run(ctx, script)
+	out, err := run(ctx, script, captured)
 	if err == nil {
 		err = shellRefusal(out)
 	}

@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,79 +14,6 @@ import (
 // shellCommand is all that a login shell has to parse, so any shell will do.
 const shellCommand = "/bin/sh -s"
 
-var (
-	errTooMuch = errors.New("too much output")
-	errKilled  = errors.New("killed by a signal")
-)
-
-// capture collects a script's two streams, up to MaxOutput in all.
-type capture struct {
-	mu  sync.Mutex
-	out Output
-	// full is closed at the limit. Writes go on succeeding, since an SSH channel
-	// that isn't drained never ends.
-	full    chan struct{}
-	written int
-}
-
-func newCapture() *capture { return &capture{full: make(chan struct{})} }
-
-type writerFunc func([]byte) (int, error)
-
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
-
-// ReadFrom spares io.Copy its buffer of 32 KiB, which was a third of all that a poll allocated.
-func (f writerFunc) ReadFrom(r io.Reader) (int64, error) {
-	buffer := buffers.Get().(*[4 << 10]byte)
-	defer buffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{f}, r, buffer[:])
-}
-
-var buffers = sync.Pool{New: func() any { return new([4 << 10]byte) }}
-
-func (c *capture) stdout() io.Writer { return c.into(&c.out.Stdout) }
-func (c *capture) stderr() io.Writer { return c.into(&c.out.Stderr) }
-
-func (c *capture) into(stream *[]byte) io.Writer {
-	return writerFunc(func(p []byte) (int, error) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.written > MaxOutput {
-			return len(p), nil
-		}
-		c.written += len(p)
-		if c.written > MaxOutput {
-			c.out = Output{}
-			close(c.full)
-		} else {
-			*stream = append(*stream, p...)
-		}
-		return len(p), nil
-	})
-}
-
-func (c *capture) result(exitCode int) (Output, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.written > MaxOutput {
-		return Output{}, errTooMuch
-	}
-	c.out.ExitCode = exitCode
-	return c.out, nil
-}
-
-// await waits for done, unless ctx ends or the output reaches its limit first.
-func (c *capture) await(ctx context.Context, done <-chan error) error {
-	select {
-	case err := <-done:
-		return err
-	case <-c.full:
-		return errTooMuch
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // startAlone starts cmd with no terminal to prompt on, in a process group of its
 // own. The function it returns kills the group, and doesn't wait for it.
 func startAlone(cmd *exec.Cmd) (kill func(), err error) {
@@ -95,45 +21,85 @@ func startAlone(cmd *exec.Cmd) (kill func(), err error) {
 	return func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }, cmd.Start()
 }
 
-// runProcess runs cmd. Unlike cmd.Run it waits neither for a process that can't
-// be killed nor for children that keep its output open. cmd.Stdout, if set, gets
-// a copy of the output.
-func runProcess(ctx context.Context, cmd *exec.Cmd, input string) (Output, error) {
-	captured := newCapture()
-	stdout, finishStdout, err := pipeTo(io.MultiWriter(captured.stdout(), cmp.Or(cmd.Stdout, io.Discard)))
-	if err != nil {
-		return Output{}, err
+// process is a command that has been given its input. Unlike with cmd.Run, nothing
+// waits for a process that can't be killed, or for children that keep its output open.
+type process struct {
+	cmd      *exec.Cmd
+	captured *capture
+	kill     func()
+	// exited is closed once the process has ended and its output is in.
+	exited chan struct{}
+}
+
+// startProcess starts cmd. cmd.Stdout, if set, gets a copy of the output.
+func startProcess(cmd *exec.Cmd, input string, captured *capture) (_ *process, err error) {
+	var cleanUps []func()
+	cleanUp := func() {
+		for _, step := range cleanUps {
+			step()
+		}
 	}
-	defer finishStdout()
-	stderr, finishStderr, err := pipeTo(captured.stderr())
-	if err != nil {
-		return Output{}, err
+	defer func() {
+		if err != nil {
+			cleanUp()
+		}
+	}()
+	stdout := captured.stdout()
+	if cmd.Stdout != nil {
+		stdout = io.MultiWriter(stdout, cmd.Stdout)
 	}
-	defer finishStderr()
-	cmd.Stdout, cmd.Stderr = stdout, stderr
-	stdin, err := cmd.StdinPipe()
-	if err != nil {
-		return Output{}, err
+	for stream, w := range map[*io.Writer]io.Writer{&cmd.Stdout: stdout, &cmd.Stderr: captured.stderr()} {
+		file, finish, err := pipeTo(w)
+		if err != nil {
+			return nil, err
+		}
+		*stream, cleanUps = file, append(cleanUps, finish)
 	}
-	defer stdin.Close()
+	stdin, err := cmd.StdinPipe() // Start or Wait closes it.
+	if err != nil {
+		return nil, err
+	}
 	kill, err := startAlone(cmd)
 	if err != nil {
-		return Output{}, err
+		return nil, err
 	}
+	p := &process{cmd: cmd, captured: captured, kill: kill, exited: make(chan struct{})}
 	go feed(stdin, input)
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
-	var exit *exec.ExitError
-	if err := captured.await(ctx, done); err != nil && !errors.As(err, &exit) {
-		kill()
+	go func() {
+		_ = cmd.Wait() // ProcessState tells
+		cleanUp()
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+// wait returns the process's output, and kills it if it hasn't ended. If it runs out
+// of time, the error is that of timedOut, which decides what becomes of it.
+func (p *process) wait(ctx context.Context, timedOut func(*process) error) (Output, error) {
+	ended, err := p.captured.await(ctx, p.exited)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return Output{}, timedOut(p)
+	case err != nil:
+		p.kill()
 		return Output{}, err
-	}
-	if !cmd.ProcessState.Exited() {
+	case !ended:
+		p.kill()
+		return p.captured.result(0)
+	case !p.cmd.ProcessState.Exited():
 		return Output{}, errKilled
 	}
-	finishStdout()
-	finishStderr()
-	return captured.result(cmd.ProcessState.ExitCode())
+	return p.captured.result(p.cmd.ProcessState.ExitCode())
+}
+
+// runProcess runs a program of this machine's that has no input.
+func runProcess(ctx context.Context, cmd *exec.Cmd) (Output, error) {
+	captured := newBudget(maxHeld).capture("", 0)
+	p, err := startProcess(cmd, "", captured)
+	if err != nil {
+		return Output{}, err
+	}
+	return p.wait(ctx, func(p *process) error { p.kill(); return ctx.Err() })
 }
 
 // feed ignores errors: a forced command may end without reading its input.
@@ -168,10 +134,32 @@ func pipeTo(w io.Writer) (file *os.File, finish func(), err error) {
 	}), nil
 }
 
-func runLocal(ctx context.Context, script string) (Output, error) {
-	out, err := runProcess(ctx, exec.Command("/bin/sh", "-s"), script)
+func runLocal(ctx context.Context, script string, captured *capture) (Output, error) {
+	var out Output
+	p, err := startProcess(exec.Command("/bin/sh", "-s"), script, captured)
+	if err == nil {
+		out, err = p.wait(ctx, killAndWatch)
+	}
 	if err != nil {
 		return Output{}, classify(failure{err: err, doing: running})
 	}
 	return out, nil
+}
+
+// killAndWatch kills a process's group, and watches for any of it that a dead
+// file system or a hung driver keeps from dying.
+func killAndWatch(p *process) error {
+	p.kill()
+	ctx, hangUp := context.WithCancel(context.Background())
+	go func() {
+		defer hangUp()
+		for pause := time.Millisecond; syscall.Kill(-p.cmd.Process.Pid, 0) == nil; pause = min(2*pause, time.Second) {
+			select {
+			case <-time.After(pause):
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return &hangError{ended: ctx.Done(), hangUp: hangUp}
 }

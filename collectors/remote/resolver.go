@@ -139,7 +139,7 @@ func (r *resolver) askSSH(ctx context.Context, a address, config *sshConfig) (se
 		return nil, err
 	}
 	defer r.running.Release(1)
-	out, err := runProcess(ctx, exec.Command(r.ssh, slices.Concat([]string{"-G", "-T"}, args, a.sshArgs())...), "")
+	out, err := runProcess(ctx, exec.Command(r.ssh, slices.Concat([]string{"-G", "-T"}, args, a.sshArgs())...))
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,10 @@ type Runner interface {
 	// returns soon after ctx ends. A script that ran is not an error, whatever
 	// its exit status; every error is an *Error, and comes with no output.
 	// A comment on the first line reaches a forced command as its first line.
+	//
+	// A script with a line that starts "marker=WORD" must print a Frame. Run returns once
+	// that has ended, even if a process keeps the output open, and then with exit status 0.
+	// Of what is printed before the frame, or on standard error, only the end is kept.
 	Run(ctx context.Context, script string) (Output, error)
 }
 
