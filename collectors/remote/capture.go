@@ -13,6 +13,8 @@ const (
 	maxHeld = 4 * MaxOutput
 	// noiseKept is how much is kept of the end of what is printed outside a frame, for errors to quote.
 	noiseKept = 4 << 10
+	// pieceSize is the most output that is read at once.
+	pieceSize = 4 << 10
 	// exitGrace is how long a script gets to end by itself, once its answer is whole.
 	exitGrace = 100 * time.Millisecond
 )
@@ -185,9 +187,9 @@ func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 // ReadFrom spares io.Copy its buffer of 32 KiB, which was a third of all that a poll allocated.
 func (f writerFunc) ReadFrom(r io.Reader) (int64, error) {
-	buffer := buffers.Get().(*[4 << 10]byte)
+	buffer := buffers.Get().(*[pieceSize]byte)
 	defer buffers.Put(buffer)
 	return io.CopyBuffer(struct{ io.Writer }{f}, r, buffer[:])
 }
 
-var buffers = sync.Pool{New: func() any { return new([4 << 10]byte) }}
+var buffers = sync.Pool{New: func() any { return new([pieceSize]byte) }}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,21 +26,6 @@ type conn struct {
 	mu      sync.Mutex
 	users   int
 	retired bool
-}
-
-// watchedWire tells a session that ended from one that was cut off, which
-// x/crypto/ssh doesn't once it has an exit status.
-type watchedWire struct {
-	net.Conn
-	broken atomic.Bool
-}
-
-func (w *watchedWire) Read(p []byte) (int, error) {
-	n, err := w.Conn.Read(p)
-	if err != nil {
-		w.broken.Store(true)
-	}
-	return n, err
 }
 
 // keep registers a connection, so that Close finds it.
@@ -236,7 +220,7 @@ func (c *conn) session(ctx context.Context, script string, captured *capture, go
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	session.Stdout, session.Stderr = captured.stdout(), captured.stderr()
+	session.Stdout, session.Stderr = c.wire.takenBy(captured.stdout()), c.wire.takenBy(captured.stderr())
 	stdin, err := session.StdinPipe()
 	if err != nil {
 		return err

@@ -32,20 +32,6 @@ type handshake struct {
 	watched bool
 }
 
-// greetedWire calls a function when the host first says something.
-type greetedWire struct {
-	net.Conn
-	greeted func()
-}
-
-func (w greetedWire) Read(p []byte) (int, error) {
-	n, err := w.Conn.Read(p)
-	if n > 0 {
-		w.greeted()
-	}
-	return n, err
-}
-
 // dial connects to the last host of a route.
 func (p *Pool) dial(ctx context.Context, hops route, report func(step), h handshake) (*conn, error) {
 	for retried := false; ; retried = true {
@@ -159,7 +145,7 @@ func (p *Pool) login(ctx context.Context, wire net.Conn, t *target) (*conn, *fai
 		f.wantsMore = len(auth.AllowedMethods) > 0 && !slices.Contains(auth.AllowedMethods, "publickey")
 		return nil, nil
 	}
-	watched := &watchedWire{Conn: wire}
+	watched := watchWire(wire)
 	c, channels, requests, err := ssh.NewClientConn(watched, t.hostPort(), config)
 	if err != nil {
 		f.err = err

@@ -19,15 +19,17 @@ type Fault int
 
 // The faults.
 const (
-	NoFault        Fault = iota
-	Refuses              // nothing listens on its port
-	HangsHandshake       // accepts connections and says nothing
-	HangsOutput          // stops halfway through the probe's output
-	Streams              // prints without end
-	DriverMismatch       // nvidia-smi fails: "Driver/library version mismatch"
-	NoNvidiaSMI          // has its cards, but no nvidia-smi
-	DriverHung           // nvidia-smi never returns, and the probe says so
-	Vanishes             // goes silent on open connections too, without closing them
+	NoFault         Fault = iota
+	Refuses               // nothing listens on its port
+	HangsHandshake        // accepts connections and says nothing
+	HangsOutput           // stops halfway through the probe's output
+	Streams               // prints without end
+	DriverMismatch        // nvidia-smi fails: "Driver/library version mismatch"
+	NoNvidiaSMI           // has its cards, but no nvidia-smi
+	DriverHung            // nvidia-smi never returns, and the probe says so
+	Vanishes              // goes silent on open connections too, without closing them
+	StreamsInAnswer       // begins its answer, and then prints without end
+	HoldsOutput           // answers in full, but a background process keeps the output open
 )
 
 // Host is a simulated machine that can be made to fail. Set its fields before it is used.
@@ -162,16 +164,22 @@ func (h *Host) probe(ctx context.Context, out io.Writer, marker string) (status 
 	fault, changed := h.condition()
 	output := h.output(marker)
 	switch fault {
-	case HangsOutput:
-		_, _ = out.Write(output[:len(output)/2])
+	case HangsOutput, HoldsOutput:
+		if fault == HangsOutput {
+			output = output[:len(output)/2]
+		}
+		_, _ = out.Write(output)
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
 		return 1
-	case Streams:
+	case Streams, StreamsInAnswer:
+		if fault == StreamsInAnswer {
+			_, _ = out.Write(output[:len(output)/2])
+		}
 		noise := bytes.Repeat([]byte("y\n"), 16<<10)
-		for ; fault == Streams; fault, _ = h.condition() {
+		for now := fault; now == fault; now, _ = h.condition() {
 			if _, err := out.Write(noise); err != nil {
 				break
 			}

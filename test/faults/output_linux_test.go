@@ -1,0 +1,68 @@
+package faults
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"gpubot/test/testbed/chat"
+	"gpubot/test/testbed/simlab"
+)
+
+func TestHostsThatPrintWithoutEndFitUnderAMemoryCap(t *testing.T) {
+	const memoryCap, healthy = 512 << 20, 4
+	floods := size(32, 64)
+	for name, fault := range map[string]simlab.Fault{"at login": simlab.Streams, "inside the answer": simlab.StreamsInAnswer} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, chat.SlackSocket, floods+healthy, "")
+			s.Configure("poll: 2s", patientLine)
+			s.Start()
+			s.WaitAnswering(len(s.Hosts))
+			if os.Getenv("GPUBOT_RACE") == "" { // The race detector's own memory is many times the cap.
+				must(t, unix.Prlimit(s.Bot.Cmd.Process.Pid, unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))
+			}
+			good := s.GPU(floods * 8)
+			alice := waiter(s, "alice", good)
+			setFault(t, fault, s.Lab.Hosts()[:floods]...)
+			// A restart would poll them all at once, and so does a reload that changes the SSH settings.
+			s.SSH = append(s.SSH, "timeout: 5m")
+			s.Configure("poll: 2s", patientLine)
+			reload(t, s, reloaded)
+			good.Vacate()
+			refused := map[string]bool{}
+			s.Wait("every flood to be refused", func() bool {
+				status := s.Status()
+				if len(status.Hosts) == 0 {
+					t.Fatal("the bot doesn't answer")
+				}
+				for _, h := range status.Hosts {
+					if strings.Contains(h.Error, "more than 16 MiB") {
+						refused[h.Name] = true
+					} else if h.Error != "" && slices.Contains(s.Hosts[floods:], h.Name) {
+						t.Fatalf("%s: %s", h.Name, h.Error)
+					}
+				}
+				return len(refused) == floods
+			})
+			s.Chat.WaitDM(alice, offered)
+			process, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Bot.Cmd.Process.Pid))
+			must(t, err)
+			t.Logf("%s", regexp.MustCompile(`VmHWM:.*`).Find(process))
+		})
+	}
+}
+
+func TestAHostWhoseOutputStaysOpenIsStillRead(t *testing.T) {
+	s := newSite(t, chat.SlackSocket, 1, "")
+	setFault(t, simlab.HoldsOutput, s.Lab.Hosts()...)
+	s.Configure(fastPoll, patientLine)
+	s.Start()
+	alice := waiter(s, "alice", s.GPU(3))
+	s.GPU(3).Vacate()
+	s.Chat.WaitDM(alice, offered)
+}
