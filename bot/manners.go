@@ -56,8 +56,9 @@ func (a action) kill() rules.Reply {
 	}
 	const most = 5
 	for _, s := range meant[:min(len(meant), most)] {
-		reply.Say(message.Textf("To end your ").Add(s.Title()).Addf(" on %s yourself:", s.Where))
-		reply.Paste(s.EndLine(a.tx.Host(s.Host)))
+		h := a.tx.Host(s.Host)
+		use, _, _ := rules.Process(h, s.Key)
+		answer.SayHowToEnd(&reply.Message, message.Textf("To end your ").Add(s.Title()).Addf(" on %s yourself:", s.Where), h, *use)
 	}
 	if len(meant) > most {
 		reply.Sayf("You have %d more. Name a host or a PID for their lines.", len(meant)-most)

@@ -42,10 +42,11 @@ func (inv *inventory) cards(a *probe.Answer) []fleet.Card {
 		card.Processes = describe(a, s.processes)
 		cards = append(cards, card)
 	}
+	indexUnreliable := inv.indexUnreliable || inv.seesOnlySome(&a.Facts)
 	seen := make(map[string]int, len(cards))
 	for i := range cards {
 		c := &cards[i]
-		c.IndexUnreliable = inv.indexUnreliable
+		c.IndexUnreliable = indexUnreliable
 		switch {
 		case c.Fault != "":
 			c.UnreliableReason = "" // The fault explains the missing readings.
@@ -61,6 +62,13 @@ func (inv *inventory) cards(a *probe.Answer) []fleet.Card {
 		}
 	}
 	return cards
+}
+
+// seesOnlySome reports whether cards are hidden from the account. nvidia-smi then numbers
+// the rest from 0, and those numbers mean other cards to anyone who sees them all.
+func (inv *inventory) seesOnlySome(f *probe.Facts) bool {
+	seen := len(inv.slots)
+	return f.Count("driven") > seen || slices.ContainsFunc(inv.slots, func(s slot) bool { return s.minor.Value >= seen })
 }
 
 func (s *slot) card(f *probe.Facts) fleet.Card {

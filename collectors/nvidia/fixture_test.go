@@ -155,15 +155,16 @@ func wantProblem(t testing.TB, c *probe.Collector, cause, fix string) (backoff t
 type testProc struct {
 	pid, parent, uid, flags int
 	start, ticks, reaped    int
-	comm, loginUID          string
+	session, tty            int
+	comm, state, loginUID   string
 	cgroup, mountinfo       string
 	argv                    []string
 }
 
 func (h *fakeHost) proc(p testProc) {
 	dir := fmt.Sprintf("proc/%d/", p.pid)
-	h.write(dir+"stat", fmt.Sprintf("%d (%s) S %d 1 1 0 -1 %d 0 0 0 0 %d 0 %d 0 20 0 1 0 %d 1000 100\n",
-		p.pid, cmp.Or(p.comm, "python"), p.parent, p.flags, p.ticks, p.reaped, cmp.Or(p.start, 100000)))
+	h.write(dir+"stat", fmt.Sprintf("%d (%s) %s %d 1 %d %d -1 %d 0 0 0 0 %d 0 %d 0 20 0 1 0 %d 1000 100\n",
+		p.pid, cmp.Or(p.comm, "python"), cmp.Or(p.state, "S"), p.parent, p.session, p.tty, p.flags, p.ticks, p.reaped, cmp.Or(p.start, 100000)))
 	h.write(dir+"status", fmt.Sprintf("Name:\tpython\nUid:\t%d\t0\t0\t0\n", p.uid))
 	h.write(dir+"loginuid", cmp.Or(p.loginUID, "4294967295"))
 	h.write(dir+"cgroup", "0::"+cmp.Or(p.cgroup, "/system.slice/x.service")+"\n")

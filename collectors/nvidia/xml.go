@@ -28,7 +28,9 @@ type instance struct{ gpu, compute fleet.Maybe[int] }
 type gpu struct {
 	identity
 	memory
-	mode                   string
+	mode string
+	// minor is the N of /dev/nvidiaN.
+	minor                  fleet.Maybe[int]
 	util, encoder, decoder fleet.Maybe[int]
 	mig, display, wddm     bool
 	// coherent is set when the card and the CPU share an address space, over NVLink-C2C.

@@ -39,6 +39,8 @@ func (s *scanner) cardElement(tag, value []byte) {
 		if bytes.HasPrefix(value, []byte("GPU-")) || !bytes.ContainsAny(value, " /") {
 			g.uuid = cmp.Or(g.uuid, identifier(string(value)))
 		}
+	case "minor_number":
+		g.minor = probe.Whole(value)
 	case "product_name":
 		g.model = cmp.Or(g.model, label(value))
 	case "product_architecture":

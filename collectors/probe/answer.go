@@ -16,6 +16,8 @@ type Answer struct {
 	processes map[int]*procEntry
 	accounts  accounts
 	proofs    string
+	// locks holds the LockName of each GPU that a run has locked.
+	locks map[string]bool
 }
 
 // Section is a line "MARKER NAME ARG", and the text up to the next such line.

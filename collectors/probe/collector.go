@@ -98,6 +98,10 @@ func Parse(out remote.Output, marker string, v Vendor) (*fleet.Machine, error) {
 	if len(m.Cards) == 0 {
 		return m, nil
 	}
+	for i := range m.Cards {
+		card := &m.Cards[i]
+		card.Locked = len(a.locks) > 0 && a.locks[LockName(card.UUID)]
+	}
 	if a.Facts.Has("hidepid") {
 		m.Warnings = append(m.Warnings, "other people's processes are hidden, because /proc is mounted with hidepid")
 	}

@@ -1,5 +1,5 @@
 # Reads lines of "PID/FILE:TEXT" from /proc: every process's stat, the local
-# accounts, and then the GPU processes' files. It prints "PID KEY VALUE" for
+# accounts, and then the files of the GPU processes and their ancestors. It prints "PID KEY VALUE" for
 # process.go, and the owners' accounts. Its last line names those still to look up.
 function account(key) {
 	if (key !~ /^[A-Za-z0-9_][A-Za-z0-9_.@-]*$/ || key == "4294967295" || asked[key]++ || count++ >= 500) return
@@ -17,6 +17,7 @@ function account(key) {
 file == "stat" {
 	sub(/.*\) /, "")
 	if (pid in uid) {
+		if ($1 ~ /^[TZ]$/) print pid, "state", $1
 		flags[pid] = $7
 		start[pid] = $20
 		fresh[pid] = $12 + $13 + $14 + $15
@@ -25,8 +26,11 @@ file == "stat" {
 	parent[pid] = $2
 	ticks[pid] = $12 + $13 + $14 + $15
 	born[pid] = $20
+	if ($4 == pid) leads[pid] = $5 ? "terminal" : "session"
 	next
 }
+file == "." && path[3] == "status" && $1 == "Uid:" { elder[pid]; print pid, "uid", $2 }
+file == "." && path[3] == "cmdline" && !named[pid]++ { print pid, "cmdline", substr($0, 1, 512) }
 file == "passwd" && /^[^-+#]/ && split($0, row, ":") == 7 {
 	if (row[1] !~ /^[0-9]+$/ && !(row[1] in known)) known[row[1]] = $0
 	if (!(row[3] in known)) known[row[3]] = $0
@@ -70,8 +74,12 @@ END {
 	}
 	for (pid in ticks) {
 		depth = 0
-		for (up = pid; (up in ticks) && depth++ < 100; up = parent[up]) if (up in uid) total[up] += ticks[pid]
+		for (up = pid; (up in ticks) && depth++ < 100; up = parent[up]) if (up in uid || up in elder) total[up] += ticks[pid]
 	}
 	for (pid in start) printf "%s stat %s %.0f %s\n", pid, start[pid], total[pid], flags[pid]
+	for (pid in elder) printf "%s ticks %.0f\n", pid, total[pid]
+	for (pid in parent) if (pid in uid || pid in elder) print pid, "parent", parent[pid], leads[pid]
+	# These sockets are the locks of `gpubot run`.
+	while ((getline <sockets) > 0) if (sub(/^@gpubot\/gpu\//, "", $8) && locks++ < 1000) print 0, "lock", $8
 	print ENVIRON["marker"] " passwd\n" passwd ENVIRON["marker"] " accounts" accounts
 }

@@ -86,6 +86,21 @@ gpus() {
 	set +f
 }
 
+# ancestors adds the files of a process's ancestors, which show what job it is part of.
+# The "." in their paths tells them from the GPU processes' own.
+ancestors() {
+	up=$1
+	for _ in 1 2 3 4 5 6 7 8; do
+		read -r line <"$root/proc/$up/stat" || return
+		line=${line##*") "? }
+		up=${line%% *}
+		case $up in '' | 0 | 1 | *[!0-9]*) return ;; esac
+		case "$pids $elders " in *" $up "*) return ;; esac
+		elders="$elders $up"
+		files="$files $up/./status $up/./cmdline"
+	done
+}
+
 # survey reports the GPUs, and prints the files that say who is using them. grep
 # puts the file's name before each line, so no process can speak for another.
 survey() {
@@ -97,9 +112,10 @@ survey() {
 		fact after /proc/uptime
 		section processes
 	} 4>&1 >&3
-	files=
+	files= elders=
 	for pid in $pids; do
 		files="$files $pid/status $pid/loginuid $pid/cgroup $pid/cmdline $pid/mountinfo $pid/stat"
+		[ "$brief" ] || ancestors $pid
 	done
 	[ "$files" ] && cd "$root/proc" && exec grep -aH '' ../etc/passwd $files ../etc/subuid ../etc/login.defs
 }
@@ -166,7 +182,7 @@ probe() {
 	done
 	facts
 	if [ "$smi" ]; then
-		{ out=$(survey | tr '\000' '\001' | awk "$owners"); } 3>&1
+		{ out=$(survey | tr '\000' '\001' | awk -v sockets="$root/proc/net/unix" "$owners"); } 3>&1
 		printf '%s\n' "$out"
 		accounts=${out##*"$marker accounts"}
 	else

@@ -12,14 +12,19 @@ import (
 const (
 	// ticksPerSecond is USER_HZ, which is 100 on every architecture that has GPU drivers.
 	ticksPerSecond = 100
-	// kernelThread is PF_KTHREAD, in the flags of /proc/PID/stat.
-	kernelThread = 0x00200000
+	// kernelThread and exiting are PF_KTHREAD and PF_EXITING, in the flags of /proc/PID/stat.
+	kernelThread, exiting = 0x00200000, 0x4
 )
 
-// procEntry is what /proc says of one PID.
+// procEntry is what /proc says of a GPU process, or of an ancestor of one.
 type procEntry struct {
+	pid, parentPID int
+	// ticks is the CPU time, with that of its descendants.
 	start, ticks, flags uint64
-	hasStat             bool
+	// hasStat is set only for a GPU process.
+	hasStat                     bool
+	state                       string
+	leadsSession, leadsTerminal bool
 	// uid, loginUID and subordinateOf are keys of accounts.
 	uid, loginUID, subordinateOf string
 	argv                         []string
@@ -27,6 +32,13 @@ type procEntry struct {
 	mounts                       []string
 	// forges is set when its command line could pass for more processes in a vendor's list.
 	forges bool
+
+	// findFamilies fills in the rest. parent is nil where it can't be part of the same job.
+	parent          *procEntry
+	children        []*procEntry
+	isShell, sweeps bool
+	family          string
+	relativesTicks  uint64
 }
 
 // Listed is a process as a vendor's tool lists it.
@@ -40,30 +52,41 @@ type Listed struct {
 
 // readProcesses reads the lines that owners.awk prints.
 func (a *Answer) readProcesses(lines string) {
-	a.processes = map[int]*procEntry{}
+	a.processes, a.locks = map[int]*procEntry{}, map[string]bool{}
 	for line := range strings.Lines(lines) {
 		number, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		key, value, _ := strings.Cut(rest, " ")
 		pid := Whole(number)
-		if key == "uid_min" {
+		switch key {
+		case "uid_min":
 			a.accounts.firstUID = cmp.Or(uint64(Whole(value).Value), a.accounts.firstUID)
+		case "lock":
+			a.locks[value] = true
 		}
 		if pid.Value == 0 {
 			continue
 		}
 		e := a.processes[pid.Value]
 		if e == nil {
-			e = &procEntry{}
+			e = &procEntry{pid: pid.Value}
 			a.processes[pid.Value] = e
 		}
 		e.read(key, value)
 	}
+	a.findFamilies()
 }
 
 func (e *procEntry) read(key, value string) {
 	switch key {
 	case "stat":
 		e.hasStat = e.readStat(strings.Fields(value))
+	case "ticks":
+		e.ticks = uint64(decimal(value).Value)
+	case "state":
+		e.state = value
+	case "parent":
+		parent, leads, _ := strings.Cut(value, " ")
+		e.parentPID, e.leadsSession, e.leadsTerminal = Whole(parent).Value, leads != "", leads == "terminal"
 	case "uid":
 		e.uid = value
 	case "loginuid":
@@ -99,7 +122,7 @@ func (e *procEntry) readStat(fields []string) (ok bool) {
 func (a *Answer) Describe(listed []Listed) []fleet.Process {
 	var processes []fleet.Process
 	mayBeForged := false // by the name of a process earlier in the list
-	for _, l := range listed {
+	for _, l := range withoutRepeats(listed) {
 		p := fleet.Process{PID: l.PID, Type: l.Type, MemoryMiB: l.MemoryMiB}
 		if !l.Unnamed {
 			p.Program, p.Name = programAndName([]string{l.Name})
@@ -120,6 +143,32 @@ func (a *Answer) Describe(listed []Listed) []fleet.Process {
 		processes = append(processes, p)
 	}
 	return processes
+}
+
+// withoutRepeats merges the entries of a process that is listed more than once, as for
+// compute and for graphics. Each gives all its memory on the card.
+func withoutRepeats(listed []Listed) []Listed {
+	type identity struct {
+		pid  int
+		name string
+	}
+	merged, place := make([]Listed, 0, len(listed)), map[identity]int{}
+	for _, l := range listed {
+		at, repeated := place[identity{l.PID, l.Name}]
+		if !repeated || l.PID == 0 {
+			place[identity{l.PID, l.Name}] = len(merged)
+			merged = append(merged, l)
+			continue
+		}
+		first := &merged[at]
+		if !first.MemoryMiB.Known || l.MemoryMiB.Value > first.MemoryMiB.Value {
+			first.MemoryMiB = l.MemoryMiB
+		}
+		if first.Type != l.Type {
+			first.Type = "C+G"
+		}
+	}
+	return merged
 }
 
 // isAnother reports whether the process in /proc plainly isn't the one that
@@ -143,7 +192,14 @@ func (a *Answer) isAnother(e *procEntry, l Listed, sameProgram bool) bool {
 
 func (a *Answer) fill(p *fleet.Process, e *procEntry) {
 	p.Start = e.start
-	p.CPUSeconds = fleet.Some(float64(e.ticks) / ticksPerSecond)
+	p.CPUSeconds = fleet.Some(float64(e.ticks+e.relativesTicks) / ticksPerSecond)
+	p.Family = e.family
+	switch {
+	case e.state == "Z", e.flags&exiting != 0:
+		p.State, p.Name = fleet.Zombie, cmp.Or(p.Name, "defunct")
+	case e.state == "T":
+		p.State = fleet.Suspended
+	}
 	if age := a.Facts.after.Value - float64(e.start)/ticksPerSecond; age > 0 && age < 1e9 {
 		p.Age = time.Duration(age * float64(time.Second)).Round(time.Second / ticksPerSecond)
 	}

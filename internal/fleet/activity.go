@@ -119,6 +119,7 @@ func (a *Activity) observe(host string, s Sample, p *Policy) (woke bool) {
 			a.process(host, &card.Processes[j], s.At).observe(card, &card.Processes[j], s.At, elapsed, p)
 		}
 	}
+	a.shareInFamilies(s.Machine, p)
 	for pid, proc := range a.Procs {
 		if !proc.listed {
 			delete(a.Procs, pid)
@@ -130,6 +131,29 @@ func (a *Activity) observe(host string, s Sample, p *Policy) (woke bool) {
 		maps.DeleteFunc(a.Cards, func(_ string, card *CardActivity) bool { return !card.Idle.Until.Equal(s.At) })
 	}
 	return woke
+}
+
+// shareInFamilies gives each process what the sample has shown of its whole job,
+// since a rank that waits for another is working.
+func (a *Activity) shareInFamilies(m *Machine, p *Policy) {
+	families := map[string][]*ProcessActivity{}
+	for i := range m.Cards {
+		for j := range m.Cards[i].Processes {
+			proc := &m.Cards[i].Processes[j]
+			if proc.Family != "" && !p.background(proc) {
+				families[proc.Family] = append(families[proc.Family], a.Procs[proc.PID])
+			}
+		}
+	}
+	for _, members := range families {
+		var active, unreadable bool
+		for _, member := range members {
+			active, unreadable = active || member.active, unreadable || member.unreadable
+		}
+		for _, member := range members {
+			member.active, member.unreadable = active, unreadable
+		}
+	}
 }
 
 func (a *Activity) observeCard(card *Card, s Sample, p *Policy) {

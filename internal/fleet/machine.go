@@ -77,6 +77,8 @@ type Card struct {
 	// HostKeepsPages is set when the host's kernel manages the card's memory, and so may keep pages
 	// in it after a process has ended. It is set only if no process can be out of the driver's sight.
 	HostKeepsPages bool `json:"-"`
+	// Locked is set when a `gpubot run` on the host has the card.
+	Locked bool `json:"-"`
 	// Listed is set when Processes is the driver's full list, even if empty.
 	Listed    bool      `json:"-"`
 	Processes []Process `json:"-"`
@@ -113,9 +115,13 @@ type Process struct {
 	// secrets: "python train.py". It is valid UTF-8 without control characters.
 	Name      string
 	MemoryMiB Maybe[int]
-	// CPUSeconds is the CPU time used so far by the process and its descendants,
-	// since a parent that waits for its workers is working.
+	// CPUSeconds is the CPU time used so far by the process, its descendants, and those
+	// of its family that are on no GPU, since one that waits for them is working.
 	CPUSeconds Maybe[float64]
+	// Family is the same for the processes of one job on a host, such as the ranks of a
+	// training run, which are judged together. It is empty for one that is alone.
+	Family string
+	State  ProcessState
 	// Age is how long the process has run; 0 if it isn't known.
 	Age   time.Duration
 	Owner Owner
@@ -126,6 +132,17 @@ type Process struct {
 	// DesktopHelper is set for a program that a desktop session starts for itself.
 	DesktopHelper bool
 }
+
+// ProcessState is a condition in which `kill` alone doesn't end a process.
+type ProcessState string
+
+// The states. The zero value is any other, or an unknown one.
+const (
+	// Zombie has exited, or is stuck while exiting.
+	Zombie ProcessState = "zombie"
+	// Suspended was stopped, as by Ctrl-Z.
+	Suspended ProcessState = "suspended"
+)
 
 // Owner is the account behind a process.
 type Owner struct {

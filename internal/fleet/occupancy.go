@@ -51,6 +51,7 @@ const (
 	byHelperLoad
 	byMPS
 	byMemory
+	byLock
 	byHostMemory
 	byUnlistedLoad
 )
@@ -114,6 +115,8 @@ func occupancy(c *Card, p *Policy) (State, cause) {
 		return Busy, byMPS
 	case o.ignoredMiB > p.IgnoreMiB:
 		return Busy, byDisplay
+	case c.Locked:
+		return Busy, byLock
 	case o.helper && c.Util.Value >= workingLoad:
 		return Busy, byHelperLoad
 	case c.Unified:

@@ -63,6 +63,8 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 		}
 	case why == byHostMemory:
 		g.Reason = text.Size(g.UsedMiB.Value) + " of the memory that it shares with the host is in use"
+	case why == byLock:
+		g.Reason = "a gpubot run has locked it"
 	case why == byMPS:
 		g.Reason = "its MPS server holds memory for clients"
 	case why == byDisplay:

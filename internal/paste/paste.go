@@ -71,10 +71,14 @@ func Environment(devices string) []string {
 }
 
 // Kill is the line that ends processes on a host.
-func Kill(h *fleet.Host, pids ...int) string {
-	line := "kill"
+func Kill(h *fleet.Host, pids ...int) string { return signal(h, "kill", pids) }
+
+// Continue is the line that wakes suspended processes, which only then heed a Kill.
+func Continue(h *fleet.Host, pids ...int) string { return signal(h, "kill -CONT", pids) }
+
+func signal(h *fleet.Host, line string, pids []int) string {
 	if h.Login != "" {
-		line = h.Login + " kill"
+		line = h.Login + " " + line
 	}
 	for _, pid := range pids {
 		line += fmt.Sprint(" ", pid)

@@ -93,7 +93,7 @@ func (w *world) run(words []string) {
 	p := &process{host: host, util: 90, cpu: 1, counted: w.now(), Process: fleet.Process{
 		PID: number(set["pid"], w.lastPID), Start: uint64(w.lastPID), Type: "C", Program: words[2], Name: strings.Join(words[2:], " "),
 		MemoryMiB: fleet.Some(number(set["mem"], 6000)), Owner: fleet.Owner{Login: login, Guess: guess, System: login == "root"},
-		Job: set["job"], Container: set["in"],
+		Job: set["job"], Container: set["in"], Family: set["family"], State: fleet.ProcessState(set["state"]),
 	}}
 	for gpu := range strings.SplitSeq(gpus, ",") {
 		p.gpus = append(p.gpus, number(gpu, 0))

@@ -1,14 +1,14 @@
 package gpurun
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
+
+	"gpubot/collectors/probe"
 )
 
 // A lock is a name among Linux's abstract Unix sockets. The kernel gives a name
@@ -16,21 +16,11 @@ import (
 // socket ends. With no file involved, no umask, owner, TMPDIR or cleaner of /tmp
 // can get in the way. Nothing listens on these sockets.
 //
-// Every version of gpubot on a machine must agree on these names.
+// Every version of gpubot on a machine must agree on these names, and the probe reads the locks.
 const (
 	lockPrefix = "@gpubot/gpu/"
 	linePrefix = "@gpubot/line/"
 )
-
-var plainKey = regexp.MustCompile(`^[\w-]{1,48}$`)
-
-// cardName is a GPU's key as one short word, since a socket's name has 107 bytes.
-func cardName(key string) string {
-	if plainKey.MatchString(key) {
-		return key
-	}
-	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(key)))
-}
 
 // sockets hold names for as long as they are open.
 type sockets []int
@@ -75,7 +65,7 @@ type lock struct {
 func takeLock(keys []string, n int) (*lock, error) {
 	l := &lock{}
 	for _, key := range keys {
-		err := l.held.bind(lockPrefix + cardName(key))
+		err := l.held.bind(lockPrefix + probe.LockName(key))
 		if errors.Is(err, syscall.EADDRINUSE) {
 			continue
 		}

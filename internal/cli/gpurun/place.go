@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"gpubot/collectors/probe"
 )
 
 // lease is how long a place counts without being renewed, so that a run that is
@@ -41,7 +43,7 @@ func (p *place) want(keys []string, now time.Time) error {
 	}
 	var wants sockets
 	for _, key := range keys {
-		name := fmt.Sprintf("%s%s/%s/%d", linePrefix, cardName(key), p.ticket, now.Add(lease).UnixMilli())
+		name := fmt.Sprintf("%s%s/%s/%d", linePrefix, probe.LockName(key), p.ticket, now.Add(lease).UnixMilli())
 		if err := wants.bind(name); err != nil {
 			wants.close()
 			return err
@@ -54,7 +56,7 @@ func (p *place) want(keys []string, now time.Time) error {
 
 func (p *place) leave() { p.wants.close() }
 
-// otherRuns is what the other runs have and want, by cardName, as one place sees it.
+// otherRuns is what the other runs have and want, by probe.LockName, as one place sees it.
 type otherRuns struct{ locks, earlierWants map[string]bool }
 
 // others reads the line.
@@ -78,7 +80,7 @@ func (p *place) others(now time.Time) otherRuns {
 	return o
 }
 
-func (o otherRuns) locked(key string) bool { return o.locks[cardName(key)] }
+func (o otherRuns) locked(key string) bool { return o.locks[probe.LockName(key)] }
 
 // wanted reports whether an earlier run waits for the GPU.
-func (o otherRuns) wanted(key string) bool { return o.earlierWants[cardName(key)] }
+func (o otherRuns) wanted(key string) bool { return o.earlierWants[probe.LockName(key)] }

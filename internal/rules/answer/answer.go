@@ -9,7 +9,6 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
-	"gpubot/internal/paste"
 	"gpubot/internal/people"
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
@@ -43,14 +42,6 @@ func (s Subject) Title() message.Text {
 		return message.Textf("`%s`", s.Name)
 	}
 	return message.Textf("`%s` (PID %d)", s.Name, s.PID)
-}
-
-// EndLine is the shell line that ends it. The host is the one that it is on.
-func (s Subject) EndLine(h *fleet.Host) string {
-	if use, _, _ := rules.Process(h, s.Key); use != nil && fleet.IsJobKey(s.Key) {
-		return paste.CancelJob(h.Node.Cluster, use.Job)
-	}
-	return paste.Kill(h, s.PID)
 }
 
 // Numbered reports whether n is its PID, or its id as a scheduler's job.
@@ -173,9 +164,8 @@ func (a *Answers) Observe(tx *rules.Tx, h *fleet.Host) {
 			a.answers.Put(k.Key, k)
 			m := message.Of(message.Textf("You said you were done with %s, but ", k.Where).Add(k.Title()).Addf(" is still on it."))
 			// They said so themselves, but something that is computing may be the wrong process.
-			if use.IdleFor >= tx.Policy.LongPause() {
-				m.Sayf("If you no longer need it, this ends it:")
-				m.Paste(k.EndLine(h))
+			if use.IdleFor >= tx.Policy.LongPause() || use.State == fleet.Zombie {
+				SayHowToEnd(&m, message.Textf("If you no longer need it, this ends it:"), h, *use)
 			}
 			tx.Tell(tx.People.Person(k.Person), message.Item{
 				Reason: doneKind, Message: m, Condition: message.Condition{Kind: doneKind, ID: k.ID}, Expires: tx.Now.Add(time.Hour),

@@ -3,7 +3,6 @@ package ask
 import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
-	"gpubot/internal/paste"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/answer"
 	"gpubot/internal/text"
@@ -43,8 +42,8 @@ func (k *Ask) message(tx *rules.Tx) message.Message {
 			idle, pids = min(idle, use.IdleFor), text.AppendNew(pids, use.PID)
 		}
 		whose := text.Plural(len(pids), "Your process has", "Your processes have")
-		m.Sayf("%s shown no activity for %s. If you're finished, this frees %s:", whose, text.Duration(idle), it)
-		m.Paste(paste.Kill(h, pids...))
+		lead := message.Textf("%s shown no activity for %s. If you're finished, this frees %s:", whose, text.Duration(idle), it)
+		answer.SayHowToEnd(&m, lead, h, uses...)
 	}
 	if owner := k.owner(tx); owner != nil && owner.ByMail() {
 		m.Sayf("If you still need %s, that's fine. %s", it, k.replyHint(tx))

@@ -8,6 +8,7 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/rules"
+	"gpubot/internal/text"
 )
 
 // Kind is a kind of nudge.
@@ -31,6 +32,20 @@ type process struct {
 	host *fleet.Host
 	use  *fleet.ProcessUse
 	gpus []*fleet.GPU
+}
+
+// relativesGPUs returns the GPUs that the other processes of its job are on.
+func (p process) relativesGPUs() (gpus []*fleet.GPU) {
+	if p.use.Family == "" {
+		return nil
+	}
+	isRelative := func(u fleet.ProcessUse) bool { return u.Family == p.use.Family && u.PID != p.use.PID }
+	for i := range p.host.GPUs {
+		if g := &p.host.GPUs[i]; slices.ContainsFunc(g.Work(), isRelative) {
+			gpus = append(gpus, g)
+		}
+	}
+	return gpus
 }
 
 // finding is the evidence for one case.
@@ -70,7 +85,7 @@ func processesOf(h *fleet.Host) []process {
 				continue
 			}
 			if k := slices.IndexFunc(list, func(p process) bool { return p.use.Key == use.Key }); k >= 0 {
-				list[k].gpus = append(list[k].gpus, g)
+				list[k].gpus = text.AppendNew(list[k].gpus, g)
 			} else {
 				list = append(list, process{h, use, []*fleet.GPU{g}})
 			}
@@ -119,21 +134,29 @@ func (n *Nudges) examine(tx *rules.Tx, p process) (finding, bool) {
 		}
 	}
 	for _, g := range p.gpus {
-		holding, card := proc.Holdings[g.Key], activity.Cards[g.Key]
+		holding := proc.Holdings[g.Key]
 		if holding == nil || holding.MostSince.IsZero() {
 			continue
 		}
 		var lasted time.Duration
 		var load float64
+		family := append(p.relativesGPUs(), g)
 		f, ok := weigh(Hog, []*fleet.GPU{g}, tx.Config.Hog.After, func(window time.Duration) bool {
 			if activity.At.Sub(holding.MostSince) < window {
 				return false
 			}
-			mean := card.Load.Mean(activity.At, window)
-			if !mean.Known || mean.Value >= float64(tx.Config.Hog.LoadPercent) {
-				return false
+			// A rank that waits for a busy sibling needs its memory.
+			for _, member := range family {
+				card := activity.Cards[member.Key]
+				if card == nil {
+					return false
+				}
+				mean := card.Load.Mean(activity.At, window)
+				if !mean.Known || mean.Value >= float64(tx.Config.Hog.LoadPercent) {
+					return false
+				}
 			}
-			lasted, load = window, mean.Value
+			lasted, load = window, activity.Cards[g.Key].Load.Mean(activity.At, window).Value
 			return true
 		})
 		if ok {
@@ -164,7 +187,10 @@ func strayCards(tx *rules.Tx, p process, activity *fleet.Activity) []*fleet.GPU 
 			works = works || (g.Util.Known && len(g.Work()) == 1)
 		}
 	}
-	if !works {
+	// A card that another rank is on is the job's by design.
+	relatives := p.relativesGPUs()
+	unused = slices.DeleteFunc(unused, func(g *fleet.GPU) bool { return slices.Contains(relatives, g) })
+	if !works || len(unused) == 0 {
 		return nil
 	}
 	return unused

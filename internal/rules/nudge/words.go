@@ -37,9 +37,9 @@ func describe(tx *rules.Tx, f finding) Case {
 	case Idle:
 		m.Say(process.Addf(" has held %s for %s with no GPU activity. %s", holding(p, f.gpus), text.Duration(f.lasted), waiting))
 		m.Say(sparkline(tx, p.host, f.gpus[0]))
-		m.Sayf("If you're finished, could you free %s?", them)
-		m.Paste(paste.Kill(p.host, p.use.PID))
-		if name := strings.ToLower(p.use.Name); strings.Contains(name, "ipykernel") || strings.Contains(name, "jupyter") {
+		answer.SayHowToEnd(&m, message.Textf("If you're finished, could you free %s?", them), p.host, *p.use)
+		name := strings.ToLower(p.use.Name)
+		if strings.Contains(name, "ipykernel") || strings.Contains(name, "jupyter") {
 			m.Sayf("Tip: Kernel → Shut Down frees the GPU and keeps the notebook's cells.")
 		}
 	case IdleJob:
@@ -49,8 +49,7 @@ func describe(tx *rules.Tx, f finding) Case {
 		}
 		m.Sayf("Your %s (`%s`) has held %s on %s for %s %s. %s",
 			p.use.Name, p.use.Program, text.Count(len(f.gpus), "GPU"), text.List(hostsOf(f.gpus), "and", 4), text.Duration(f.lasted), seen, waiting)
-		m.Sayf("If you're finished, could you free %s?", them)
-		m.Paste(paste.CancelJob(p.host.Node.Cluster, p.use.Job))
+		answer.SayHowToEnd(&m, message.Textf("If you're finished, could you free %s?", them), p.host, *p.use)
 		if f.bare {
 			m.Sayf("I can't see what it does on the CPU. Tip: a step that needs no GPU can run as a job of its own.")
 		}
@@ -76,10 +75,8 @@ func describe(tx *rules.Tx, f finding) Case {
 func holding(p process, gpus []*fleet.GPU) string {
 	var mib int
 	for _, g := range gpus {
-		for _, use := range g.Uses {
-			if use.Key == p.use.Key {
-				mib += use.MemoryMiB.Value
-			}
+		if i := slices.IndexFunc(g.Uses, func(u fleet.ProcessUse) bool { return u.Key == p.use.Key }); i >= 0 {
+			mib += g.Uses[i].MemoryMiB.Value
 		}
 	}
 	if mib == 0 {
