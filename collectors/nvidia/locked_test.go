@@ -1,12 +1,15 @@
 package nvidia
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
 	"gpubot/collectors/probe"
 	"gpubot/internal/fleet"
+	"gpubot/test/testbed"
 	"gpubot/test/testbed/sshd"
 )
 
@@ -62,5 +65,50 @@ func TestTrimmingKeepsWhatSpeaksOfACardsHealth(t *testing.T) {
 	}
 	if strings.Contains(sent, "fan_speed") {
 		t.Error("nothing was dropped")
+	}
+}
+
+// startTree runs a bash script under another name, and returns the two PIDs that it prints.
+// Its processes should read descriptor 3, which ends with the test.
+func startTree(t *testing.T, name, script string) (first, second int) {
+	cmd := &exec.Cmd{Path: testbed.Program(t, "bash"), Args: []string{name, "-c", "exec 3<&0; " + script}}
+	in, _ := cmd.StdinPipe()
+	out, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { in.Close(); _ = cmd.Wait() })
+	if _, err := fmt.Fscan(out, &first, &second); err != nil {
+		t.Fatal(err)
+	}
+	return first, second
+}
+
+func TestJobsAndZombiesAreReadFromTheRealKernel(t *testing.T) {
+	const two = `bash -c 'echo $$; read -r <&3' a & bash -c 'echo $$; read -r <&3' b & wait`
+	ranks := strings.ReplaceAll(two, "bash", testbed.Program(t, "setsid")+" bash")
+	var cards []testCard
+	for _, tree := range [][2]string{
+		{"torchrun", ranks}, {"bash", two},
+		{"bash", `(until read -r name </proc/$$/comm && [ $name = cat ]; do sleep 0.1; done) & echo $! $$; exec cat`},
+	} {
+		first, second := startTree(t, tree[0], tree[1])
+		cards = append(cards, busyCard(len(cards), first, "bash"), busyCard(len(cards)+1, second, "bash"))
+	}
+	smi := map[string]string{"nvidia-smi": printing(testXML(len(cards), cards...))}
+	for name, options := range map[string]string{"this probe": probe.ForcedCommand(), "the first release's": sshd.ReleasedKeyOptions()} {
+		c := newCollector(dial(t, serve(t, sshd.Options{KeyOptions: options, Programs: smi})))
+		var m *fleet.Machine
+		testbed.Eventually(t, "a zombie, by "+name, func() bool {
+			m = collect(t, c)
+			return m.Cards[4].Processes[0].State == fleet.Zombie
+		})
+		together := func(i int) bool {
+			family := m.Cards[i].Processes[0].Family
+			return family != "" && family == m.Cards[i+1].Processes[0].Family
+		}
+		if !together(0) || together(2) != m.ProbeOutdated || m.Cards[5].Processes[0].State != "" {
+			t.Errorf("%s read %+v", name, m.Cards)
+		}
 	}
 }

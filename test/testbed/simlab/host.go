@@ -49,6 +49,8 @@ type Host struct {
 	fault  Fault
 	probes int
 	boots  int
+	// processLines are added to what the probe says of the processes.
+	processLines string
 	// changed is closed, and replaced, when the fault changes or the host reboots.
 	changed chan struct{}
 	port    *port
@@ -132,7 +134,7 @@ func (h *Host) Reboot() {
 	for _, p := range h.Procs() {
 		h.Kill(p.PID)
 	}
-	h.proofs = nil
+	h.proofs, h.processLines = nil, ""
 	clear(h.lost)
 	h.announce()
 	if h.port != nil {
@@ -196,6 +198,7 @@ func (h *Host) output(marker string) []byte {
 	defer h.mu.Unlock()
 	h.probes++
 	a := h.Answer()
+	a.Processes += h.processLines
 	if h.boots > 0 {
 		a.Facts = strings.Replace(a.Facts, "boot ", fmt.Sprintf("boot %d-", h.boots), 1)
 	}
