@@ -118,6 +118,7 @@ func TestRunWaitsBehindAnEarlierNotifyThenStartsUnattended(t *testing.T) {
 func TestRunTurnsDownAGPUThatIsLockedHere(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, 2)
+	s.hideLocksFromTheProbe()
 	holder, release := s.hold("")
 	says(t, holder, "got 0.")
 	ends(t, s.join("", showDevices), 0, "got 1.")

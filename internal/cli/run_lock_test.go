@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"os/exec"
 	"testing"
 
 	"gpubot/test/testbed"
@@ -18,4 +19,24 @@ func TestFreeSeesTheLockOfARunThatHasNotTouchedItsGPU(t *testing.T) {
 	writeFile(t, b.dir, "go")
 	ends(t, run, 0)
 	expect(t, look("free"), 0)
+}
+
+func TestTheBotSeesALocalRunsLockAndKeepsItsOwnRunWaiting(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, 1)
+	holder, release := s.hold("")
+	says(t, holder, "got 0.")
+	s.shows("a gpubot run has locked it")
+	next := s.join("", showDevices)
+	says(t, next, "number 1 in the bot's line")
+	release()
+	ends(t, next, 0, "got 0.")
+	lacks(t, next.Log(), "has just taken")
+}
+
+// hideLocksFromTheProbe leaves the bot as blind to locks as it is between two polls.
+func (b *box) hideLocksFromTheProbe() {
+	source := writeFile(b.t, b.dir, "source", "#!/bin/sh",
+		`case $2 in sockets=*) shift 2; set -- -v sockets=/dev/null "$@" ;; esac`, "exec "+testbed.Program(b.t, "awk")+` "$@"`)
+	must(b.t, exec.Command("install", source, b.path("awk")).Run())
 }

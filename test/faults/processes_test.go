@@ -20,7 +20,7 @@ func TestAWaitingRankAndAZombieGetNoKillLine(t *testing.T) {
 	host.Launch("torchrun", start(0, 95), waiting)
 	host.Launch("bash", start(4, 95), forgotten)
 	host.Zombify(zombie)
-	s.Configure(fastPoll, "idle: {after: 4s}")
+	s.Configure(fastPoll, "idle: {after: 4s}", "people: {email_domain: example.org}")
 	s.Start()
 
 	nudge := s.Chat.WaitDM(bob, "already exited").Text

@@ -58,6 +58,11 @@ func TestRunGetsItsClaimWhateverHappensBetweenGrantAndStart(t *testing.T) {
 			h.Work("alice", "python train.py", 0)
 			s.Poll()
 		},
+		"a poll sees its lock first": func(s *stage.Stage, h *stage.Host) {
+			h.Machine.Cards[0].Locked = true
+			s.Poll()
+			h.Machine.Cards[0].Locked = false
+		},
 		"the bot restarts": func(s *stage.Stage, _ *stage.Host) { s.Restart(time.Hour) },
 		"the GPU is offered to the next in line": func(s *stage.Stage, _ *stage.Host) {
 			s.Pass(run.Silence + time.Minute)
