@@ -132,6 +132,7 @@ type Table[K Key, V any] struct {
 	kind    string
 	entries map[K]*entry[K, V]
 	order   []*entry[K, V] // by key; nil when it must be worked out again
+	indexes []*Index[K, V]
 	live    int
 	// used is set once a value may have been handed out, until the next Audit.
 	used bool
@@ -190,7 +191,12 @@ func (t *Table[K, V]) Put(key K, value *V) {
 	e := t.entries[key]
 	if e == nil {
 		e = &entry[K, V]{table: t, key: key}
-		t.entries[key], t.order = e, nil
+		t.entries[key] = e
+		if n := len(t.order); n > 0 && t.order[n-1].key < key {
+			t.order = append(t.order, e) // ids only grow, so this spares most tables a sort
+		} else {
+			t.order = nil
+		}
 	}
 	e.set(value)
 	if !e.touched {
@@ -237,13 +243,8 @@ func (t *Table[K, V]) Len() int { return t.live }
 func (t *Table[K, V]) All() iter.Seq[*V] {
 	return func(yield func(*V) bool) {
 		t.used = true
-		if t.order == nil && len(t.entries) > 0 {
-			for _, key := range slices.Sorted(maps.Keys(t.entries)) {
-				t.order = append(t.order, t.entries[key])
-			}
-		}
 		outer := t.set.inHand
-		for _, e := range t.order {
+		for _, e := range t.inOrder() {
 			t.set.inHand = e
 			if e.value != nil && !yield(e.value) {
 				break
@@ -251,6 +252,15 @@ func (t *Table[K, V]) All() iter.Seq[*V] {
 		}
 		t.set.inHand = outer
 	}
+}
+
+func (t *Table[K, V]) inOrder() []*entry[K, V] {
+	if t.order == nil {
+		for _, key := range slices.Sorted(maps.Keys(t.entries)) {
+			t.order = append(t.order, t.entries[key])
+		}
+	}
+	return t.order
 }
 
 // Where returns the values that match, in order of key.
@@ -284,6 +294,9 @@ func (e *entry[K, V]) set(value *V) {
 	e.value = value
 	if value != nil {
 		e.table.live++
+	}
+	for _, x := range e.table.indexes {
+		x.update(e)
 	}
 }
 
