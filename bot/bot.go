@@ -14,6 +14,7 @@ import (
 	"gpubot/internal/history"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
+	"gpubot/internal/selector"
 )
 
 // maxCommand is the longest command, in characters.
@@ -37,6 +38,7 @@ type Options struct {
 type Bot struct {
 	Options
 	flood         floodGate
+	names         selector.Cache
 	tasks         platform.Tasks
 	notUnderstood atomic.Int64
 }

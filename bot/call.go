@@ -71,7 +71,7 @@ func (c *call) admit() *message.Message {
 	if c.person == nil {
 		return new(message.Newf("Sorry, I only answer full members of this workspace. An admin can change that with `people.allow_guests`."))
 	}
-	c.context.Hosts = c.Engine.Hosts()
+	c.context.Hosts, c.context.Names = c.Engine.Hosts(), &c.names
 	return nil
 }
 

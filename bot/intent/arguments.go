@@ -16,7 +16,7 @@ import (
 )
 
 func (p *parser) selector(w words) (err error) {
-	p.cmd.Selector, err = selector.Parse(w.String(), p.Hosts)
+	p.cmd.Selector, err = p.Names.Parse(w.String(), p.Hosts)
 	return err
 }
 
@@ -94,7 +94,7 @@ func (p *parser) ask(w words) error {
 	if len(w) > 2 && w.is(1, "gpu", "card") && isNumber(w[2].plain) && err != nil {
 		w = append(words{{plain: w[0].plain + ":" + w[2].plain}}, w[3:]...)
 	}
-	first, _ := selector.Parse(w[0].plain, p.Hosts)
+	first, _ := p.Names.Parse(w[0].plain, p.Hosts)
 	switch {
 	case len(first.Owners) > 0:
 		p.askPerson(first, w)
@@ -115,7 +115,7 @@ func (p *parser) askPerson(person selector.Selector, w words) {
 		if _, taken := w[n-1:].length(); taken > 0 {
 			break
 		}
-		longer, err := selector.Parse(w[:n].without("for").String(), p.Hosts)
+		longer, err := p.Names.Parse(w[:n].without("for").String(), p.Hosts)
 		if err != nil || len(longer.Owners) > len(person.Owners) {
 			continue
 		}

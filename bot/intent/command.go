@@ -166,6 +166,8 @@ func (c Command) Words() string {
 // Context is what a command's words are read against.
 type Context struct {
 	Hosts []*fleet.Host
+	// Names saves indexing the same hosts again. It may be nil.
+	Names *selector.Cache
 	// Now is in the person's time zone, and Logins are theirs.
 	Now    time.Time
 	Logins []string

@@ -13,7 +13,7 @@ import (
 
 // match finds the first pattern that a sentence fits. With answering, it is read as an answer even if nothing was asked.
 func match(typed string, w words, lab Lab, answering bool) Reading {
-	lab.names = selector.NewNames(lab.Hosts)
+	lab.names = lab.Names.Names(lab.Hosts)
 	s := read(typed, w, lab)
 	gpus, err := s.selector(lab, anyClause)
 	s.noteSelector(gpus, err)

@@ -209,7 +209,7 @@ type Health struct {
 func (e *Engine) Health() (h Health) {
 	e.View(func(tx *rules.Tx) {
 		h.Fault, h.Outbox = e.fault, e.outbox.items.Len()
-		h.Requests, h.Offers, h.Claims = len(e.Line.Requests()), len(e.Line.Offers()), len(e.Line.Claims())
+		h.Requests, h.Offers, h.Claims = e.Line.Len(), len(e.Line.Offers()), len(e.Line.Claims())
 		for id, at := range e.outbox.tried {
 			if item := e.outbox.items.Get(id); item != nil && !held(tx, item) {
 				h.Oldest = max(h.Oldest, tx.Now.Sub(at))

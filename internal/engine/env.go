@@ -6,7 +6,6 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
-	"gpubot/internal/text"
 )
 
 // env is one transaction's rules.Env.
@@ -14,8 +13,9 @@ type env struct {
 	e     *Engine
 	tx    *rules.Tx
 	hosts []*fleet.Host
-	// remark are the hosts whose marks are to be worked out again.
-	remark []string
+	// remark are the hosts whose marks are to be worked out again, and inRemark the same as a set.
+	remark   []string
+	inRemark map[string]bool
 	// effects reach beyond the engine, and so wait until the transaction is settled.
 	effects []func()
 }
@@ -76,7 +76,13 @@ func (v *env) Post(item message.Item) {
 }
 
 func (v *env) MarksChanged(name string) {
-	v.remark = text.AppendNew(v.remark, name)
+	if v.inRemark[name] {
+		return
+	}
+	if v.inRemark == nil {
+		v.inRemark = map[string]bool{}
+	}
+	v.remark, v.inRemark[name] = append(v.remark, name), true
 }
 
 func (v *env) PollAt(name string, at time.Time) {

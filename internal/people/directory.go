@@ -50,8 +50,9 @@ type Directory struct {
 
 	people *record.Table[string, Person]
 	// accounts maps an address to the id of its person.
-	accounts *record.Table[string, string]
-	links    *record.Table[string, logins]
+	accounts       *record.Table[string, string]
+	links          *record.Table[string, logins]
+	linksByAddress *record.Index[string, logins]
 
 	// mapped lists the logins that people.map gives to each query, by its key.
 	mapped map[string][]string
@@ -64,13 +65,15 @@ type Directory struct {
 
 // NewDirectory opens the directory's tables. Configure it before use.
 func NewDirectory(set *record.Set) *Directory {
-	return &Directory{
+	d := &Directory{
 		people:      record.Open[string, Person](set, "person"),
 		accounts:    record.Open[string, string](set, "account"),
 		links:       record.Open[string, logins](set, "login"),
 		hiddenSince: map[string]time.Time{},
 		zones:       map[string]*time.Location{},
 	}
+	d.linksByAddress = d.links.Index((*logins).addresses)
+	return d
 }
 
 // Configure applies a config, given the platforms that can be sent to. Matches

@@ -1,6 +1,7 @@
 package people
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -48,7 +49,7 @@ func (d *Directory) Links(login string) []Link {
 }
 
 // Linked returns every login that has a link.
-func (d *Directory) Linked() []string { return d.loginsWhere(func([]Link) bool { return true }) }
+func (d *Directory) Linked() []string { return loginNames(d.links.All()) }
 
 // Owns reports whether a login is linked to one of the person's accounts.
 func (d *Directory) Owns(p *Person, login string) bool { return p.holds(d.Links(login)) }
@@ -58,11 +59,32 @@ func (p *Person) holds(links []Link) bool {
 }
 
 // Logins returns the person's logins.
-func (d *Directory) Logins(p *Person) []string { return d.loginsWhere(p.holds) }
+func (d *Directory) Logins(p *Person) []string {
+	if p == nil {
+		return nil
+	}
+	return d.loginsAt(p.Addresses...)
+}
 
-func (d *Directory) loginsWhere(match func([]Link) bool) (names []string) {
-	for l := range d.links.All() {
-		if match(l.Links) && !strings.HasPrefix(l.Login, adminPrefix) {
+// loginsAt returns the logins that are linked to any of some accounts.
+func (d *Directory) loginsAt(addresses ...message.Address) []string {
+	var labels []string
+	for _, a := range addresses {
+		labels = append(labels, a.String())
+	}
+	return loginNames(d.linksByAddress.All(labels...))
+}
+
+func (l *logins) addresses() (addresses []string) {
+	for _, link := range l.Links {
+		addresses = append(addresses, link.Address.String())
+	}
+	return addresses
+}
+
+func loginNames(linked iter.Seq[*logins]) (names []string) {
+	for l := range linked {
+		if !strings.HasPrefix(l.Login, adminPrefix) {
 			names = append(names, l.Login)
 		}
 	}
@@ -131,7 +153,7 @@ func (d *Directory) linkIfFree(login string, a message.Address, q Query) {
 		}
 	}
 	if q.How != ByMap {
-		for _, other := range d.Linked() {
+		for _, other := range d.loginsAt(a) {
 			if held, _ := d.Holder(other, a.Platform); held.Address == a && held.How == q.How && !strings.EqualFold(other, login) {
 				return
 			}

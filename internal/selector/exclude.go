@@ -58,9 +58,7 @@ func (p *parser) excludeOne(negation, word string, kind wordKind) error {
 	switch {
 	case kind == placeKind:
 		places, err := p.places(word)
-		for _, place := range places {
-			p.s.NotPlaces = text.AppendNew(p.s.NotPlaces, place)
-		}
+		p.s.NotPlaces = append(p.s.NotPlaces, places...)
 		return err
 	case kind == modelKind:
 		p.s.NotModels = text.AppendNew(p.s.NotModels, p.model(word))

@@ -12,7 +12,7 @@ import (
 
 // CouldBeMetOn reports whether a host has enough working GPUs of the kind wanted, in use or not.
 func (s *Selector) CouldBeMetOn(h *fleet.Host) bool {
-	return s.Pick(h, func(g *fleet.GPU) bool { return g.State != fleet.Down }) != nil
+	return s.Has(h, func(g *fleet.GPU) bool { return g.State != fleet.Down })
 }
 
 // Nearest gives up as little of the selector as it must to find GPUs that pass the
@@ -30,7 +30,7 @@ func (s *Selector) Nearest(hosts []*fleet.Host, test func(*fleet.GPU) bool) (Mat
 		func(l *Selector) { l.Models = nil },
 		func(l *Selector) { l.MemoryGB = 0 },
 		func(l *Selector) { l.Toolkits = nil },
-		func(l *Selector) { *l = Selector{Count: s.Count, NotPlaces: s.NotPlaces, NotModels: s.NotModels} },
+		func(l *Selector) { *l = Selector{Count: s.Count, NotModels: s.NotModels}.WithPlaces(nil, s.NotPlaces) },
 	}
 	for _, loosen := range looser {
 		l := *s
@@ -57,7 +57,7 @@ func mostGPUs(matches []Match) Match {
 func (s *Selector) Instead(hosts []*fleet.Host) (sentences []string) {
 	var named *fleet.Host
 	if len(s.Places) > 0 {
-		covered := slices.DeleteFunc(slices.Clone(hosts), func(h *fleet.Host) bool { return !s.Covers(h) })
+		covered := s.Covered(hosts)
 		if len(covered) == 1 && covered[0].Problem == nil {
 			named = covered[0]
 			sentences = append(sentences, fmt.Sprintf("%s has %s.", named.Name, Inventory(named)))

@@ -61,6 +61,6 @@ func (s Selector) Pinned(hosts []*fleet.Host) (Selector, error) {
 	if places == nil {
 		return s, fmt.Errorf("I see nothing of %s's on any %s", text.List(s.Owners, "or", 4), s.Kind(1)) //nolint:staticcheck // "I" is always a capital
 	}
-	s.Places, s.Owners = places, nil
-	return s, nil
+	s.Owners = nil
+	return s.WithPlaces(places, s.NotPlaces), nil
 }

@@ -22,10 +22,8 @@ const maxCount = 64
 // Parse reads a selector against the hosts that are known. Its errors
 // are sentences for the person who typed it.
 func Parse(typed string, hosts []*fleet.Host) (Selector, error) {
-	if typed == "" {
-		return Selector{}, nil
-	}
-	return NewNames(hosts).Parse(typed)
+	var none *Cache
+	return none.Parse(typed, hosts)
 }
 
 // Parse is the package's Parse, for a caller that reads many selectors against one lab.
@@ -39,6 +37,7 @@ func (n *Names) Parse(typed string) (Selector, error) {
 			return Selector{}, err
 		}
 	}
+	p.s = p.s.WithPlaces(withoutRepeats(p.s.Places), withoutRepeats(p.s.NotPlaces))
 	// "host:0,1" on its own asks for both GPUs.
 	if p.s.Count == 0 && p.listed == len(p.s.Places) {
 		p.s.Count = p.listed
@@ -311,9 +310,7 @@ func (p *parser) addPlaces(word string, places []Place) {
 	if len(places) > 1 && places[0].GPU != "" && strings.Contains(labels, ",") {
 		p.listed = strings.Count(labels, ",") + 1
 	}
-	for _, place := range places {
-		p.s.Places = text.AppendNew(p.s.Places, place)
-	}
+	p.s.Places = append(p.s.Places, places...)
 	if strings.HasSuffix(word, "'s") {
 		p.skipUnit()
 	}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"iter"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -34,6 +33,10 @@ type Selector struct {
 	NotPlaces []Place  `json:"not_places,omitempty"`
 	NotModels []string `json:"not_models,omitempty"`
 	Order     Order    `json:"order,omitempty"`
+
+	// These index long lists of places. So such a list may be replaced, best by
+	// WithPlaces, but its members must not be changed.
+	placeIndex, notPlaceIndex *placeIndex
 }
 
 // Order says which of the GPUs that fit come first. It never rules one out, so
@@ -46,46 +49,25 @@ const (
 	Biggest Order = "biggest"
 )
 
-// Place is a host, a glob of hosts, or a tag, cluster, partition or queue.
-type Place struct {
-	Name string `json:"name"`
-	// GPU is a GPU's label, if only one is meant. A card's label covers its slices.
-	GPU string `json:"gpu,omitempty"`
-}
-
-func (p Place) String() string {
-	if p.GPU == "" {
-		return p.Name
-	}
-	return p.Name + ":" + p.GPU
-}
-
-func (p Place) hasHost(h *fleet.Host) bool {
-	if isGlob(p.Name) {
-		ok, _ := path.Match(p.Name, strings.ToLower(h.Name))
-		return ok
-	}
-	is := func(name string) bool { return strings.EqualFold(name, p.Name) }
-	if is(h.Name) || slices.ContainsFunc(h.Tags, is) {
-		return true
-	}
-	return h.Node != nil && (is(h.Node.Cluster.Name) || slices.ContainsFunc(h.Node.Partitions, is))
-}
-
-func (p Place) hasGPU(g *fleet.GPU) bool {
-	card, _, _ := strings.Cut(g.Label, ".")
-	return p.GPU == "" || p.GPU == g.Label || p.GPU == card
-}
-
 // Need is how many GPUs are needed on one host.
 func (s *Selector) Need() int { return max(s.Count, 1) }
 
 // Covers reports whether the host is among the selector's places, and not left out.
 func (s *Selector) Covers(h *fleet.Host) bool {
-	if slices.ContainsFunc(s.NotPlaces, func(p Place) bool { return p.GPU == "" && p.hasHost(h) }) {
+	if s.notPlaceIndex.has(s.NotPlaces, h, func(p Place) bool { return p.GPU == "" }) {
 		return false
 	}
-	return len(s.Places) == 0 || slices.ContainsFunc(s.Places, func(p Place) bool { return p.hasHost(h) })
+	return len(s.Places) == 0 || s.placeIndex.has(s.Places, h, func(Place) bool { return true })
+}
+
+// Covered returns the hosts that the selector covers, as a new slice.
+func (s *Selector) Covered(hosts []*fleet.Host) (covered []*fleet.Host) {
+	for _, h := range hosts {
+		if s.Covers(h) {
+			covered = append(covered, h)
+		}
+	}
+	return covered
 }
 
 // Fits reports whether a GPU of h is of the kind wanted, whatever its state.
@@ -101,11 +83,11 @@ func (s *Selector) Fits(h *fleet.Host, g *fleet.GPU) bool {
 	if len(s.NotModels) > 0 && (g.Model == "" || slices.ContainsFunc(s.NotModels, isModel)) {
 		return false
 	}
-	isPlace := func(p Place) bool { return p.hasGPU(g) && p.hasHost(h) }
-	if len(s.Places) > 0 && !slices.ContainsFunc(s.Places, isPlace) {
+	isPlace := func(p Place) bool { return p.hasGPU(g) }
+	if len(s.Places) > 0 && !s.placeIndex.has(s.Places, h, isPlace) {
 		return false
 	}
-	if slices.ContainsFunc(s.NotPlaces, isPlace) || (len(s.Owners) > 0 && !s.hasOwner(g)) {
+	if s.notPlaceIndex.has(s.NotPlaces, h, isPlace) || (len(s.Owners) > 0 && !s.hasOwner(g)) {
 		return false
 	}
 	_, ok := s.Toolkit(h)
@@ -146,11 +128,30 @@ func (s *Selector) Pick(h *fleet.Host, test func(*fleet.GPU) bool) []*fleet.GPU 
 	return gpus
 }
 
+// Has reports whether Pick would find GPUs, and costs less.
+func (s *Selector) Has(h *fleet.Host, test func(*fleet.GPU) bool) bool {
+	missing := s.Need()
+	if len(h.GPUs) < missing || !s.Covers(h) {
+		return false
+	}
+	for i := 0; i < len(h.GPUs) && missing > 0; i++ {
+		if g := &h.GPUs[i]; test(g) && s.Fits(h, g) {
+			missing--
+		}
+	}
+	return missing == 0
+}
+
+// HasAny reports whether Find would find a host, and costs less.
+func (s *Selector) HasAny(hosts []*fleet.Host, test func(*fleet.GPU) bool) bool {
+	return slices.ContainsFunc(hosts, func(h *fleet.Host) bool { return s.Has(h, test) })
+}
+
 // fitting returns the GPUs of h that fit and pass the test, in the host's order.
 func (s *Selector) fitting(h *fleet.Host, test func(*fleet.GPU) bool) (gpus []*fleet.GPU) {
 	for i := range h.GPUs {
 		if g := &h.GPUs[i]; test(g) && s.Fits(h, g) {
-			gpus = append(gpus, g)
+			gpus = append(slices.Grow(gpus, len(h.GPUs)-i), g)
 		}
 	}
 	return gpus

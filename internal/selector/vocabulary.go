@@ -88,4 +88,4 @@ func Connects(word string) bool { return connectives[word] }
 
 func startsWithDigit(word string) bool { return word != "" && word[0] >= '0' && word[0] <= '9' }
 
-func isGlob(name string) bool { return strings.ContainsAny(name, "*?") }
+func isGlob(name string) bool { return strings.Contains(name, "*") || strings.Contains(name, "?") }

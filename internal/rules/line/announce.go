@@ -11,9 +11,12 @@ import (
 // announce tells everyone who waits for what can't be held: a scheduler's GPUs,
 // and room on a shared one.
 func (l *Line) announce(tx *rules.Tx, h *fleet.Host) {
-	for r := range l.requests.All() {
-		holdable := !r.Selector.Shared && !h.Scheduled()
-		if holdable || r.Offer != 0 || !r.Selector.Covers(h) {
+	index := l.sharedByPlace
+	if h.Scheduled() {
+		index = l.byPlace
+	}
+	for r := range mayCover(index, h) {
+		if r.Offer != 0 || !r.Selector.Covers(h) {
 			continue
 		}
 		key, gpus := room{r.ID, h.Name}, l.room(tx, r, h)

@@ -165,7 +165,12 @@ func (l *Line) wastedBy(p *people.Person, g *fleet.GPU) bool {
 }
 
 func (l *Line) othersWait(p *people.Person, h *fleet.Host, g *fleet.GPU) bool {
-	return l.requests.Any(func(r *Request) bool { return r.Person != p.ID && r.Offer == 0 && r.wants(h, g) })
+	for r := range mayCover(l.byPlace, h) {
+		if r.Person != p.ID && r.Offer == 0 && r.wants(h, g) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *Line) renew(tx *rules.Tx, p *people.Person, c *Claim, want fleet.Hold) rules.Reply {

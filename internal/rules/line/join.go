@@ -35,7 +35,8 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
 	if err != nil {
 		return rules.Refused.Sayf("%s, so there's nothing to wait for.", err.Error())
 	}
-	if !Possible(s, hosts) {
+	covered := s.Covered(hosts)
+	if !Possible(s, covered) {
 		return rules.Refused.With(Impossible(s, hosts))
 	}
 	r, still := l.requestFor(p, s), ""
@@ -52,11 +53,14 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
 	r.Channel = cmp.Or(o.Channel, r.Channel)
 	l.requests.Put(r.ID, r)
 
-	if m, met := l.meetNow(tx, r); met {
+	available := s.Find(covered, func(g *fleet.GPU) bool { return g.Vacant() || (s.Shared && s.Usable(g)) })
+	if m, met := l.meetNow(tx, r, available); met {
 		return rules.Done.With(m)
 	}
-	l.serveRequest(tx, r)
-	place := humanize.Ordinal(l.Position(tx, r))
+	if len(available) > 0 {
+		l.serveRequest(tx, r)
+	}
+	place := humanize.Ordinal(l.positionOn(covered, r))
 	m := message.Newf("You're%s %s in line for %s. I'll message you when it's your turn.", still, place, s)
 	if s.Order != "" {
 		m.Sayf("I'll offer the first that frees up. To hold out for a better one, name a model or a size.")
@@ -64,8 +68,8 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
 	if !o.Until.IsZero() {
 		m.Sayf("I'll stop watching at %s.", tx.Clock(p, r.Until))
 	}
-	if slices.ContainsFunc(hosts, func(h *fleet.Host) bool { return s.Pick(h, selector.AnyState) != nil }) {
-		m.Say(outlook(s, hosts))
+	if s.HasAny(covered, selector.AnyState) {
+		m.Say(outlook(s, covered))
 	} else {
 		m.Blocks = append(m.Blocks, Impossible(s, hosts).Blocks...)
 	}
@@ -75,11 +79,16 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
 
 // requestFor returns the request that the person made in chat for just this selector, or nil.
 func (l *Line) requestFor(p *people.Person, s selector.Selector) *Request {
-	return l.requests.Find(func(r *Request) bool { return r.Person == p.ID && !r.Unattended && r.Selector.Words() == s.Words() })
+	for _, r := range l.attendedBy(p) {
+		if r.Selector.Words() == s.Words() {
+			return r
+		}
+	}
+	return nil
 }
 
 // meetNow answers a request with GPUs that nobody ahead of it is due.
-func (l *Line) meetNow(tx *rules.Tx, r *Request) (message.Message, bool) {
+func (l *Line) meetNow(tx *rules.Tx, r *Request, available []selector.Match) (message.Message, bool) {
 	if o := l.offers.Get(r.Offer); o != nil && !o.NoticeOnly {
 		m := message.Newf("It's your turn already: I'm holding %s for you.", o.Name)
 		m.Answer(message.Yes, "Claim", "claim "+o.Name, o.Ref())
@@ -87,7 +96,7 @@ func (l *Line) meetNow(tx *rules.Tx, r *Request) (message.Message, bool) {
 		return m, true
 	}
 	s := r.Selector
-	for _, match := range s.Find(tx.Hosts(), func(g *fleet.GPU) bool { return g.Vacant() || s.Usable(g) }) {
+	for _, match := range available {
 		h := match.Host
 		if !confirmed(tx, h) {
 			continue
@@ -142,7 +151,7 @@ func (l *Line) Enlist(tx *rules.Tx, p *people.Person, h *fleet.Host, gpus []*fle
 // once its GPUs are known.
 func Possible(s selector.Selector, hosts []*fleet.Host) bool {
 	return slices.ContainsFunc(hosts, func(h *fleet.Host) bool {
-		return s.Pick(h, selector.AnyState) != nil || unseen(s, h)
+		return s.Has(h, selector.AnyState) || unseen(s, h)
 	})
 }
 
@@ -169,19 +178,16 @@ func Impossible(s selector.Selector, hosts []*fleet.Host) message.Message {
 	return m
 }
 
-// outlook is what someone who joins should know about their chances.
+// outlook is what someone who joins should know about their chances, on the hosts that the selector covers.
 func outlook(s selector.Selector, hosts []*fleet.Host) message.Text {
 	for _, h := range hosts {
-		if !s.Covers(h) {
-			continue
-		}
 		if h.Problem != nil && !h.Pending && len(s.Places) > 0 {
 			return message.Textf("I can't see %s at the moment: %s.", h.Name, h.Problem.Cause)
 		}
 		if h.SilentScheduler != "" && !h.Scheduled() {
 			return silentScheduler(h)
 		}
-		if h.Node != nil && h.Node.CompetingJobs() > 0 && s.Pick(h, selector.AnyState) != nil {
+		if h.Node != nil && h.Node.CompetingJobs() > 0 && s.Has(h, selector.AnyState) {
 			return message.Textf("%s has %s waiting, so submitting yours now beats waiting here.", h.Node.Cluster.Name, text.Count(h.Node.CompetingJobs(), "GPU job"))
 		}
 	}

@@ -22,6 +22,9 @@ type Line struct {
 	requests *record.Table[int64, Request]
 	offers   *record.Table[int64, Offer]
 	claims   *record.Table[int64, Claim]
+	requestIndexes
+	offersByHost *record.Index[int64, Offer]
+	claimsByHost *record.Index[int64, Claim]
 	// wasted are the claims that lately ended unused.
 	wasted *record.Table[int64, Holding]
 	// roomSince is when a shared request was first seen to fit on a host.
@@ -37,17 +40,44 @@ type room struct {
 
 // New opens the line's tables.
 func New(set *record.Set) *Line {
-	return &Line{
+	l := &Line{
 		requests:  record.Open[int64, Request](set, "request"),
 		offers:    record.Open[int64, Offer](set, "offer"),
 		claims:    record.Open[int64, Claim](set, "claim"),
 		wasted:    record.Open[int64, Holding](set, "wasted_claim"),
 		roomSince: map[room]time.Time{},
 	}
+	l.requestIndexes = indexRequests(l.requests)
+	l.offersByHost = l.offers.IndexBy(func(o *Offer) string { return o.Host })
+	l.claimsByHost = l.claims.IndexBy(func(c *Claim) string { return c.Host })
+	return l
 }
 
 // Requests returns the line, first in front. The values must not be changed.
 func (l *Line) Requests() []*Request { return slices.Collect(l.requests.All()) }
+
+// Len is how many requests are in line.
+func (l *Line) Len() int { return l.requests.Len() }
+
+// Front returns the first few requests, and how many there are. With a host, it
+// keeps to those that the host could meet. The values must not be changed.
+func (l *Line) Front(h *fleet.Host, few int) (front []*Request, total int) {
+	if h == nil {
+		for r := range l.requests.All() {
+			if len(front) == few {
+				break
+			}
+			front = append(front, r)
+		}
+		return front, l.Len()
+	}
+	for r := range mayCover(l.byPlace, h) {
+		if r.Selector.Has(h, selector.AnyState) {
+			front = append(front, r)
+		}
+	}
+	return front[:min(len(front), few)], len(front)
+}
 
 // Offers returns the open offers. The values must not be changed.
 func (l *Line) Offers() []*Offer { return slices.Collect(l.offers.All()) }
@@ -65,7 +95,7 @@ func (l *Line) Has(id int64) bool { return l.requests.Get(id) != nil }
 // owner of login and those who have an offer already.
 func (l *Line) Waiting(tx *rules.Tx, h *fleet.Host, gpus []*fleet.GPU, login string) int {
 	waiting := map[string]bool{}
-	for r := range l.requests.All() {
+	for r := range mayCover(l.byPlace, h) {
 		if r.Offer != 0 || waiting[r.Person] || !r.wants(h, gpus...) {
 			continue
 		}
@@ -78,15 +108,11 @@ func (l *Line) Waiting(tx *rules.Tx, h *fleet.Host, gpus []*fleet.GPU, login str
 
 // Observe implements rules.Rule.
 func (l *Line) Observe(tx *rules.Tx, h *fleet.Host) {
-	for o := range l.offers.All() {
-		if o.Host == h.Name {
-			l.followOffer(tx, o, h)
-		}
+	for o := range l.offersByHost.All(h.Name) {
+		l.followOffer(tx, o, h)
 	}
-	for c := range l.claims.All() {
-		if c.Host == h.Name {
-			l.followClaim(tx, c, h)
-		}
+	for c := range l.claimsByHost.All(h.Name) {
+		l.followClaim(tx, c, h)
 	}
 	l.serve(tx, h)
 }
@@ -134,8 +160,9 @@ func (l *Line) dropStranded(tx *rules.Tx) {
 		return
 	}
 	l.hosts = len(hosts)
+	covers := coverage(hosts)
 	for r := range l.requests.All() {
-		if !slices.ContainsFunc(hosts, r.Selector.Covers) {
+		if !covers(r) {
 			m := message.Newf("You were in line for %s, which I no longer know of, so I've stopped watching.", r.Selector)
 			l.dismiss(tx, r, "request stranded", m)
 		}
@@ -144,15 +171,13 @@ func (l *Line) dropStranded(tx *rules.Tx) {
 
 // Holds implements rules.Rule.
 func (l *Line) Holds(tx *rules.Tx, host string) (holds fleet.Holds) {
-	for o := range l.offers.All() {
-		if o.Host == host && !o.NoticeOnly {
+	for o := range l.offersByHost.All(host) {
+		if !o.NoticeOnly {
 			holds = append(holds, o.hold(tx, fleet.Offered, "on offer to "))
 		}
 	}
-	for c := range l.claims.All() {
-		if c.Host == host {
-			holds = append(holds, c.hold(tx, fleet.Claimed, "claimed by "))
-		}
+	for c := range l.claimsByHost.All(host) {
+		holds = append(holds, c.hold(tx, fleet.Claimed, "claimed by "))
 	}
 	return holds
 }
@@ -172,12 +197,12 @@ func (l *Line) Forget(tx *rules.Tx, p *people.Person) {
 }
 
 func (l *Line) requestsOf(p *people.Person) []*Request {
-	return l.requests.Where(func(r *Request) bool { return r.Person == p.ID })
+	return l.byPerson.Get(p.ID)
 }
 
 // attendedBy is the requests that the person made in chat.
 func (l *Line) attendedBy(p *people.Person) []*Request {
-	return l.requests.Where(func(r *Request) bool { return r.Person == p.ID && !r.Unattended })
+	return l.byPerson.Where(p.ID, func(r *Request) bool { return !r.Unattended })
 }
 
 // OffersTo returns the offers that a person can answer in chat. The values must not be changed.

@@ -36,11 +36,12 @@ func (l *Line) plan(tx *rules.Tx, h *fleet.Host) plan {
 	// missed. Two such people would otherwise pass a GPU back and forth for ever.
 	var missed []*Request
 	left := offerable(tx, h, p.holds)
-	for r := range l.requests.All() {
+	for r := range mayCover(l.byPlace, h) {
+		tooFew := len(left) < r.Selector.Need() && r.GatherOn != h.Name
 		switch {
 		case len(left) == 0:
 			return p
-		case r.Offer != 0 || r.Selector.Shared || !r.Selector.Covers(h):
+		case tooFew || r.Offer != 0 || r.Selector.Shared || !r.Selector.Covers(h):
 		case r.missedAll(h, left):
 			missed = append(missed, r)
 		default:
@@ -179,8 +180,11 @@ func (l *Line) serveRequest(tx *rules.Tx, r *Request) {
 // unreserve passes on the GPUs that were kept for a request that needs them no more.
 func (l *Line) unreserve(tx *rules.Tx, r *Request) {
 	for _, h := range tx.Hosts() {
-		if slices.ContainsFunc(h.GPUs, func(g fleet.GPU) bool { return g.Hold != nil && g.Hold.ID == r.ID }) {
-			l.serveHost(tx, h.Name)
+		for i := range h.GPUs {
+			if hold := h.GPUs[i].Hold; hold != nil && hold.ID == r.ID {
+				l.serveHost(tx, h.Name)
+				break
+			}
 		}
 	}
 }
@@ -192,10 +196,7 @@ func (l *Line) reserveForLargeRequest(tx *rules.Tx, h *fleet.Host) {
 	if h.Scheduled() || settings.GatherFor == 0 || len(offerable(tx, h, holds)) == 0 {
 		return
 	}
-	working := func(g *fleet.GPU) bool { return g.State != fleet.Down }
-	r := l.requests.Find(func(r *Request) bool {
-		return r.Offer == 0 && !r.Selector.Shared && r.Selector.Pick(h, working) != nil
-	})
+	r := l.oldestFor(h)
 	if r == nil || r.GatherOn != "" || tx.Now.Sub(cmp.Or(r.GatherEnd, r.Made)) < settings.GatherAfter {
 		return
 	}
@@ -206,4 +207,14 @@ func (l *Line) reserveForLargeRequest(tx *rules.Tx, h *fleet.Host) {
 	r.GatherOn, r.GatherEnd = h.Name, tx.Now.Add(settings.GatherFor)
 	l.requests.Put(r.ID, r)
 	tx.MarksChanged(h.Name)
+}
+
+// oldestFor returns the oldest request that waits for GPUs of its own and that a host could meet, or nil.
+func (l *Line) oldestFor(h *fleet.Host) *Request {
+	for r := range mayCover(l.byPlace, h) {
+		if r.Offer == 0 && !r.Selector.Shared && r.Selector.CouldBeMetOn(h) {
+			return r
+		}
+	}
+	return nil
 }

@@ -119,7 +119,7 @@ func (r *Request) wants(h *fleet.Host, gpus ...*fleet.GPU) bool {
 	if !s.Covers(h) || !slices.ContainsFunc(gpus, func(g *fleet.GPU) bool { return s.Fits(h, g) }) {
 		return false
 	}
-	return s.Need() == 1 || s.Pick(h, selector.AnyState) != nil
+	return s.Need() == 1 || s.Has(h, selector.AnyState)
 }
 
 // gpus finds the held GPUs on their host, which may be nil. Some may have gone.

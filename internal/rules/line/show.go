@@ -2,7 +2,6 @@ package line
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -15,27 +14,6 @@ import (
 	"gpubot/internal/selector"
 	"gpubot/internal/text"
 )
-
-// Position counts from 1, among the requests that could take the same GPUs.
-func (l *Line) Position(tx *rules.Tx, r *Request) int {
-	matches, n := r.Selector.Find(tx.Hosts(), selector.AnyState), 1
-	words, byName := r.Selector.Words(), make(map[string]selector.Match, len(matches))
-	for _, m := range matches {
-		byName[m.Host.Name] = m
-	}
-	for earlier := range l.requests.All() {
-		if earlier.ID >= r.ID {
-			break
-		}
-		rival := func(m selector.Match) bool { return m.Host != nil && earlier.wants(m.Host, m.GPUs...) }
-		// Most places name one host, which spares the search through all of them.
-		named := slices.ContainsFunc(earlier.Selector.Places, func(p selector.Place) bool { return rival(byName[p.Name]) })
-		if named || earlier.Selector.Words() == words || slices.ContainsFunc(matches, rival) {
-			n++
-		}
-	}
-	return n
-}
 
 // Queue shows the line. With a person, it also says where they stand.
 func (l *Line) Queue(tx *rules.Tx, p *people.Person) message.Message {

@@ -16,7 +16,7 @@ const maxUnattended = 20
 // announced: the program looks for them itself. It returns nil if the person
 // has too many waiting. The selector must not be shared.
 func (l *Line) JoinUnattended(tx *rules.Tx, p *people.Person, s selector.Selector) *Request {
-	if len(l.requests.Where(func(r *Request) bool { return r.Person == p.ID && r.Unattended })) >= maxUnattended {
+	if len(l.byPerson.Where(p.ID, func(r *Request) bool { return r.Unattended })) >= maxUnattended {
 		return nil
 	}
 	r := &Request{ID: tx.NextID(), Person: p.ID, Selector: s, Made: tx.Now, Until: tx.Now.Add(tx.Config.Notify.Expire), Unattended: true}

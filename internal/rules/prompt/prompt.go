@@ -51,17 +51,19 @@ type Prompts struct {
 	rules.NoGuards
 	rules.NoCancel
 
-	prompts *record.Table[int64, Prompt]
+	prompts  *record.Table[int64, Prompt]
+	byPerson *record.Index[int64, Prompt]
 }
 
 // New opens the rule's table.
 func New(set *record.Set) *Prompts {
-	return &Prompts{prompts: record.Open[int64, Prompt](set, "prompt")}
+	prompts := record.Open[int64, Prompt](set, "prompt")
+	return &Prompts{prompts: prompts, byPerson: prompts.IndexBy(func(p *Prompt) string { return p.Person })}
 }
 
 // Of returns a person's prompts, oldest first. The values must not be changed.
 func (ps *Prompts) Of(p *people.Person) []*Prompt {
-	return ps.prompts.Where(func(o *Prompt) bool { return o.Person == p.ID })
+	return ps.byPerson.Get(p.ID)
 }
 
 // add stores a prompt. It takes no id from the engine, since people see those.
@@ -129,7 +131,11 @@ func (ps *Prompts) Posted(id int64, ref message.Ref) {
 // Answered ends the prompts that have a button that was just pressed.
 func (ps *Prompts) Answered(p *people.Person, command, ref string) {
 	pressed := func(b message.Button) bool { return b.Command == command && b.Ref == ref }
-	ps.prompts.DeleteFunc(func(o *Prompt) bool { return o.Person == p.ID && slices.ContainsFunc(o.Buttons, pressed) })
+	for _, o := range ps.Of(p) {
+		if slices.ContainsFunc(o.Buttons, pressed) {
+			ps.prompts.Delete(o.ID)
+		}
+	}
 }
 
 // Tick implements rules.Rule.

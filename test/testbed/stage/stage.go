@@ -49,6 +49,8 @@ type Stage struct {
 	// Fast is for simulations: it keeps records in a map and no history, and
 	// checks for a missed Put only now and then.
 	Fast bool
+	// Unaudited is for benchmarks: it never checks for a missed Put.
+	Unaudited bool
 
 	// DiskFull makes every write fail, and ChatDown keeps messages in the outbox.
 	// ExpectErrors lets the bot log errors, as DiskFull does.
@@ -244,7 +246,7 @@ const fastCheckEvery = 9973
 func (s *Stage) inspect(records *record.Set) {
 	s.Records = records
 	s.transactions++
-	if s.missedPut || s.Fast && s.transactions%fastCheckEvery != 0 {
+	if s.missedPut || s.Unaudited || s.Fast && s.transactions%fastCheckEvery != 0 {
 		return
 	}
 	for _, v := range records.Audit(false) {
