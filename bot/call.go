@@ -106,7 +106,7 @@ func (c *call) run(cmd intent.Command, unread error) Result {
 	if !cmd.Here || result.Outcome != rules.Done {
 		return result
 	}
-	c.Engine.View(func(tx *rules.Tx) { result.Public = h.public(action{c, cmd, tx}) })
+	result.Public = h.public(c, cmd)
 	if result.Public != nil && c.request.Channel.ID == "" {
 		result.Public = nil
 		result.Sayf("There's no channel here to show that to.")

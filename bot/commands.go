@@ -13,7 +13,7 @@ type handler struct {
 	verb intent.Verb
 	run  func(*call, intent.Command) rules.Reply
 	// public is what `here` shows the channel, or nil for nothing.
-	public func(action) *message.Message
+	public func(*call, intent.Command) *message.Message
 	// example and does make its line of help; one with no example has none.
 	example, does string
 }
@@ -27,15 +27,23 @@ func updates(act func(action) rules.Reply) func(*call, intent.Command) rules.Rep
 	return func(c *call, cmd intent.Command) rules.Reply { return c.update(cmd, act) }
 }
 
+// viewInPublic makes a handler's public side of a command that reads records.
+func viewInPublic(read func(action) *message.Message) func(*call, intent.Command) *message.Message {
+	return func(c *call, cmd intent.Command) (m *message.Message) {
+		c.Engine.View(func(tx *rules.Tx) { m = read(action{c, cmd, tx}) })
+		return m
+	}
+}
+
 // handlers are in the order of the help.
 func handlers() []handler {
 	return []handler{
-		{verb: intent.Glance, run: views(action.glance), public: action.publicGlance},
-		{verb: intent.Free, run: views(action.free), public: action.publicFree, example: "free 2 v100", does: "what is free, with the line to paste"},
-		{verb: intent.Status, run: views(action.status), public: action.publicStatus, example: "status HOST", does: "who runs what"},
-		{verb: intent.Mine, run: views(action.mine), example: "mine", does: "your runs, claims and places in line"},
-		{verb: intent.Notify, run: updates(action.notify), public: action.publicNotify, example: "notify 24gb until 6pm", does: "join the line"},
-		{verb: intent.Queue, run: views(action.queue), public: action.publicQueue, example: "queue, cancel", does: "see the line, leave it"},
+		{verb: intent.Glance, run: looks(look.glance), public: lookInPublic(look.publicGlance)},
+		{verb: intent.Free, run: looks(look.free), public: lookInPublic(look.publicFree), example: "free 2 v100", does: "what is free, with the line to paste"},
+		{verb: intent.Status, run: looks(look.status), public: lookInPublic(look.publicStatus), example: "status HOST", does: "who runs what"},
+		{verb: intent.Mine, run: looks(look.mine), example: "mine", does: "your runs, claims and places in line"},
+		{verb: intent.Notify, run: updates(action.notify), public: viewInPublic(action.publicNotify), example: "notify 24gb until 6pm", does: "join the line"},
+		{verb: intent.Queue, run: views(action.queue), public: viewInPublic(action.publicQueue), example: "queue, cancel", does: "see the line, leave it"},
 		{verb: intent.Cancel, run: updates(action.cancel)},
 		{verb: intent.Claim, run: updates(action.claim), example: "claim HOST:0 2h", does: "take an offer or a free GPU"},
 		{verb: intent.Pass, run: updates(action.pass), example: "pass, release", does: "decline an offer, give a claim back"},

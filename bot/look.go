@@ -1,12 +1,15 @@
 package bot
 
 import (
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
 
+	"gpubot/bot/intent"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
+	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/line"
 	"gpubot/internal/text"
@@ -19,10 +22,53 @@ const (
 	statusRows = 40
 )
 
-func (a action) query(rows int) view.Query {
+// look is a command that reads the fleet. Hosts never change, so it selects and words
+// them outside the engine's lock, and holds that only to ask about people and the line.
+type look struct {
+	*call
+	intent.Command
+}
+
+// looks makes a handler of such a command.
+func looks(read func(look) rules.Reply) func(*call, intent.Command) rules.Reply {
+	return func(c *call, cmd intent.Command) rules.Reply { return c.look(cmd, read) }
+}
+
+func (c *call) look(cmd intent.Command, read func(look) rules.Reply) rules.Reply {
+	reply := c.view(cmd, func(action) rules.Reply { return rules.Reply{Outcome: rules.Done} })
+	if reply.Outcome != rules.Done {
+		return reply // its button no longer works
+	}
+	return look{c, cmd}.safely(read)
+}
+
+// safely answers a panic as a transaction's would be answered.
+func (l look) safely(read func(look) rules.Reply) (reply rules.Reply) {
+	defer func() {
+		if p := recover(); p != nil {
+			l.Log.Error("a command failed", "panic", p, "stack", string(debug.Stack()))
+			reply = bugReply
+		}
+	}()
+	return read(l)
+}
+
+// lookInPublic makes a handler's public side of such a command.
+func lookInPublic(read func(look) message.Message) func(*call, intent.Command) *message.Message {
+	return func(c *call, cmd intent.Command) *message.Message {
+		reply := look{c, cmd}.safely(func(l look) rules.Reply { return rules.Done.With(read(l)) })
+		if reply.Outcome != rules.Done {
+			return nil
+		}
+		return &reply.Message
+	}
+}
+
+func (l look) query(rows int) view.Query {
+	now := l.Engine.Now().In(l.context.Now.Location())
 	return view.Query{
-		Hosts: a.tx.Hosts(), Selector: a.Selector, Now: a.tx.Now, Rows: rows, Logins: a.context.Logins,
-		Clock: func(at time.Time) string { return a.tx.Clock(a.person, at) },
+		Hosts: l.Engine.Hosts(), Selector: l.Selector, Now: now, Rows: rows, Logins: l.context.Logins,
+		Clock: func(at time.Time) string { return people.Clock(at, now) },
 	}
 }
 
@@ -32,40 +78,42 @@ func warned(q view.Query, m message.Message) message.Message {
 	return m
 }
 
-func (a action) glance() rules.Reply {
-	q := a.query(freeRows)
+func (l look) glance() rules.Reply {
+	q := l.query(freeRows)
 	m := warned(q, q.Glance())
-	if n := len(a.Engine.Line.Requests()); n > 0 {
-		m.Sayf("%s in line.", text.Count(n, "request"))
+	var waiting int
+	l.Engine.View(func(*rules.Tx) { waiting = l.Engine.Line.Len() })
+	if waiting > 0 {
+		m.Sayf("%s in line.", text.Count(waiting, "request"))
 	}
 	m.Sayf("`/gpus free` gives the line to paste, and `/gpus help` has the rest.")
 	return rules.Done.With(m)
 }
 
-func (a action) publicGlance() *message.Message {
-	q := a.query(freeRows).InPublic()
-	return new(warned(q, q.Glance()))
+func (l look) publicGlance() message.Message {
+	q := l.query(freeRows).InPublic()
+	return warned(q, q.Glance())
 }
 
-func (a action) status() rules.Reply {
-	q := a.query(statusRows)
+func (l look) status() rules.Reply {
+	q := l.query(statusRows)
 	return rules.Done.With(warned(q, q.Status()))
 }
 
-func (a action) publicStatus() *message.Message {
-	q := a.query(statusRows).InPublic()
-	return new(warned(q, q.Status()))
+func (l look) publicStatus() message.Message {
+	q := l.query(statusRows).InPublic()
+	return warned(q, q.Status())
 }
 
-func (a action) free() rules.Reply {
-	q, s := a.query(freeRows), a.Selector
+func (l look) free() rules.Reply {
+	q, s := l.query(freeRows), l.Selector
 	m, matches := q.Free()
 	var promised message.Message
 	switch {
-	case len(matches) == 0 && a.Engine.Line.Promised(a.tx, a.person, s, &promised):
+	case len(matches) == 0 && l.promised(&promised):
 		m = promised
 	case len(matches) == 0:
-		a.suggest(&m)
+		l.suggest(q, &m)
 	case !matches[0].Host.Scheduled() && !s.Shared:
 		name := fleet.Name(matches[0].GPUs[:s.Need()])
 		m.Button("Claim "+name, "claim "+name, "")
@@ -73,20 +121,29 @@ func (a action) free() rules.Reply {
 	return rules.Done.With(warned(q, m))
 }
 
-func (a action) publicFree() *message.Message {
-	q := a.query(freeRows).InPublic()
+func (l look) promised(m *message.Message) (found bool) {
+	l.Engine.View(func(tx *rules.Tx) { found = l.Engine.Line.Promised(tx, l.person, l.Selector, m) })
+	return found
+}
+
+func (l look) publicFree() message.Message {
+	q := l.query(freeRows).InPublic()
 	m, _ := q.Free()
-	return new(warned(q, m))
+	return warned(q, m)
 }
 
 // suggest adds what someone can do when nothing is free.
-func (a action) suggest(m *message.Message) {
-	if !line.Possible(a.Selector, a.tx.Hosts()) {
+func (l look) suggest(q view.Query, m *message.Message) {
+	if !line.Possible(l.Selector, q.Hosts) {
 		return
 	}
-	m.Button("Notify me", line.JoinCommand(a.Selector), "")
-	idle := a.Engine.Asks.Candidates(a.tx, a.person, a.Selector, func(g *fleet.GPU) bool { return g.State == fleet.Idle })
-	idle = slices.DeleteFunc(idle, func(g *fleet.GPU) bool { return !a.Selector.CouldBeMetOn(a.tx.Host(g.Host)) })
+	m.Button("Notify me", line.JoinCommand(l.Selector), "")
+	isIdle := func(g *fleet.GPU) bool { return g.State == fleet.Idle }
+	one := l.Selector
+	one.Count = 0
+	hosts := slices.DeleteFunc(slices.Clone(q.Hosts), func(h *fleet.Host) bool { return !one.Has(h, isIdle) || !l.Selector.CouldBeMetOn(h) })
+	var idle []*fleet.GPU
+	l.Engine.View(func(tx *rules.Tx) { idle = l.Engine.Asks.Candidates(tx, l.person, l.Selector, hosts, isIdle) })
 	for _, g := range idle[:min(len(idle), 3)] {
 		m.Sayf("Worth asking for: %s (%s), where %s's job has shown no activity for %s.",
 			g.ID(), g.Title(), text.List(g.Owners(), "and", 3), text.Duration(g.IdleFor()))
@@ -94,8 +151,8 @@ func (a action) suggest(m *message.Message) {
 	}
 }
 
-func (a action) mine() rules.Reply {
-	q := a.query(statusRows)
+func (l look) mine() rules.Reply {
+	q := l.query(statusRows)
 	var m message.Message
 	switch rows := ownRuns(q); {
 	case len(q.Logins) == 0:
@@ -106,12 +163,16 @@ func (a action) mine() rules.Reply {
 		m.Sayf("You're running:")
 		m.Table(rows)
 	}
-	a.Engine.Line.Claimed(a.tx, a.person, &m)
-	a.Engine.Line.Places(a.tx, a.person, &m)
-	for _, watch := range a.Engine.Watches.Cancellable(a.tx, a.person) {
-		m.Sayf("You have a %s.", watch.What)
-	}
-	return rules.Done.With(warned(q, m))
+	reply := l.view(l.Command, func(a action) rules.Reply {
+		a.Engine.Line.Claimed(a.tx, a.person, &m)
+		a.Engine.Line.Places(a.tx, a.person, &m)
+		for _, watch := range a.Engine.Watches.Cancellable(a.tx, a.person) {
+			m.Sayf("You have a %s.", watch.What)
+		}
+		return rules.Done.With(m)
+	})
+	q.Warn(&reply.Message)
+	return reply
 }
 
 // ownRuns has a row for each of the reader's processes and jobs.

@@ -138,7 +138,7 @@ func (c *call) offerReadings(r intent.Reading) rules.Reply {
 
 func (c *call) glanceInstead() Result {
 	reply := rules.Refused.Sayf("I didn't understand that, so here is the lab at a glance.")
-	reply.Blocks = append(reply.Blocks, c.view(intent.Command{}, action.glance).Blocks...)
+	reply.Blocks = append(reply.Blocks, c.look(intent.Command{}, look.glance).Blocks...)
 	return Result{Reply: reply}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"gpubot/bot/platform"
 	"gpubot/internal/engine"
+	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
 	"gpubot/internal/text"
@@ -57,16 +58,16 @@ func (b *Board) Update(ctx context.Context, channel message.Address) error {
 	if !b.Engine.Ready() || time.Now().Before(b.pausedUntil) {
 		return nil
 	}
-	var m message.Message
+	var waiting int
 	note := "board " + channel.String()
-	b.Engine.View(func(tx *rules.Tx) {
-		m = render(tx, len(b.Engine.Line.Requests()))
+	b.Engine.View(func(*rules.Tx) {
+		waiting = b.Engine.Line.Len()
 		if b.channel != channel {
 			b.channel, b.posted = channel, posted{Key: rand.Text()}
 			_ = json.Unmarshal([]byte(b.Engine.Note(note)), &b.posted) // with no note, it is a new board
 		}
 	})
-	before := b.posted
+	m, before := render(b.Engine.Hosts(), waiting), b.posted
 	err := b.sync(ctx, m)
 	if errors.Is(err, message.ErrGone) {
 		b.posted = posted{Key: rand.Text()}
@@ -109,8 +110,8 @@ func (b *Board) sync(ctx context.Context, m message.Message) error {
 }
 
 // render leaves out whatever changes with time alone, such as ages and loads.
-func render(tx *rules.Tx, waiting int) message.Message {
-	q := view.Query{Hosts: tx.Hosts(), Rows: rows}.InPublic()
+func render(hosts []*fleet.Host, waiting int) message.Message {
+	q := view.Query{Hosts: hosts, Rows: rows}.InPublic()
 	m := q.Glance()
 	if troubles := q.Troubles(); len(troubles) > 0 {
 		m.Sayf("I can't see %s.", view.HostNames(5, troubles...))

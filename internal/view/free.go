@@ -91,7 +91,7 @@ func competingJobs(h *fleet.Host) message.Text {
 
 func (q Query) hints() (hints []message.Text) {
 	s := &q.Selector
-	noSuchGPU := len(s.Find(q.Hosts, selector.AnyState)) == 0 && !q.mayBeOutOfSight()
+	noSuchGPU := !s.HasAny(q.Hosts, selector.AnyState) && !q.mayBeOutOfSight()
 	if noSuchGPU && !s.OnlyPlaces() {
 		for _, sentence := range s.Instead(q.Hosts) {
 			hints = append(hints, message.Textf("%s", sentence))
@@ -122,6 +122,6 @@ func (q Query) mayBeOutOfSight() bool {
 		if h.Problem == nil || !q.Selector.Covers(h) {
 			return false
 		}
-		return len(h.GPUs) == 0 || q.Selector.Pick(h, selector.AnyState) != nil
+		return len(h.GPUs) == 0 || q.Selector.Has(h, selector.AnyState)
 	})
 }

@@ -91,15 +91,15 @@ func freeRow(m selector.Match) []string {
 }
 
 func (q Query) nothingFree(hints []message.Text) message.Message {
-	fitting := q.Selector.Find(q.Hosts, selector.AnyState)
-	m := message.Of(q.whyNothing(fitting))
+	m := message.Of(q.whyNothing())
 	for _, hint := range hints {
 		m.Say(hint)
 	}
 	const mostVMs = 2
-	startable := slices.DeleteFunc(fitting, func(m selector.Match) bool {
-		return m.Host.VM == nil || m.Host.VM.Power != fleet.Deallocated || m.Host.Problem != nil
+	deallocated := slices.DeleteFunc(slices.Clone(q.Hosts), func(h *fleet.Host) bool {
+		return h.VM == nil || h.VM.Power != fleet.Deallocated || h.Problem != nil
 	})
+	startable := q.Selector.Find(deallocated, selector.AnyState)
 	for _, match := range startable[:min(len(startable), mostVMs)] {
 		vm := match.Host.VM
 		price := fill(" for %s an hour", vm.Cost(1))
@@ -109,9 +109,8 @@ func (q Query) nothingFree(hints []message.Text) message.Message {
 	return m
 }
 
-// whyNothing takes the hosts that have what is wanted, whatever its state.
-func (q Query) whyNothing(fitting []selector.Match) message.Text {
-	inSight := slices.ContainsFunc(fitting, func(m selector.Match) bool { return m.Host.Problem == nil })
+func (q Query) whyNothing() message.Text {
+	inSight := slices.ContainsFunc(q.Hosts, func(h *fleet.Host) bool { return h.Problem == nil && q.Selector.Has(h, selector.AnyState) })
 	outOfSight := q.mayBeOutOfSight()
 	nothing := "Nothing is free"
 	if q.hasSelector() && !q.Selector.OnlyPlaces() {
@@ -140,7 +139,7 @@ func (q Query) whyNothing(fitting []selector.Match) message.Text {
 	}
 	one := q.Selector
 	one.Count = 0
-	if len(one.Find(q.Hosts, selector.AnyState)) > 0 {
+	if one.HasAny(q.Hosts, selector.AnyState) {
 		return q.answer("There aren't that many on one host")
 	}
 	return q.answer("There's no such GPU")

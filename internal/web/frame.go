@@ -11,7 +11,6 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
-	"gpubot/internal/selector"
 	"gpubot/internal/view"
 )
 
@@ -27,6 +26,7 @@ type frame struct {
 	// missing is set when the page is of a host that isn't known.
 	missing bool
 	err     error
+	shared  *sharedParts
 }
 
 // place puts a part in the element whose id is Slot.
@@ -36,8 +36,8 @@ type place struct {
 }
 
 // draw makes a frame whose scheduler lines charge the account of the logins.
-func (s *Server) draw(ctx context.Context, spec pageSpec, logins []string) *frame {
-	f := &frame{parts: map[string]string{}}
+func (s *Server) draw(ctx context.Context, spec pageSpec, logins []string, shared *sharedParts) *frame {
+	f := &frame{parts: map[string]string{}, shared: shared}
 	var line waitingLine
 	s.Engine.View(func(tx *rules.Tx) {
 		f.Now = tx.Now.In(tx.People.Zone(nil))
@@ -69,11 +69,17 @@ func (s *Server) chargedLogins(v visitor, spec pageSpec) (charged []string) {
 }
 
 // add draws a part with the named template.
-func (f *frame) add(slot, key, name string, data any) {
+func (f *frame) add(slot, key, name string, data any) { f.put(slot, key, f.render(name, data)) }
+
+func (f *frame) render(name string, data any) string {
 	var html strings.Builder
 	f.err = errors.Join(f.err, templates.ExecuteTemplate(&html, name, data))
+	return html.String()
+}
+
+func (f *frame) put(slot, key, html string) {
 	f.order = append(f.order, place{slot, key})
-	f.parts[key] = html.String()
+	f.parts[key] = html
 }
 
 // Slot returns the parts in one slot.
@@ -100,16 +106,10 @@ type waiter struct{ Name, Wants, Standing string }
 func (s *Server) waitingLine(tx *rules.Tx, host string) (line waitingLine) {
 	const shown = 8
 	h := tx.Host(host)
-	line.OneHost = h != nil
-	for _, r := range s.Engine.Line.Requests() {
-		if h != nil && r.Selector.Pick(h, selector.AnyState) == nil {
-			continue
-		}
-		line.Total++
-		if line.Total <= shown {
-			line.Places = append(line.Places, waiter{tx.People.Name(r.Person), r.Selector.String(), s.Engine.Line.Standing(tx, r)})
-		}
+	front, total := s.Engine.Line.Front(h, shown)
+	for _, r := range front {
+		line.Places = append(line.Places, waiter{tx.People.Name(r.Person), r.Selector.String(), s.Engine.Line.Standing(tx, r)})
 	}
-	line.More = line.Total - len(line.Places)
+	line.OneHost, line.Total, line.More = h != nil, total, total-len(front)
 	return line
 }

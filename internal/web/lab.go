@@ -38,7 +38,7 @@ type share struct {
 type pager struct{ Range, Previous, Next string }
 
 func (s *Server) drawLab(f *frame, q view.Query, spec pageSpec) {
-	wanted, err := selector.Parse(spec.Selector, q.Hosts)
+	wanted, err := s.names.Parse(spec.Selector, q.Hosts)
 	if err != nil {
 		f.add("reading", "reading", "misread", err.Error())
 	} else if spec.Selector != "" {
@@ -65,7 +65,9 @@ func (s *Server) drawLab(f *frame, q view.Query, spec pageSpec) {
 		}
 	}
 	for _, m := range listed {
-		f.add("hosts", "host "+m.Host.Name, "card", s.card(q, m))
+		key := partOf("card", m)
+		key.paste = strings.Join(q.PickOn(m.Host).Paste, "\n")
+		f.put("hosts", "host "+m.Host.Name, f.share(key, func() string { return f.render("card", s.card(q, m)) }))
 	}
 }
 

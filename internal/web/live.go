@@ -14,6 +14,8 @@ import (
 const (
 	// beat is how often a stream speaks. The script takes a long silence for a lost bot.
 	beat = time.Second
+	// partLife is how long streams share a part, and so how far its graph may lag.
+	partLife = 30 * time.Second
 	// writeLimit drops a viewer who has stopped reading.
 	writeLimit = 20 * time.Second
 )
@@ -47,6 +49,9 @@ type frameCache struct {
 	mu      sync.Mutex
 	emptied time.Time
 	frames  map[frameKey]func() *frame
+	// parts outlast a beat, and were begun at partsSince.
+	parts      *sharedParts
+	partsSince time.Time
 }
 
 // frameKey is all that a frame is drawn from, so one viewer's account never reaches another.
@@ -56,14 +61,18 @@ type frameKey struct {
 }
 
 // get returns a function that draws the frame once, however many streams call it.
-func (c *frameCache) get(key frameKey, draw func() *frame) func() *frame {
+func (c *frameCache) get(key frameKey, draw func(*sharedParts) *frame) func() *frame {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.emptied) > beat*9/10 {
 		c.emptied, c.frames = time.Now(), map[frameKey]func() *frame{}
 	}
+	if time.Since(c.partsSince) > partLife {
+		c.partsSince, c.parts = time.Now(), &sharedParts{}
+	}
 	if c.frames[key] == nil {
-		c.frames[key] = sync.OnceValue(draw)
+		parts := c.parts
+		c.frames[key] = sync.OnceValue(func() *frame { return draw(parts) })
 	}
 	return c.frames[key]
 }
@@ -85,7 +94,11 @@ func (s *Server) live(w http.ResponseWriter, r *http.Request, v visitor) {
 	shown := &frame{}
 	for ; v.admitted; v = s.identify(r) {
 		logins := s.chargedLogins(v, spec)
-		drawOnce := s.frames.get(frameKey{spec, strings.Join(logins, "\n")}, func() *frame { return s.draw(ctx, spec, logins) })
+		drawOnce := s.frames.get(frameKey{spec, strings.Join(logins, "\n")}, func(parts *sharedParts) *frame {
+			s.drawing <- struct{}{}
+			defer func() { <-s.drawing }()
+			return s.draw(ctx, spec, logins, parts)
+		})
 		next := drawOnce()
 		if next.err != nil {
 			s.Log.Error("a page can't be drawn", "error", next.err)

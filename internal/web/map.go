@@ -2,8 +2,10 @@ package web
 
 import (
 	"fmt"
+	"html/template"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/selector"
@@ -20,29 +22,36 @@ const (
 // strip is one part of the map of a lab that is too large for a card per host.
 type strip struct {
 	Named bool
-	Tiles []tile
+	First string
+	Tiles template.HTML
 }
 
 type tile struct {
 	Name, Link, Title, Mark string
 	State                   fleet.State
+	Named                   bool
 }
 
 func (f *frame) drawMap(matches []selector.Match) {
+	named, kind := len(matches) <= mostNamed, "tile"
+	if named {
+		kind = "named tile"
+	}
 	for some := range slices.Chunk(matches, tilesPerStrip) {
-		s := strip{Named: len(matches) <= mostNamed}
-		for _, m := range some {
-			s.Tiles = append(s.Tiles, tileOf(m))
+		tiles := make([]string, len(some))
+		for i, m := range some {
+			tiles[i] = f.share(partOf(kind, m), func() string { return f.render("tile", tileOf(m, named)) })
 		}
-		f.add("map", "strip "+some[0].Host.Name, "strip", s)
+		first, html := some[0].Host.Name, template.HTML(strings.Join(tiles, "")) // each came from a template
+		f.add("map", "strip "+first, "strip", strip{named, first, html})
 	}
 }
 
-func tileOf(m selector.Match) tile {
+func tileOf(m selector.Match, named bool) tile {
 	counts := view.TallyOf(m)
 	name, total := m.Host.Name, counts.Total()
 	allUnknown := total > 0 && counts[fleet.Unknown] == total
-	t := tile{Name: name, Link: hostLink(m.Host), State: fleet.Busy, Title: fmt.Sprintf("%s: %d of %d free", name, counts[fleet.Free], total)}
+	t := tile{Name: name, Named: named, Link: hostLink(m.Host), State: fleet.Busy, Title: fmt.Sprintf("%s: %d of %d free", name, counts[fleet.Free], total)}
 	switch {
 	case counts[fleet.Free] > 0:
 		t.State, t.Mark = fleet.Free, strconv.Itoa(counts[fleet.Free])

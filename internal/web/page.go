@@ -115,7 +115,7 @@ func (s *Server) broken(w http.ResponseWriter, err error) {
 
 func (s *Server) page(w http.ResponseWriter, r *http.Request, v visitor) {
 	spec := specOf(r.PathValue("host"), r.URL.Query())
-	f := s.draw(r.Context(), spec, s.chargedLogins(v, spec))
+	f := s.draw(r.Context(), spec, s.chargedLogins(v, spec), &sharedParts{})
 	if f.err != nil {
 		s.broken(w, f.err)
 		return

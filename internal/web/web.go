@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"runtime"
 
 	"gpubot/internal/engine"
 	"gpubot/internal/history"
+	"gpubot/internal/selector"
 )
 
 // Options are what a server is built from. All are required.
@@ -25,10 +27,16 @@ type Server struct {
 	Options
 	polls  *pollMetrics
 	frames frameCache
+	// drawing has a place for each frame that streams may draw at once. Half of the
+	// cores are left to commands and pages, however many people watch.
+	drawing chan struct{}
+	names   selector.Cache
 }
 
 // New returns a server. It reads the config through the engine, so reloads apply at once.
-func New(o Options) *Server { return &Server{Options: o, polls: newPollMetrics(o.NotUnderstood)} }
+func New(o Options) *Server {
+	return &Server{Options: o, polls: newPollMetrics(o.NotUnderstood), drawing: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))}
+}
 
 // Mount adds the routes. Live streams end with their request's context, so give
 // the http.Server a BaseContext that ends at shutdown.

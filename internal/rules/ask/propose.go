@@ -24,11 +24,11 @@ type prospect struct {
 
 // prospects has one for each host that could give as many GPUs as are wanted, if
 // their owners agreed. Its GPUs in use come longest idle first.
-func prospects(tx *rules.Tx, p *people.Person, s selector.Selector) []prospect {
+func prospects(tx *rules.Tx, p *people.Person, s selector.Selector, hosts []*fleet.Host) []prospect {
 	need := s.Need()
 	s.Count, s.Shared = 0, false
 	var found []prospect
-	for _, h := range tx.Hosts() {
+	for _, h := range hosts {
 		if h.Scheduled() {
 			continue
 		}
@@ -45,11 +45,11 @@ func prospects(tx *rules.Tx, p *people.Person, s selector.Selector) []prospect {
 	return found
 }
 
-// Candidates are the GPUs that pass a test and that the person could ask for, longest
-// idle first. They are all on hosts that could then give as many as are wanted.
-func (a *Asks) Candidates(tx *rules.Tx, p *people.Person, s selector.Selector, test func(*fleet.GPU) bool) []*fleet.GPU {
+// Candidates are the GPUs of some hosts that pass a test and that the person could ask for,
+// longest idle first. They are all on hosts that could then give as many as are wanted.
+func (a *Asks) Candidates(tx *rules.Tx, p *people.Person, s selector.Selector, hosts []*fleet.Host, test func(*fleet.GPU) bool) []*fleet.GPU {
 	var gpus []*fleet.GPU
-	for _, o := range prospects(tx, p, s) {
+	for _, o := range prospects(tx, p, s, hosts) {
 		gpus = append(gpus, only(o.inUse, test)...)
 	}
 	slices.SortStableFunc(gpus, longestIdleFirst)
@@ -101,7 +101,7 @@ func (o prospect) atWork(tx *rules.Tx) int {
 // best picks the way to meet a selector that disturbs the least work, and then the fewest people.
 func best(tx *rules.Tx, p *people.Person, s selector.Selector) (prospect, bool) {
 	var choices []prospect
-	for _, o := range prospects(tx, p, s) {
+	for _, o := range prospects(tx, p, s, tx.Hosts()) {
 		choices = append(choices, o.choices(s.Need())...)
 	}
 	if len(choices) == 0 {
