@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"strings"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/rules"
@@ -53,6 +52,7 @@ func (e *Engine) route(poll *fleet.Poll) []step {
 	if !e.fleet.sources[poll.Source] {
 		return nil
 	}
+	e.fleet.changedAt = e.Now()
 	known, before := e.hostsOf(poll.Source), len(e.fleet.hosts)
 	var steps []step
 	if poll.Problem != nil {
@@ -72,9 +72,8 @@ func (e *Engine) route(poll *fleet.Poll) []step {
 	changed := len(e.fleet.hosts) != before
 	for _, h := range known {
 		if poll.Problem == nil && !listed[h] {
-			h.state.Drop(poll.Source)
-			e.prune(h)
-			h.judged, changed = nil, true
+			e.unlist(h, poll.Source)
+			changed = true
 		}
 	}
 	firstAnswer := poll.Problem == nil && slices.Contains(e.fleet.silent, poll.Source)
@@ -82,15 +81,7 @@ func (e *Engine) route(poll *fleet.Poll) []step {
 		e.fleet.silent = slices.DeleteFunc(e.fleet.silent, func(s fleet.Source) bool { return s == poll.Source })
 	}
 	if changed || firstAnswer {
-		e.updateDeferred(func(tx *rules.Tx) {
-			for _, h := range e.fleet.hosts {
-				if h.judged == nil || firstAnswer {
-					e.judge(h, tx.Now)
-					tx.MarksChanged(h.state.Name)
-				}
-			}
-			e.publish()
-		})
+		e.judgeAll(func(h *host) bool { return h.judged == nil || firstAnswer })
 	}
 	return steps
 }
@@ -114,7 +105,7 @@ func (e *Engine) hostFor(source fleet.Source, name string) *host {
 		return h
 	}
 	alike := slices.DeleteFunc(slices.Clone(e.fleet.short[shortName(name)]), func(h *host) bool {
-		same := fleet.SameHost(h.state.Name, name) || strings.EqualFold(h.info.Alias, name)
+		same := fleet.SameHost(h.state.Name, name) || fleet.SameHost(h.info.Alias, name)
 		onlyOwn := !h.has(func(s fleet.Source) bool { return !own(s) })
 		return !same || h.has(rival) || onlyOwn
 	})
@@ -126,10 +117,19 @@ func (e *Engine) hostFor(source fleet.Source, name string) *host {
 
 // observe applies one report, and shows the result to the rules.
 func (e *Engine) observe(h *host, poll *fleet.Poll, report fleet.Report) {
-	before := h.judged
+	if report.Machine != nil && h.state.Machine() == nil {
+		e.recognise(h, report.Machine)
+	}
+	before, machine := h.judged, h.state.Machine()
 	change := h.state.Apply(poll, report, &e.policy)
 	e.judge(h, e.Now())
 	e.logChange(before, h.judged)
+	if report.Problem == nil {
+		e.followCards(h, machine, before)
+	}
+	if h.isDuplicate() {
+		return
+	}
 	e.show(h)
 	if report.Problem != nil {
 		return
@@ -152,6 +152,9 @@ func (e *Engine) observe(h *host, poll *fleet.Poll, report fleet.Report) {
 
 // show marks a newly judged host, and runs the rules on it.
 func (e *Engine) show(h *host) {
+	if h.isDuplicate() {
+		return
+	}
 	steps := []func(*rules.Tx){func(tx *rules.Tx) { e.mark(tx, h) }}
 	for _, r := range e.all {
 		steps = append(steps, func(tx *rules.Tx) { r.Observe(tx, tx.Host(h.state.Name)) })
@@ -168,8 +171,10 @@ func (e *Engine) show(h *host) {
 	}))
 }
 
-// noticeStale shows the rules each host whose poll has become overdue, or whose last answer has grown too old.
+// noticeStale shows the rules each host whose poll has become overdue, or whose last answer
+// has grown too old, or that has been away for too long.
 func (e *Engine) noticeStale() {
+	e.withHostLock(e.reviewFormer)
 	now := e.Now()
 	stale := func(h *host) bool { return e.fleet.hosts[h.state.Name] == h && h.judged.AsOf(now) != h.judged }
 	for _, h := range *e.published.Load() {

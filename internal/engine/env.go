@@ -29,11 +29,25 @@ func (e *Engine) begin() *env {
 func (v *env) later(effect func()) { v.effects = append(v.effects, effect) }
 
 func (v *env) Host(name string) *fleet.Host {
-	if h := v.e.fleet.hosts[name]; h != nil {
+	if h := v.e.fleet.hosts[name]; h != nil && !h.isDuplicate() {
 		return h.marked.Load().AsOf(v.tx.Now)
+	}
+	if old := v.e.fleet.former[name]; old != nil {
+		return old.away
 	}
 	return nil
 }
+
+func (v *env) Away() (hosts []*fleet.Host) {
+	for _, old := range v.e.fleet.former {
+		if old.away != nil {
+			hosts = append(hosts, old.away)
+		}
+	}
+	return hosts
+}
+
+func (v *env) Roster() int { return v.e.fleet.roster }
 
 func (v *env) Hosts() []*fleet.Host {
 	if v.hosts == nil {

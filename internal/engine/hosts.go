@@ -37,6 +37,8 @@ type host struct {
 	marked atomic.Pointer[fleet.Host]
 	// unsaved counts the samples since its state was stored.
 	unsaved int
+	// added is when it joined the fleet. It is zero for one that was loaded.
+	added time.Time
 }
 
 type fleetState struct {
@@ -44,6 +46,13 @@ type fleetState struct {
 	// short finds hosts by their name or alias up to the first dot, in lower case.
 	short   map[string][]*host
 	sources map[fleet.Source]bool
+	// former are the hosts whose names have gone.
+	former map[string]*formerHost
+	// cards finds hosts by a card's UUID. Some may no longer have it, or have left.
+	cards map[string][]*host
+	// changedAt is when hosts were last added or dropped, and roster counts such changes.
+	changedAt time.Time
+	roster    int
 	// silent are the schedulers that have never listed their nodes.
 	silent []fleet.Source
 	// gone are the hosts whose stored states are still to be deleted.
@@ -78,7 +87,11 @@ func (e *Engine) Configure(s Setup) {
 	defer e.mu.Unlock()
 	e.cfg, e.policy = s.Config, s.Config.Policy()
 	f := &e.fleet
-	f.sources = map[fleet.Source]bool{}
+	f.sources, f.cards, f.changedAt = map[fleet.Source]bool{}, map[string][]*host{}, e.Now()
+	for _, source := range s.Sources {
+		f.sources[source] = true
+	}
+	renames := e.adoptNodes(s.Hosts)
 	for _, h := range f.hosts {
 		h.info, h.rank = fleet.Info{}, math.MaxInt
 	}
@@ -88,11 +101,9 @@ func (e *Engine) Configure(s Setup) {
 		h.info, h.rank, f.sources[source] = info, i, true
 		h.state.Expect(source)
 	}
-	for _, source := range s.Sources {
-		f.sources[source] = true
-	}
 	for _, h := range f.hosts {
 		e.prune(h)
+		e.indexCards(h)
 	}
 	f.silent = nil
 	for _, source := range s.Sources {
@@ -106,10 +117,22 @@ func (e *Engine) Configure(s Setup) {
 		}
 	}
 	e.updateDeferred(func(*rules.Tx) { e.people.Configure(s.Config, s.Platforms) })
+	for _, rename := range renames {
+		e.tellRules(rename)
+	}
+	e.listOtherNames()
+	e.judgeAll(func(*host) bool { return true })
+	e.reviewFormer()
+}
+
+// judgeAll judges and marks the hosts that pass a test, and publishes the fleet.
+func (e *Engine) judgeAll(due func(*host) bool) {
 	e.updateDeferred(func(tx *rules.Tx) {
-		for _, h := range f.hosts {
-			e.judge(h, tx.Now)
-			tx.MarksChanged(h.state.Name)
+		for _, h := range e.fleet.hosts {
+			if due(h) {
+				e.judge(h, tx.Now)
+				tx.MarksChanged(h.state.Name)
+			}
 		}
 		e.publish()
 	})
@@ -118,9 +141,10 @@ func (e *Engine) Configure(s Setup) {
 // host finds or adds a host. A new one must be judged and published.
 func (e *Engine) host(name string) *host {
 	h := e.fleet.hosts[name]
-	if h == nil {
-		h = &host{state: fleet.NewHostState(name), rank: math.MaxInt}
+	if h == nil || !h.state.Left.IsZero() {
+		h = &host{state: fleet.NewHostState(name), rank: math.MaxInt, added: e.fleet.changedAt}
 		e.fleet.hosts[name] = h
+		delete(e.fleet.former, name)
 	}
 	return h
 }
@@ -158,21 +182,36 @@ func (e *Engine) expects(h *host, source fleet.Source) bool {
 	return e.fleet.sources[source] || (source.Kind == fleet.SSH && h.has(configuredCloud))
 }
 
-// prune drops the readings that are no longer expected, and a host that has none left.
+// prune drops the readings that are no longer expected, or the host if that is all of them.
 func (e *Engine) prune(h *host) {
+	if !h.state.Left.IsZero() || !h.has(func(s fleet.Source) bool { return e.expects(h, s) }) {
+		e.leave(h)
+		return
+	}
 	for _, r := range slices.Clone(h.state.Readings) {
 		if !e.expects(h, r.Source) {
 			h.state.Drop(r.Source)
 		}
 	}
-	if len(h.state.Readings) == 0 {
-		delete(e.fleet.hosts, h.state.Name)
-		e.fleet.gone = append(e.fleet.gone, h.state.Name)
+}
+
+// unlist drops what a source said of a host that it no longer lists.
+func (e *Engine) unlist(h *host, source fleet.Source) {
+	if !h.has(func(s fleet.Source) bool { return s != source && e.fleet.sources[s] }) {
+		e.leave(h)
+		return
 	}
+	h.state.Drop(source)
+	e.prune(h)
+	h.judged = nil
 }
 
 func (e *Engine) judge(h *host, now time.Time) {
 	info := h.info
+	// A second name goes on selecting the machine, as a tag does.
+	if len(info.OtherNames) > 0 {
+		info.Tags = slices.Concat(info.Tags, info.OtherNames)
+	}
 	if len(e.fleet.silent) > 0 {
 		info.SilentScheduler = e.fleet.silent[0].Name
 	}
@@ -194,15 +233,19 @@ func (e *Engine) mark(tx *rules.Tx, h *host) {
 
 // publish shows readers the present set of hosts, which must all have been judged.
 func (e *Engine) publish() {
-	view := slices.SortedFunc(maps.Values(e.fleet.hosts), func(a, b *host) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.state.Name, b.state.Name))
-	})
+	view := slices.SortedFunc(maps.Values(e.fleet.hosts), compareHosts)
 	e.fleet.short = map[string][]*host{}
 	for _, h := range view {
 		for _, key := range slices.Compact([]string{shortName(h.state.Name), shortName(cmp.Or(h.info.Alias, h.state.Name))}) {
 			e.fleet.short[key] = append(e.fleet.short[key], h)
 		}
 	}
+	view = slices.DeleteFunc(view, (*host).isDuplicate)
+	e.fleet.roster++
 	e.published.Store(&view)
 	e.version.Add(1)
+}
+
+func compareHosts(a, b *host) int {
+	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.state.Name, b.state.Name))
 }

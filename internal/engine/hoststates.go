@@ -20,7 +20,7 @@ const (
 
 // loadStates takes the states out of rows. One that can't be read starts afresh.
 func (e *Engine) loadStates(rows []record.Row) []record.Row {
-	e.fleet.hosts = map[string]*host{}
+	e.fleet.hosts, e.fleet.former = map[string]*host{}, map[string]*formerHost{}
 	return slices.DeleteFunc(slices.Clone(rows), func(r record.Row) bool {
 		if r.Kind != stateKind {
 			return false
@@ -46,13 +46,14 @@ func (e *Engine) saveStates(all bool) error {
 	samples := make([]int, len(due))
 	for i, h := range due {
 		e.mu.Lock()
+		name := h.state.Name
 		body, err := json.Marshal(h.state)
 		samples[i] = h.unsaved
 		e.mu.Unlock()
 		if err != nil {
 			return err
 		}
-		rows = append(rows, record.Row{Kind: stateKind, Key: h.state.Name, Body: body})
+		rows = append(rows, record.Row{Kind: stateKind, Key: name, Body: body})
 	}
 	if len(rows) == 0 {
 		return nil
@@ -75,13 +76,19 @@ func (e *Engine) dueStates(all bool) (deletions []record.Row, gone int, due []*h
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, name := range e.fleet.gone {
-		if e.fleet.hosts[name] == nil {
+		if e.fleet.hosts[name] == nil && e.fleet.former[name] == nil {
 			deletions = append(deletions, record.Row{Kind: stateKind, Key: name})
 		}
 	}
-	for _, h := range *e.published.Load() {
-		if h.unsaved >= saveEvery || (all && h.unsaved > 0) {
+	isDue := func(h *host) bool { return h.unsaved >= saveEvery || (all && h.unsaved > 0) }
+	for _, h := range e.fleet.hosts {
+		if isDue(h) {
 			due = append(due, h)
+		}
+	}
+	for _, old := range e.fleet.former {
+		if isDue(old.host) {
+			due = append(due, old.host)
 		}
 	}
 	if !all && len(due) > saveBatch {

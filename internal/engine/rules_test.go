@@ -20,6 +20,7 @@ type inert struct {
 	rules.NoMarks
 	rules.NoGuards
 	rules.NoCancel
+	rules.NoRename
 	rules.NoForget
 }
 

@@ -21,6 +21,8 @@ type Info struct {
 	Speed float64
 	// Toolkits maps a CUDA version to the line that sets it up.
 	Toolkits map[string]string
+	// OtherNames are further entries of the config that have turned out to be this machine.
+	OtherNames []string
 	// SilentScheduler names a scheduler that has yet to list its nodes, of which this host may be one.
 	SilentScheduler string
 }
@@ -184,6 +186,14 @@ func (h *Host) AsOf(now time.Time) *Host {
 		return &late
 	}
 	return h
+}
+
+// Away returns h as it stands while its name has gone, and it may be about to answer under another.
+func (h *Host) Away() *Host {
+	away := h.clone()
+	away.Pending = true
+	away.markUnknown(&Problem{Cause: "it has left my config, and I'm looking for it under a new name"})
+	return away
 }
 
 // InPublic returns h as a channel may see it: nobody is called idle.

@@ -15,6 +15,10 @@ type HostState struct {
 	Activity Activity   `json:"activity"`
 	// Missing are cards that were listed earlier in this boot, and aren't now.
 	Missing []Card `json:"missing,omitempty"`
+	// SameAs is set on a second name for a machine, to the name that the machine is shown under.
+	SameAs string `json:"same_as,omitempty"`
+	// Left is when the name stopped being one of the bot's hosts.
+	Left time.Time `json:"left,omitzero"`
 
 	// vacant is when each card's current run of empty samples began.
 	vacant map[string]time.Time

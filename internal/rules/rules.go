@@ -26,6 +26,9 @@ type Rule interface {
 	Guards() Guards
 	// Cancellable lists what `cancel` could end for a person.
 	Cancellable(tx *Tx, p *people.Person) []Cancellable
+	// Renamed moves what the rule stores about a machine and its GPUs to their new names. It
+	// hands nothing out, since other rules have yet to move their marks. Observe follows it.
+	Renamed(tx *Tx, r fleet.Rename)
 	// Forget erases what the rule stores about a person and their logins.
 	Forget(tx *Tx, p *people.Person)
 }
@@ -82,6 +85,7 @@ type (
 	NoMarks   struct{}
 	NoGuards  struct{}
 	NoCancel  struct{}
+	NoRename  struct{}
 	NoForget  struct{}
 )
 
@@ -91,4 +95,5 @@ func (NoHolds) Holds(*Tx, string) fleet.Holds                  { return nil }
 func (NoMarks) Mark(*Tx, *fleet.Host, *fleet.Marks)            {}
 func (NoGuards) Guards() Guards                                { return nil }
 func (NoCancel) Cancellable(*Tx, *people.Person) []Cancellable { return nil }
+func (NoRename) Renamed(*Tx, fleet.Rename)                     {}
 func (NoForget) Forget(*Tx, *people.Person)                    {}

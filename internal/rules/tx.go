@@ -21,10 +21,14 @@ type Tx struct {
 
 // Env is the engine, as a rule sees it.
 type Env interface {
-	// Host returns nil for a host that no source knows any more. A host's marks
-	// are as they stood when the transaction began.
+	// Host returns nil for a host that no source knows any more, unless it is one of Away.
+	// A host's marks are as they stood when the transaction began.
 	Host(name string) *fleet.Host
 	Hosts() []*fleet.Host
+	// Away returns the hosts that have left, and may yet answer under new names. Each is Pending.
+	Away() []*fleet.Host
+	// Roster is a number that grows whenever a host comes or goes, or gets other cards.
+	Roster() int
 	// Holds returns every rule's holds on a host, as they stand at this moment.
 	Holds(host string) fleet.Holds
 	// Activity is never nil, and must not be changed.

@@ -143,7 +143,7 @@ func (h *host) sample(now time.Time) *fleet.Machine {
 			})
 		}
 		if h.mig {
-			seen.Slice = &fleet.Slice{Parent: "GPU-parent"}
+			seen.Slice = &fleet.Slice{Parent: "GPU-parent-" + h.name}
 		} else {
 			seen.Util, seen.Encoder = fleet.Some(min(int(gpu), 100)), fleet.Some(min(int(encoder), 100))
 		}

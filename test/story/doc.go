@@ -10,6 +10,8 @@
 //	kill PID                   end it
 //	break HOST[:GPU], mend …   make a host stop answering, or lose a card
 //	stall HOST, resume HOST    make its polls neither answer nor fail, or stop doing so
+//	unplug HOST:GPU, replug …  take a card out of nvidia-smi's list, so that the rest renumber; or put it back
+//	machine NAME is HOST       make a name reach another host's machine
 //	card HOST:GPU used=MIB     leave memory in use that no process explains
 //	wait 2h                    let the clock run
 //	rewind 2h                  set the clock back

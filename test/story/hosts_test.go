@@ -48,6 +48,9 @@ type world struct {
 	// broken holds hosts and GPUs, and leaked the memory that no process explains.
 	broken map[string]bool
 	leaked map[string]int
+	// machines says which machine a name reaches, if not its own. Unplugged GPUs aren't listed.
+	machines  map[string]string
+	unplugged map[string]bool
 	// stalled holds the sources whose polls neither answer nor fail.
 	stalled map[string]bool
 	proofs  []fleet.Proof
@@ -57,7 +60,7 @@ type world struct {
 
 func newWorld(now func() time.Time) *world {
 	w := &world{
-		now: now, lastPID: 100, stalled: map[string]bool{},
+		now: now, lastPID: 100, stalled: map[string]bool{}, machines: map[string]string{}, unplugged: map[string]bool{},
 		processes: map[int]*process{}, broken: map[string]bool{}, leaked: map[string]int{}, vms: map[string]fleet.VM{},
 	}
 	w.slurm = cluster.NewSlurm(now)
@@ -108,6 +111,7 @@ func (p *process) load(set map[string]string) {
 
 // machine reports on a host. A process puts its load on the first of its GPUs only.
 func (w *world) machine(name string) *fleet.Machine {
+	name = cmp.Or(w.machines[name], name)
 	spec := hardware[name]
 	if spec.gpus == 0 {
 		spec = hardware[strings.TrimRight(strings.Split(name, ".")[0], "0123456789")]
@@ -118,8 +122,11 @@ func (w *world) machine(name string) *fleet.Machine {
 	}
 	for i := range spec.gpus {
 		id := fmt.Sprintf("%s:%d", name, i)
+		if w.unplugged[id] {
+			continue
+		}
 		c := fleet.Card{
-			Index: i, UUID: fmt.Sprintf("GPU-%s-%d", name, i), Model: spec.model, Architecture: spec.arch, Listed: true,
+			Index: len(m.Cards), UUID: fmt.Sprintf("GPU-%s-%d", name, i), Model: spec.model, Architecture: spec.arch, Listed: true,
 			TotalMiB: fleet.Maybe[int]{Value: spec.mib, Known: spec.mib > 0}, UsedMiB: fleet.Some(w.leaked[id]), Util: fleet.Some(0), Encoder: fleet.Some(0), Decoder: fleet.Some(0),
 		}
 		if w.broken[id] {

@@ -94,6 +94,10 @@ func (s *lab) play(line string) {
 		}
 	case "stall", "resume":
 		w.stalled[rest] = verb == "stall"
+	case "machine":
+		w.machines[args[0]] = args[2]
+	case "unplug", "replug":
+		w.unplugged[rest] = verb == "unplug"
 	case "card":
 		_, set := options(args)
 		w.leaked[args[0]] = number(set["used"], 0)

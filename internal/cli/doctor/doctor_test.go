@@ -343,3 +343,13 @@ func TestAKeyLockedToAnEarlierProbePollsAndGetsANote(t *testing.T) {
 	b.Configure("hosts: [rarity]", sshLine(t, map[string]*sshd.Server{"rarity": host}))
 	examine(t, b, 0).finds("ok hosts rarity: 1 GPU", "warning hosts rarity: .*another release's probe.*gpubot authorized-key")
 }
+
+func TestTwoNamesForOneMachineAreFound(t *testing.T) {
+	lab, b := simlab.Campus(time.Now, 2, ""), binary.NewBot(t)
+	config, stop, err := lab.Serve(t.TempDir())
+	must(t, err)
+	t.Cleanup(stop)
+	first, second := lab.Hosts()[0].Name(), lab.Hosts()[1].Name()
+	b.Configure(fmt.Sprintf("hosts: [%s, %s, {name: gpubox, address: %[1]s}]", first, second), fmt.Sprintf("ssh: {config: %q}", config))
+	examine(t, b, 0).finds("ok hosts "+first, "ok hosts "+second, "warning hosts gpubox: it is the same machine as "+first)
+}

@@ -123,6 +123,9 @@ func hostWarnings(hosts []*fleet.Host) (findings []Finding) {
 		subjects[f] = text.AppendNew(subjects[f], subject)
 	}
 	for _, h := range hosts {
+		for _, name := range h.OtherNames {
+			note(name, "it is the same machine as "+h.Name+", so its GPUs are shown once, under that name", "Take one of the two out of `hosts`.")
+		}
 		if h.Machine != nil {
 			for _, warning := range h.Machine.Warnings {
 				note(h.Name, warning, "Run nvidia-smi there to see more.")

@@ -68,6 +68,21 @@ func (a *Admin) Mark(_ *rules.Tx, h *fleet.Host, m *fleet.Marks) {
 	}
 }
 
+// Renamed implements rules.Rule. A pattern that no longer covers the host stays, and the new name is exempted beside it.
+func (a *Admin) Renamed(_ *rules.Tx, r fleet.Rename) {
+	if r.From == r.To {
+		return
+	}
+	if a.matches(Host, nil, r.From) && !a.matches(Host, nil, r.To) {
+		a.put(Setting{Kind: Host, Target: r.To})
+	}
+	if setting := a.settings.Get(key(down, r.From)); setting != nil {
+		a.put(Setting{Kind: down, Target: r.To, Reason: setting.Reason})
+	}
+	a.settings.Delete(key(Host, r.From))
+	a.settings.Delete(key(down, r.From))
+}
+
 // Paused reports whether nudges are paused.
 func (a *Admin) Paused(tx *rules.Tx) bool {
 	setting := a.settings.Get(key(pause, ""))

@@ -37,11 +37,14 @@ type Alerts struct {
 	rules.NoCancel
 	rules.NoForget
 
-	faults *record.Table[string, fault]
+	faults     *record.Table[string, fault]
+	duplicates *record.Table[string, duplicate]
 }
 
-// New opens the rule's table.
-func New(set *record.Set) *Alerts { return &Alerts{faults: record.Open[string, fault](set, "fault")} }
+// New opens the rule's tables.
+func New(set *record.Set) *Alerts {
+	return &Alerts{faults: record.Open[string, fault](set, "fault"), duplicates: record.Open[string, duplicate](set, "duplicate")}
+}
 
 const alertKind = "alert"
 
@@ -50,6 +53,7 @@ func (a *Alerts) Observe(tx *rules.Tx, h *fleet.Host) {
 	if h.Pending {
 		return
 	}
+	a.reportDuplicates(tx, h)
 	a.note(tx, fault{Host: h.Name, Name: h.Name}, h.Problem != nil)
 	for _, g := range h.Physical() {
 		if g.State != fleet.Unknown && (g.Broken() || a.faults.Len() > 0) {
@@ -85,6 +89,7 @@ func (a *Alerts) note(tx *rules.Tx, seen fault, broken bool) {
 
 // Tick implements rules.Rule.
 func (a *Alerts) Tick(tx *rules.Tx) {
+	a.forgetDuplicates(tx)
 	a.faults.DeleteFunc(func(f *fault) bool {
 		h := tx.Host(f.Host)
 		if h == nil {

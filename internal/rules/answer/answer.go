@@ -36,6 +36,16 @@ func SubjectOf(use *fleet.ProcessUse, gpus []*fleet.GPU) Subject {
 	return s
 }
 
+// Rename gives the subject its machine's new names, and reports whether that changed it.
+func (s *Subject) Rename(r fleet.Rename) bool {
+	if s.Host != r.From {
+		return false
+	}
+	before := *s
+	s.Key, s.Host, s.Where = r.Key(s.Key), r.To, r.Name(s.Where)
+	return *s != before
+}
+
 // Title names a process with its PID, or a scheduler's job, which has none.
 func (s Subject) Title() message.Text {
 	if fleet.IsJobKey(s.Key) {
@@ -200,6 +210,16 @@ func (a *Answers) stillRunning(tx *rules.Tx, id int64) rules.SendDecision {
 		return rules.Wait
 	}
 	return rules.SendIf(use != nil)
+}
+
+// Renamed implements rules.Rule.
+func (a *Answers) Renamed(_ *rules.Tx, r fleet.Rename) {
+	for k := range a.answers.All() {
+		if key := k.Key; k.Rename(r) {
+			a.answers.Delete(key)
+			a.answers.Put(k.Key, k)
+		}
+	}
 }
 
 // Forget implements rules.Rule.

@@ -3,6 +3,7 @@
 package ask
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -167,6 +168,22 @@ func (a *Asks) Tick(tx *rules.Tx) {
 				Reason: "ask unanswered", Message: k.silence(tx), HoldInQuietHours: true, Condition: message.Condition{Kind: silenceKind, ID: k.ID},
 			})
 		}
+	}
+}
+
+// Renamed implements rules.Rule. Each subject's Where stays as the owner was told it,
+// so that the message is found to be outdated, and is written anew.
+func (a *Asks) Renamed(_ *rules.Tx, r fleet.Rename) {
+	for _, k := range a.asks.Where(func(k *Ask) bool { return k.Host == r.From }) {
+		k.Host, k.Name = r.To, r.Name(k.Name)
+		for i, s := range k.Subjects {
+			k.Subjects[i].Key, k.Subjects[i].Host = r.Key(s.Key), r.To
+		}
+		for key, told := range maps.Clone(k.Told) {
+			delete(k.Told, key)
+			k.Told[r.Key(key)] = told
+		}
+		a.asks.Put(k.ID, k)
 	}
 }
 

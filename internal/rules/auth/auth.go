@@ -55,6 +55,7 @@ type Auth struct {
 	rules.NoHolds
 	rules.NoMarks
 	rules.NoCancel
+	rules.NoRename
 
 	passes *record.Table[string, pass]
 }

@@ -31,6 +31,7 @@ type IAM struct {
 	rules.NoMarks
 	rules.NoGuards
 	rules.NoCancel
+	rules.NoRename
 
 	// challenges are keyed by address, so each account has one at a time.
 	challenges *record.Table[string, Challenge]

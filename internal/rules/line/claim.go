@@ -204,7 +204,7 @@ func minTime(a, b time.Time) time.Time {
 func (l *Line) addClaim(tx *rules.Tx, person string, gpus []*fleet.GPU, until time.Time) *Claim {
 	c := &Claim{Used: map[string]time.Time{}, Holding: Holding{
 		ID: tx.NextID(), Person: person, Host: gpus[0].Host, GPUs: fleet.Keys(gpus), Name: fleet.Name(gpus),
-		Made: tx.Now, Until: until,
+		Made: tx.Now, Until: until, ByIndex: byIndex(tx.Host(gpus[0].Host), gpus),
 	}}
 	for _, key := range c.GPUs {
 		c.Used[key] = tx.Now

@@ -57,7 +57,7 @@ func mayCover(index *record.Index[int64, Request], h *fleet.Host) iter.Seq[*Requ
 	return index.All(labels...)
 }
 
-// coverage returns a test of whether a request covers any of some hosts.
+// coverage returns a test of whether any of some hosts may meet a request.
 func coverage(hosts []*fleet.Host) func(*Request) bool {
 	named := map[string][]*fleet.Host{}
 	for _, h := range hosts {
@@ -69,8 +69,8 @@ func coverage(hosts []*fleet.Host) func(*Request) bool {
 	return func(r *Request) bool {
 		places := r.Selector.PlaceNames()
 		if places == nil {
-			return slices.ContainsFunc(hosts, r.Selector.Covers)
+			return slices.ContainsFunc(hosts, r.mayBeMetBy)
 		}
-		return slices.ContainsFunc(places, func(place string) bool { return slices.ContainsFunc(named[place], r.Selector.Covers) })
+		return slices.ContainsFunc(places, func(place string) bool { return slices.ContainsFunc(named[place], r.mayBeMetBy) })
 	}
 }

@@ -29,8 +29,8 @@ type Line struct {
 	wasted *record.Table[int64, Holding]
 	// roomSince is when a shared request was first seen to fit on a host.
 	roomSince map[room]time.Time
-	// hosts is how many there were when dropStranded last looked.
-	hosts int
+	// roster is the engine's, as it was when dropStranded last looked.
+	roster int
 }
 
 type room struct {
@@ -146,27 +146,6 @@ func (l *Line) Tick(tx *rules.Tx) {
 		}
 	}
 	l.wasted.DeleteFunc(func(w *Holding) bool { return !tx.Now.Before(w.Until) })
-}
-
-// dropStranded ends the requests for places that have left the fleet. It looks only
-// when the number of hosts has changed, and once every source has named its hosts.
-func (l *Line) dropStranded(tx *rules.Tx) {
-	if l.requests.Len() == 0 {
-		return
-	}
-	hosts := tx.Hosts()
-	unnamed := func(h *fleet.Host) bool { return h.At.IsZero() && h.Source.Kind != fleet.SSH }
-	if len(hosts) == l.hosts || slices.ContainsFunc(hosts, unnamed) {
-		return
-	}
-	l.hosts = len(hosts)
-	covers := coverage(hosts)
-	for r := range l.requests.All() {
-		if !covers(r) {
-			m := message.Newf("You were in line for %s, which I no longer know of, so I've stopped watching.", r.Selector)
-			l.dismiss(tx, r, "request stranded", m)
-		}
-	}
 }
 
 // Holds implements rules.Rule.

@@ -13,10 +13,11 @@ import (
 	"gpubot/internal/text"
 )
 
-// The conditions of the message that makes an offer, and of the post about it.
+// The conditions of the message that makes an offer, of the post about it, and of a correction to it.
 const (
-	offerKind = "offer"
-	postKind  = "offer post"
+	offerKind    = "offer"
+	postKind     = "offer post"
+	revisionKind = "offer revision"
 )
 
 func (o *Offer) condition() message.Condition { return message.Condition{Kind: offerKind, ID: o.ID} }
@@ -27,6 +28,7 @@ func (l *Line) offer(tx *rules.Tx, r *Request, h *fleet.Host, gpus []*fleet.GPU)
 		Holding: Holding{ID: tx.NextID(), Person: r.Person, Host: h.Name, GPUs: fleet.Keys(gpus), Name: fleet.Name(gpus), Made: tx.Now},
 		Request: r.ID, NoticeOnly: h.Scheduled() || r.Selector.Shared,
 	}
+	o.ByIndex = !o.NoticeOnly && byIndex(h, gpus)
 	if !r.Served {
 		tx.RecordWait(r.Person, tx.Now.Sub(r.Made))
 	}
@@ -45,10 +47,14 @@ func (l *Line) offerMessage(tx *rules.Tx, o *Offer, h *fleet.Host) message.Messa
 	m := message.Newf("%s (%s) %s free, and I'm holding %s for you for %s.", o.Name, fleet.Titles(gpus), is, it, hold)
 	m.Paste(paste.Use(r.Selector, h, gpus)...)
 	m.Sayf("You asked for %s. Start your job to take %s, or claim %s if you need longer.", r.Selector, it, it)
+	o.buttons(&m, r)
+	return m
+}
+
+func (o *Offer) buttons(m *message.Message, r *Request) {
 	m.Answer(message.Yes, "Claim", "claim "+o.Name, o.Ref())
 	m.Answer(message.No, "Pass", "pass "+o.Name, o.Ref())
-	r.CancelButton(&m, "Leave the line")
-	return m
+	r.CancelButton(m, "Leave the line")
 }
 
 func (l *Line) sendOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
@@ -57,7 +63,7 @@ func (l *Line) sendOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 		l.startHold(tx, o)
 		return
 	}
-	item := message.Item{Reason: "offer", Key: o.Ref(), Message: l.offerMessage(tx, o, h), Condition: o.condition()}
+	item := message.Item{Reason: "offer", Key: o.key(), Message: l.offerMessage(tx, o, h), Condition: o.condition()}
 	if tx.Now.Before(r.AsleepUntil) {
 		item.Replaces, item.OrSend, r.Unread = rules.Ref(offerKind, r.Unread), true, o.ID
 		l.requests.Put(r.ID, r)
@@ -82,8 +88,9 @@ func (l *Line) postInChannel(tx *rules.Tx, r *Request, o *Offer, m message.Messa
 // Guards implements rules.Rule.
 func (l *Line) Guards() rules.Guards {
 	return rules.Guards{
-		offerKind: {StillTrue: l.stillFree, OnDelivery: l.offerDelivered},
-		postKind:  {StillTrue: l.stillFree, OnDelivery: l.postDelivered},
+		offerKind:    {StillTrue: l.stillFree, OnDelivery: l.offerDelivered},
+		postKind:     {StillTrue: l.stillFree, OnDelivery: l.postDelivered},
+		revisionKind: {StillTrue: l.stillFree},
 	}
 }
 
@@ -160,7 +167,7 @@ func (l *Line) closeOffer(tx *rules.Tx, o *Offer, e ending) {
 	if !o.NoticeOnly && (r == nil || !r.Unattended) {
 		tx.RetireButtons(o.Ref(), e.news.Plain())
 		tx.Tell(tx.People.Person(o.Person), message.Item{
-			Reason: "offer ended", Message: e.news, Replaces: o.Ref(), EditOnly: e.editOnly, OrSend: e.orSend && !o.Until.IsZero(),
+			Reason: "offer ended", Message: e.news, Replaces: o.key(), EditOnly: e.editOnly, OrSend: e.orSend && !o.Until.IsZero(),
 		})
 	}
 	if r != nil {

@@ -12,7 +12,11 @@ import (
 
 // followOffer sees what has become of an offer's GPUs.
 func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
-	if o.NoticeOnly || h.Problem != nil {
+	if h.Problem != nil {
+		return
+	}
+	stands := l.reviseOffer(tx, o, h)
+	if !stands || o.NoticeOnly {
 		return
 	}
 	r, p, gpus := l.requests.Get(o.Request), tx.People.Person(o.Person), o.gpus(h)
@@ -58,7 +62,7 @@ func (r *Request) keepsPlace(format, what string) ending {
 // take replaces an offer's message, ahead of closeTaken.
 func (l *Line) take(tx *rules.Tx, o *Offer, news message.Message) {
 	tx.RetireButtons(o.Ref(), news.Plain())
-	tx.Revise(tx.People.Person(o.Person), o.Ref(), "offer taken", news)
+	tx.Revise(tx.People.Person(o.Person), o.key(), "offer taken", news)
 }
 
 func (l *Line) closeTaken(tx *rules.Tx, o *Offer, r *Request) {

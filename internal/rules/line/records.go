@@ -70,6 +70,10 @@ type Holding struct {
 	Made time.Time `json:"made"`
 	// Until is zero for an offer that hasn't been delivered.
 	Until time.Time `json:"until,omitzero"`
+	// ByIndex is set if the line to paste gave the GPUs' indices, and not their UUIDs.
+	ByIndex bool `json:"by_index,omitempty"`
+	// Renames counts the times that the GPUs have got a new Name.
+	Renames int `json:"renames,omitempty"`
 }
 
 // Offer holds GPUs for the request whose turn it is. Its JSON form is stored.
@@ -99,8 +103,11 @@ type Claim struct {
 func (r *Request) ref() string { return rules.Ref("request", r.ID) }
 
 // Ref is that of the offer's buttons.
-func (o *Offer) Ref() string { return rules.Ref(offerKind, o.ID) }
-func (c *Claim) ref() string { return rules.Ref("claim", c.ID) }
+func (o *Offer) Ref() string { return o.buttonRef(offerKind) }
+func (c *Claim) ref() string { return c.buttonRef(claimKind) }
+
+// key is that of the offer's message.
+func (o *Offer) key() string { return rules.Ref(offerKind, o.ID) }
 
 // ignoredFreeGPUs reports whether GPUs that a request let lapse are still there for the
 // taking. Its person is then away, not waiting, and nobody is hurried for them.

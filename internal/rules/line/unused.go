@@ -10,6 +10,9 @@ import (
 // followClaim gives up each GPU of a claim that has been seen unused for too long.
 // A running program uses its GPUs, however late it touches them.
 func (l *Line) followClaim(tx *rules.Tx, c *Claim, h *fleet.Host) {
+	if stands := l.reviseClaim(tx, c, h); !stands {
+		return
+	}
 	p, gpus, unused := tx.People.Person(c.Person), c.gpus(h), tx.Config.Claim.Unused
 	if whose(tx, p, gpus) == others && !c.Warned {
 		c.Warned = true

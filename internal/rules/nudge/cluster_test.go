@@ -42,7 +42,7 @@ func newCluster(t *testing.T, kind fleet.SourceKind) *cluster {
 		c.machines[node] = &fleet.Machine{Boot: "1"}
 		for i := range 2 {
 			c.machines[node].Cards = append(c.machines[node].Cards, fleet.Card{
-				Index: i, UUID: fmt.Sprint("GPU-", i), TotalMiB: fleet.Some(16000), UsedMiB: fleet.Some(0), Util: fleet.Some(0), Listed: true,
+				Index: i, UUID: fmt.Sprint("GPU-", node, "-", i), TotalMiB: fleet.Some(16000), UsedMiB: fleet.Some(0), Util: fleet.Some(0), Listed: true,
 			})
 		}
 	}

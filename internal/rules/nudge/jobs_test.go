@@ -153,10 +153,10 @@ func TestAStalledArrayMakesOneShortMessage(t *testing.T) {
 		c.submit(fmt.Sprint("41_", i), "ada", nodes[i%2])
 	}
 	c.size = 6
-	for _, m := range c.machines {
+	for node, m := range c.machines {
 		for i := len(m.Cards); i < c.size; i++ {
 			m.Cards = append(m.Cards, m.Cards[0])
-			m.Cards[i].Index, m.Cards[i].UUID = i, fmt.Sprint("GPU-", i)
+			m.Cards[i].Index, m.Cards[i].UUID = i, fmt.Sprint("GPU-", node, "-", i)
 		}
 	}
 	m := c.wantNudgeIn(idleAfter)

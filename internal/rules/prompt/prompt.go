@@ -50,6 +50,7 @@ type Prompts struct {
 	rules.NoMarks
 	rules.NoGuards
 	rules.NoCancel
+	rules.NoRename
 
 	prompts  *record.Table[int64, Prompt]
 	byPerson *record.Index[int64, Prompt]

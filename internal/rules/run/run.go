@@ -304,6 +304,15 @@ func (rs *Runs) letGo(tx *rules.Tx, r *run) {
 	r.Request, r.Claim = 0, 0
 }
 
+// Renamed implements rules.Rule.
+func (rs *Runs) Renamed(_ *rules.Tx, rename fleet.Rename) {
+	for _, r := range rs.runs.Where(func(r *run) bool { return r.Host == rename.From }) {
+		r.Host, r.Granted = rename.To, rename.Name(r.Granted)
+		r.Selector.Rename(rename)
+		rs.runs.Put(r.Key, r)
+	}
+}
+
 // Forget implements rules.Rule.
 func (rs *Runs) Forget(tx *rules.Tx, p *people.Person) {
 	for _, r := range rs.runs.Where(func(r *run) bool { return r.Person == p.ID }) {

@@ -99,6 +99,26 @@ func (c *VMCost) withdrawUnlessDelivered(_ *rules.Tx, id int64, delivery message
 	}
 }
 
+// Renamed implements rules.Rule.
+func (c *VMCost) Renamed(tx *rules.Tx, r fleet.Rename) {
+	if r.From == r.To {
+		return
+	}
+	if w := c.wastes.Get(r.From); w != nil {
+		c.wastes.Delete(r.From)
+		w.Host = r.To
+		c.wastes.Put(r.To, w)
+	}
+	// A question's button names the VM, so it can't be answered any more.
+	for _, q := range c.confirmations.Where(func(q *confirmation) bool { return q.Host == r.From }) {
+		c.withdraw(tx, q, "That question has expired. `/gpus deallocate "+r.To+"` asks again.")
+	}
+	for _, o := range c.deallocations.Where(func(o *deallocation) bool { return o.Host == r.From }) {
+		o.Host = r.To
+		c.deallocations.Put(o.ID, o)
+	}
+}
+
 // Forget implements rules.Rule.
 func (c *VMCost) Forget(_ *rules.Tx, p *people.Person) {
 	c.confirmations.DeleteFunc(func(q *confirmation) bool { return q.Person == p.ID })

@@ -234,6 +234,17 @@ func (w *Watches) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellabl
 	return append(found, w.cancellableJobs(tx, p)...)
 }
 
+// Renamed implements rules.Rule.
+func (w *Watches) Renamed(_ *rules.Tx, r fleet.Rename) {
+	for _, watch := range w.watches.Where(func(o *Watch) bool { return o.Host == r.From }) {
+		watch.Host = r.To
+		for i := range watch.Runs {
+			watch.Runs[i].Rename(r)
+		}
+		w.watches.Put(watch.ID, watch)
+	}
+}
+
 // Forget implements rules.Rule.
 func (w *Watches) Forget(_ *rules.Tx, p *people.Person) {
 	w.watches.DeleteFunc(func(o *Watch) bool { return o.Person == p.ID })
