@@ -52,7 +52,7 @@ func (d *disk) wait(call func() error) error {
 	}
 	d.overdue.Add(1)
 	go func() {
-		<-result
+		<-result //nolint:errcheck // The caller has already been told that the outcome is in doubt.
 		d.overdue.Add(-1)
 	}()
 	return fmt.Errorf("%w: %w in %v", ErrHung, ErrInDoubt, patience)

@@ -57,7 +57,7 @@ func TestAFalseAnswerAtAnyStepOfAnyCallIsAnOutage(t *testing.T) {
 }
 
 func TestAYesThatNamesNothingDeliversNothing(t *testing.T) {
-	each(t, []chat.Mode{chat.SlackHTTP, chat.MattermostSocket}, func(t *testing.T, r *rig) {
+	each(t, []chat.Mode{chat.SlackHTTP, chat.MattermostSocket}, func(_ *testing.T, r *rig) {
 		r.Set(func(p *chat.Policy) { p.Unmetered = true })
 		calls := r.calls()
 		delete(calls, "a pin") // Slack's own answer to that is no more than this
