@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -62,9 +63,19 @@ func (d *disk) wait(call func() error) error {
 func (e *Engine) Hung() bool { return e.disk.overdue.Load() > 0 }
 
 func (e *Engine) save(rows []record.Row) (err error) {
+	if e.fleet.renamed {
+		states, err := e.dueStateRows()
+		if err != nil {
+			return err
+		}
+		rows = slices.Concat(rows, states)
+	}
 	e.mu.admitReaders(func() {
 		err = e.disk.wait(func() error { return e.options.Store.Save(rows) })
 	})
+	if err == nil {
+		e.fleet.renamed = false
+	}
 	return e.saved(err)
 }
 
@@ -91,8 +102,12 @@ func (e *Engine) checkStore() {
 		_ = e.saved(err) // it is logged
 	} else if e.fault != nil {
 		// Only a write shows that a full disk has room again.
-		e.background(func(*rules.Tx) { e.meta.Put(metaKey, e.meta.Get(metaKey)) })
+		e.forceCommit()
 	}
+}
+
+func (e *Engine) forceCommit() {
+	e.background(func(*rules.Tx) { e.meta.Put(metaKey, e.meta.Get(metaKey)) })
 }
 
 func (e *Engine) checkDue() bool {

@@ -57,6 +57,8 @@ type fleetState struct {
 	silent []fleet.Source
 	// gone are the hosts whose stored states are still to be deleted.
 	gone []string
+	// renamed is set from a rename until the commit that stores it.
+	renamed bool
 }
 
 func shortName(name string) string {

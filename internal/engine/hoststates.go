@@ -42,7 +42,15 @@ func (e *Engine) loadStates(rows []record.Row) []record.Row {
 func (e *Engine) saveStates(all bool) error {
 	e.savingStates.Lock()
 	defer e.savingStates.Unlock()
+	e.mu.Lock()
+	if e.fleet.renamed {
+		e.forceCommit()
+	}
 	rows, gone, due := e.dueStates(all)
+	e.mu.Unlock()
+	if !all && len(due) > saveBatch {
+		due = due[:saveBatch]
+	}
 	samples := make([]int, len(due))
 	for i, h := range due {
 		e.mu.Lock()
@@ -71,10 +79,23 @@ func (e *Engine) saveStates(all bool) error {
 	return nil
 }
 
-// dueStates returns the rows that delete the first few of fleet.gone, and the hosts to store.
+// dueStateRows returns the rows that go with the first commit after a rename. Stored apart,
+// a crash could leave the records under one name and the machine's cards under another.
+func (e *Engine) dueStateRows() ([]record.Row, error) {
+	rows, _, due := e.dueStates(false)
+	for _, h := range due {
+		body, err := json.Marshal(h.state)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, record.Row{Kind: stateKind, Key: h.state.Name, Body: body})
+	}
+	return rows, nil
+}
+
+// dueStates returns the rows that delete the first few of fleet.gone, and the hosts
+// to store, the most overdue first. The caller holds the lock.
 func (e *Engine) dueStates(all bool) (deletions []record.Row, gone int, due []*host) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	for _, name := range e.fleet.gone {
 		if e.fleet.hosts[name] == nil && e.fleet.former[name] == nil {
 			deletions = append(deletions, record.Row{Kind: stateKind, Key: name})
@@ -91,9 +112,6 @@ func (e *Engine) dueStates(all bool) (deletions []record.Row, gone int, due []*h
 			due = append(due, old.host)
 		}
 	}
-	if !all && len(due) > saveBatch {
-		slices.SortFunc(due, func(a, b *host) int { return b.unsaved - a.unsaved })
-		due = due[:saveBatch]
-	}
+	slices.SortFunc(due, func(a, b *host) int { return b.unsaved - a.unsaved })
 	return deletions, len(e.fleet.gone), due
 }

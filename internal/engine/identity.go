@@ -124,6 +124,7 @@ func (e *Engine) handOver(from, to *host) {
 // tellRules passes a rename on. It holds even while nothing can be stored, since the
 // hosts have their new names either way.
 func (e *Engine) tellRules(rename fleet.Rename) {
+	e.fleet.renamed = true
 	for _, r := range e.all {
 		e.updateDeferred(func(tx *rules.Tx) { r.Renamed(tx, rename) })
 	}
