@@ -113,6 +113,17 @@ var oneJob = map[string]string{
 	"ranks started from a shell": `t: -bash
 		.W: python train.py --rank 0 --gpu 0 --world-size 2
 		.I: python train.py --rank 1 --gpu 1 --world-size 2`,
+	"ranks that only RANK= tells apart": `t: -bash
+		.W: python train.py
+		.I: python train.py`,
+	"the same, in two panes": `: tmux
+		.Wt: python train.py --epochs 9
+		.It: python train.py --epochs 9`,
+	"the same, through a wrapper": `t: -bash
+		.: uv run train.py
+		..W: python train.py
+		.: uv run train.py
+		..I: python train.py`,
 	"a notebook's forks": `s: ` + kernel + `1.json
 		.W: ` + kernel + `1.json
 		.I: ` + kernel + `1.json`,
@@ -142,16 +153,29 @@ var twoJobs = map[string]string{
 		.Ws: R --slave -e IRkernel::main() --args 1.json
 		.Is: R --slave -e IRkernel::main() --args 2.json`,
 	"one shell": `t: -zsh
-		.W: python train.py
+		.W: python train.py a
+		.I: python train.py b`,
+	"one shell, much later": `t: -zsh
+		.Wl: python train.py
 		.I: python train.py`,
 	"two panes": `: tmux
-		.Wt: python train.py
-		.It: python train.py`,
+		.Wt: python train.py a
+		.It: python train.py b`,
+	"two prompts": `: tmux
+		.Wt: python3
+		.It: python3`,
+	"two IPython prompts": `: tmux
+		.Wt: python3 /usr/bin/ipython3
+		.It: python3 /usr/bin/ipython3`,
+	"two tasks of an array": `r: slurmstepd: [41.batch]
+		.W: python train.py
+		r: slurmstepd: [42.batch]
+		.I: python train.py`,
 	"two terminals of any program": `: /opt/term/term
 		.t: xonsh
-		..W: python train.py
+		..W: python train.py a
 		.t: xonsh
-		..I: python train.py`,
+		..I: python train.py b`,
 	"a sweep loop": `: gpubot run 2 -- ./sweep.sh
 		.: /bin/bash ./sweep.sh
 		..W: python train.py 1
@@ -253,6 +277,31 @@ func TestTheReleasedProbeErrsTowardsSilence(t *testing.T) {
 	for _, name := range []string{"two notebooks", "a busy shell"} {
 		if !waiterIsIdle(newReleasedHost(t), twoJobs[name]) {
 			t.Errorf("%s: the idle process passes for working", name)
+		}
+	}
+}
+
+func TestRanksHaveOneCommandOnAnyHost(t *testing.T) {
+	h := newHost(t)
+	h.cards(busyCard(0, 7, "python"))
+	command := func(line string) string {
+		h.proc(testProc{pid: 7, parent: 1, uid: 2001, argv: strings.Fields(line)})
+		return h.machine().Cards[0].Processes[0].Command
+	}
+	for _, c := range []struct {
+		a, b string
+		same bool
+	}{
+		{"python train.py --lr 1", "python train.py --lr 1", true},
+		{"python train.py --node_rank=0 --gpu 0", "python train.py --node_rank=1 --gpu 3", true},
+		{spawned + "7)", spawned + "9)", true},
+		{"python train.py --lr 1", "python train.py --lr 2", false},
+		{kernel + "1.json", kernel + "2.json", false},
+		{"python", "python", false},
+	} {
+		a, b := command(c.a), command(c.b)
+		if same := a != "" && a == b; same != c.same {
+			t.Errorf("%q and %q are one command: %v", c.a, c.b, same)
 		}
 	}
 }

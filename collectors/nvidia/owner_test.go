@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"gpubot/internal/fleet"
 	"gpubot/test/testbed"
@@ -99,7 +100,7 @@ func TestAProcessCountsItsDescendantsCPUTime(t *testing.T) {
 		PID: 7, Start: 100000, Type: "C", Program: "python3", Name: "python3 train.py", MemoryMiB: fleet.Some(20),
 		CPUSeconds: fleet.Some(15.5), Age: 4000 * time.Second, Owner: fleet.Owner{Login: "ada"},
 	}, {PID: 404, Type: "C", Program: "gone", Name: "gone", MemoryMiB: fleet.Some(20)}}
-	if diff := cmp.Diff(want, append(m.Cards[0].Processes, m.Cards[1].Processes...)); diff != "" {
+	if diff := cmp.Diff(want, append(m.Cards[0].Processes, m.Cards[1].Processes...), cmpopts.IgnoreFields(fleet.Process{}, "Command")); diff != "" {
 		t.Error(diff)
 	}
 }

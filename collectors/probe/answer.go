@@ -18,6 +18,8 @@ type Answer struct {
 	proofs    string
 	// locks holds the LockName of each GPU that a run has locked.
 	locks map[string]bool
+	// schedulerRuns is set by a daemon of Slurm or Grid Engine.
+	schedulerRuns bool
 }
 
 // Section is a line "MARKER NAME ARG", and the text up to the next such line.

@@ -27,6 +27,9 @@ type Collector struct {
 	// host. They matter only for a process on an idle GPU, so each poll sets Brief if it
 	// found no such process. A caller that polls only once can set it beforehand.
 	Brief bool
+	// Thorough, if set, overrules Brief while it returns true. Only a poll that
+	// reads every process can show that the host is no scheduler's node.
+	Thorough func() bool
 
 	host   string
 	runner remote.Runner
@@ -47,6 +50,9 @@ func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
 	var random [16]byte
 	rand.Read(random[:])
 	marker := hex.EncodeToString(random[:])
+	if c.Thorough != nil && c.Thorough() {
+		c.Brief = false
+	}
 	out, err := c.runner.Run(ctx, script(marker, patience(ctx), c.Brief))
 	if err != nil {
 		return nil, err
@@ -55,6 +61,7 @@ func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	machine.NoScheduler = machine.NoScheduler && !c.Brief
 	allLoaded := true
 	for _, card := range machine.Cards {
 		for i := range card.Processes {
@@ -91,6 +98,8 @@ func Parse(out remote.Output, marker string, v Vendor) (*fleet.Machine, error) {
 		return nil, err
 	}
 	m := a.Facts.machine()
+	seesAll := a.Facts.Has("hostpids") && !a.Facts.Has("hidepid") && !m.ProbeOutdated
+	m.NoScheduler = seesAll && !a.schedulerRuns && !a.Facts.Has("batch")
 	m.Proofs = a.accounts.proofs(a.proofs)
 	if err := v.Read(a, m); err != nil {
 		return nil, err

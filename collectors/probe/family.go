@@ -2,11 +2,16 @@ package probe
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"gpubot/internal/fleet"
 )
 
 // A family is the processes of one job. It is named after its head: the highest
@@ -20,6 +25,8 @@ var (
 		`^(gpubot|systemd|init|sshd\S*|crond?|atd|tmux\S*|screen|xargs|make|tsp?|pueued|node|code|rserver|gnome-s\S+|plasmashell|` +
 		`containerd-shim\S*|conmon|tini|docker-init|dumb-init|runsv)( |$)`)
 
+	prompts = regexp.MustCompile(`(^| )(?i:ipython)[0-9.]*$`)
+
 	// rankOption gives a process its place in a job, and placeOption its card or its port too.
 	rankOption  = regexp.MustCompile(`^--((local|node|global|machine)[-_])?rank$`)
 	placeOption = regexp.MustCompile(`rank$|^--(gpu|device|cuda)`)
@@ -29,9 +36,8 @@ var (
 
 const (
 	// maxGenerations bounds a climb, since PIDs that were reused between readings can form a loop.
-	maxGenerations = 16
-	// rendezvousTicks is how long ranks that are started one by one wait for each other.
-	rendezvousTicks = 10 * 60 * ticksPerSecond
+	maxGenerations  = 16
+	rendezvousTicks = uint64(fleet.Rendezvous/time.Second) * ticksPerSecond
 )
 
 // findFamilies gives each GPU process its family, and the CPU time of the members that are on no GPU.
@@ -147,21 +153,42 @@ func areRunsOfASweep(a, b *procEntry) bool {
 	return len(ofA) > 0 && len(ofB) > 0 && !slices.Equal(ofA, ofB) && !a.isRank() && !b.isRank()
 }
 
+// isPrompt reports whether a process runs whatever is typed into it.
+func (e *procEntry) isPrompt() bool {
+	program, name := programAndName(e.argv)
+	return (len(e.argv) == 1 && isInterpreter(program)) || prompts.MatchString(name)
+}
+
+// commandDigest is the same for a job's ranks on any host. It can't rest on
+// ancestors, which aren't read on a host whose GPUs are all at work.
+func (e *procEntry) commandDigest() string {
+	if len(e.argv) == 0 || e.isPrompt() {
+		return ""
+	}
+	_, arguments := e.options(placeOption)
+	command := strings.Join(arguments, " ")
+	if strings.Contains(command, "multiprocessing.spawn") {
+		command = "spawned" // The rest is the numbers of its pipes.
+	}
+	digest := sha256.Sum256([]byte(command))
+	return hex.EncodeToString(digest[:8])
+}
+
 // joinUnlaunched makes families of processes that have no launcher to show for it, but were
 // started together with one command: ranks that were typed in, and workers that setsid cut loose.
+// One command that runs twice is taken for ranks, since RANK= in another account's environment can't be read.
 func joinUnlaunched(onGPU []*procEntry) {
 	byAge := slices.SortedStableFunc(slices.Values(onGPU), func(a, b *procEntry) int { return cmp.Compare(a.start, b.start) })
 	eldest := map[string]*procEntry{}
 	for _, e := range byAge {
-		detached := e.leadsSession && !e.leadsTerminal && e.head() == e
-		if e.family != "" || (!detached && !e.isRank()) {
+		if e.family != "" || len(e.argv) == 0 || e.isPrompt() {
 			continue
 		}
-		command := e.argv
+		command := slices.Concat(e.head().argv, e.argv)
 		if e.isRank() {
 			_, command = e.options(placeOption)
 		}
-		key := e.uid + " " + strings.Join(command, " ")
+		key := e.uid + " " + parseCgroup(e.cgroup).job + " " + strings.Join(command, " ")
 		first := eldest[key]
 		sameRank := first != nil && e.isRank() && slices.Equal(e.argv, first.argv)
 		if first == nil || sameRank || e.start-first.start > rendezvousTicks {

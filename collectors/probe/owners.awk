@@ -15,6 +15,7 @@ function account(key) {
 }
 # A name may hold brackets and newlines: the figures follow the last line's last bracket.
 file == "stat" {
+	if (/\((slurm|sge_)/) print 0, "batch"
 	sub(/.*\) /, "")
 	if (pid in uid) {
 		if ($1 ~ /^[TZ]$/) print pid, "state", $1
@@ -26,7 +27,7 @@ file == "stat" {
 	parent[pid] = $2
 	ticks[pid] = $12 + $13 + $14 + $15
 	born[pid] = $20
-	if ($4 == pid) leads[pid] = $5 ? "terminal" : "session"
+	if ($4 == pid && $5) leads[pid] = "terminal"
 	next
 }
 file == "." && path[3] == "status" && $1 == "Uid:" { elder[pid]; print pid, "uid", $2 }

@@ -39,6 +39,9 @@ facts() {
 	fi
 	[ -e "$root/etc/nv_tegra_release" ] && echo tegra
 	[ "$lock" ] || echo unguarded
+	for tool in slurmd sge_execd; do
+		command -v $tool >/dev/null && echo batch
+	done
 	printf '%s\n' "$before"
 }
 

@@ -22,9 +22,9 @@ type procEntry struct {
 	// ticks is the CPU time, with that of its descendants.
 	start, ticks, flags uint64
 	// hasStat is set only for a GPU process.
-	hasStat                     bool
-	state                       string
-	leadsSession, leadsTerminal bool
+	hasStat       bool
+	state         string
+	leadsTerminal bool
 	// uid, loginUID and subordinateOf are keys of accounts.
 	uid, loginUID, subordinateOf string
 	argv                         []string
@@ -62,6 +62,8 @@ func (a *Answer) readProcesses(lines string) {
 			a.accounts.firstUID = cmp.Or(uint64(Whole(value).Value), a.accounts.firstUID)
 		case "lock":
 			a.locks[value] = true
+		case "batch":
+			a.schedulerRuns = true
 		}
 		if pid.Value == 0 {
 			continue
@@ -86,7 +88,7 @@ func (e *procEntry) read(key, value string) {
 		e.state = value
 	case "parent":
 		parent, leads, _ := strings.Cut(value, " ")
-		e.parentPID, e.leadsSession, e.leadsTerminal = Whole(parent).Value, leads != "", leads == "terminal"
+		e.parentPID, e.leadsTerminal = Whole(parent).Value, leads == "terminal"
 	case "uid":
 		e.uid = value
 	case "loginuid":
@@ -193,7 +195,7 @@ func (a *Answer) isAnother(e *procEntry, l Listed, sameProgram bool) bool {
 func (a *Answer) fill(p *fleet.Process, e *procEntry) {
 	p.Start = e.start
 	p.CPUSeconds = fleet.Some(float64(e.ticks+e.relativesTicks) / ticksPerSecond)
-	p.Family = e.family
+	p.Family, p.Command = e.family, e.commandDigest()
 	switch {
 	case e.state == "Z", e.flags&exiting != 0:
 		p.State, p.Name = fleet.Zombie, cmp.Or(p.Name, "defunct")

@@ -52,7 +52,7 @@ func NewOneShot(ctx context.Context, cfg *config.Config) (*Poller, error) {
 	}
 	for _, s := range p.active {
 		if c, ok := s.Collector.(*probe.Collector); ok {
-			c.Brief = true
+			c.Brief, c.Thorough = true, nil
 		}
 	}
 	return p, nil
@@ -122,6 +122,9 @@ func (p *Poller) align(renew bool) (added []source) {
 	}
 	for key, s := range wanted {
 		if _, ok := p.active[key]; !ok {
+			if c, isProbe := s.Collector.(*probe.Collector); isProbe {
+				c.Thorough = p.Engine.HasSilentScheduler
+			}
 			p.active[key], added = s, append(added, s)
 		}
 	}

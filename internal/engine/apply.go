@@ -79,6 +79,7 @@ func (e *Engine) route(poll *fleet.Poll) []step {
 	firstAnswer := poll.Problem == nil && slices.Contains(e.fleet.silent, poll.Source)
 	if firstAnswer {
 		e.fleet.silent = slices.DeleteFunc(e.fleet.silent, func(s fleet.Source) bool { return s == poll.Source })
+		e.fleet.anySilent.Store(len(e.fleet.silent) > 0)
 	}
 	if changed || firstAnswer {
 		e.judgeAll(func(h *host) bool { return h.judged == nil || firstAnswer })
@@ -122,6 +123,9 @@ func (e *Engine) observe(h *host, poll *fleet.Poll, report fleet.Report) {
 	}
 	before, machine := h.judged, h.state.Machine()
 	change := h.state.Apply(poll, report, &e.policy)
+	if !h.isDuplicate() && e.fleet.spread.Share(h.state, change.Sample, &e.policy) {
+		change.Urgent = true
+	}
 	e.judge(h, e.Now())
 	e.logChange(before, h.judged)
 	if report.Problem == nil {

@@ -54,7 +54,9 @@ type fleetState struct {
 	changedAt time.Time
 	roster    int
 	// silent are the schedulers that have never listed their nodes.
-	silent []fleet.Source
+	silent    []fleet.Source
+	anySilent atomic.Bool
+	spread    fleet.Spread
 	// gone are the hosts whose stored states are still to be deleted.
 	gone []string
 	// renamed is set from a rename until the commit that stores it.
@@ -82,6 +84,9 @@ func (e *Engine) hostsAsOf(now time.Time) []*fleet.Host {
 func (e *Engine) Ready() bool {
 	return !slices.ContainsFunc(e.Hosts(), func(h *fleet.Host) bool { return h.Pending })
 }
+
+// HasSilentScheduler reports whether some scheduler has never listed its nodes. It takes no lock.
+func (e *Engine) HasSilentScheduler() bool { return e.fleet.anySilent.Load() }
 
 // Configure applies a new setup. Hosts that it still has keep their history.
 func (e *Engine) Configure(s Setup) {
@@ -118,6 +123,7 @@ func (e *Engine) Configure(s Setup) {
 			f.silent = append(f.silent, source)
 		}
 	}
+	f.anySilent.Store(len(f.silent) > 0)
 	e.updateDeferred(func(*rules.Tx) { e.people.Configure(s.Config, s.Platforms) })
 	for _, rename := range renames {
 		e.tellRules(rename)

@@ -42,6 +42,8 @@ type ProcessActivity struct {
 	CPUJitter float64 `json:"wander,omitempty"`
 	// Holdings are keyed by GPU.Key.
 	Holdings map[string]*Holding `json:"holdings"`
+	// WorkElsewhereAt is when its job was last seen at work on another host.
+	WorkElsewhereAt time.Time `json:"-"`
 
 	// excess is the CPU time that recent samples have shown beyond any rest. Between
 	// quick polls, light work would otherwise hide in each sample's slack.

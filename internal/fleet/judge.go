@@ -18,6 +18,9 @@ func (s *HostState) Judge(info Info, now time.Time, p *Policy) *Host {
 	if probe != nil && probe.Machine != nil {
 		h.Machine = probe.Machine
 		h.GPUs = s.cards(probe, now, p)
+		if probe.Machine.NoScheduler {
+			h.SilentScheduler = ""
+		}
 	}
 	if cloud != nil {
 		h.VM = cloud.VM

@@ -26,6 +26,9 @@ type Machine struct {
 	// ProbeOutdated is set when the SSH key is locked to another release's probe,
 	// which leaves unknown whatever that one doesn't read.
 	ProbeOutdated bool `json:"-"`
+	// NoScheduler is set when the probe saw every process on the host, and no
+	// scheduler's daemon was running or installed. Such a host isn't a node.
+	NoScheduler bool `json:"-"`
 }
 
 // Proof is a one-time code found in a regular, single-link file that Login owns.
@@ -121,7 +124,10 @@ type Process struct {
 	// Family is the same for the processes of one job on a host, such as the ranks of a
 	// training run, which are judged together. It is empty for one that is alone.
 	Family string
-	State  ProcessState
+	// Command is a digest of its command line, less what differs between the ranks of
+	// a job. It is empty where that says nothing of the job, as for a Python prompt.
+	Command string
+	State   ProcessState
 	// Age is how long the process has run; 0 if it isn't known.
 	Age   time.Duration
 	Owner Owner

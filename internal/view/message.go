@@ -36,9 +36,9 @@ func (q Query) Free() (message.Message, []selector.Match) {
 		m.Paste(pick.Paste...)
 		m.Say(pick.Warning)
 	}
-	for _, h := range q.Hosts {
-		if h.Source.Schedules() && h.At.IsZero() {
-			m.Sayf("%s hasn't told me its nodes. If one of these hosts is among them, a job may hold its GPUs.", h.Source.Name)
+	for _, match := range available.Matches {
+		if h := match.Host; h.SilentScheduler != "" && !h.Scheduled() {
+			m.Sayf("%s hasn't told me its nodes. If one of these hosts is among them, a job may hold its GPUs.", h.SilentScheduler)
 			break
 		}
 	}

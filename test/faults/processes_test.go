@@ -14,7 +14,7 @@ func TestAWaitingRankAndAZombieGetNoKillLine(t *testing.T) {
 	host, bob := s.GPU(0).Host, s.Person("bob")
 	start := func(gpu, util int) int {
 		s.GPU(gpu).Vacate()
-		return host.Start(sim.Proc{Login: "bob", Command: "python train.py", GPUs: []int{gpu}, MemoryMiB: 900, Util: util})
+		return host.Start(sim.Proc{Login: "bob", Command: fmt.Sprint("python train.py ", gpu), GPUs: []int{gpu}, MemoryMiB: 900, Util: util})
 	}
 	waiting, forgotten, zombie := start(1, 0), start(2, 0), start(3, 0)
 	host.Launch("torchrun", start(0, 95), waiting)

@@ -5,7 +5,7 @@
 //
 //	# a comment
 //	config KEY: VALUE          set a top-level key; once started, it is a reload
-//	run HOST:0,1 LOGIN CMD…    start a process; options: pid= mem= util= cpu= job= in= family= state=
+//	run HOST:0,1 LOGIN CMD…    start a process; options: pid= mem= util= cpu= job= in= family= command= state=
 //	load PID util=0 cpu=0      change what it does
 //	kill PID                   end it
 //	break HOST[:GPU], mend …   make a host stop answering, or lose a card

@@ -38,6 +38,7 @@ type process struct {
 	util      int
 	cpu, used float64
 	counted   time.Time
+	started   time.Time
 }
 
 // world is what the bot's sources would see.
@@ -93,10 +94,10 @@ func (w *world) run(words []string) {
 	host, gpus, _ := strings.Cut(words[0], ":")
 	w.lastPID++
 	login, guess := strings.CutPrefix(strings.TrimPrefix(words[1], "-"), "?")
-	p := &process{host: host, util: 90, cpu: 1, counted: w.now(), Process: fleet.Process{
+	p := &process{host: host, util: 90, cpu: 1, counted: w.now(), started: w.now(), Process: fleet.Process{
 		PID: number(set["pid"], w.lastPID), Start: uint64(w.lastPID), Type: "C", Program: words[2], Name: strings.Join(words[2:], " "),
 		MemoryMiB: fleet.Some(number(set["mem"], 6000)), Owner: fleet.Owner{Login: login, Guess: guess, System: login == "root"},
-		Job: set["job"], Container: set["in"], Family: set["family"], State: fleet.ProcessState(set["state"]),
+		Job: set["job"], Container: set["in"], Family: set["family"], Command: set["command"], State: fleet.ProcessState(set["state"]),
 	}}
 	for gpu := range strings.SplitSeq(gpus, ",") {
 		p.gpus = append(p.gpus, number(gpu, 0))
@@ -117,6 +118,7 @@ func (w *world) machine(name string) *fleet.Machine {
 		spec = hardware[strings.TrimRight(strings.Split(name, ".")[0], "0123456789")]
 	}
 	m := &fleet.Machine{Boot: "boot", Load: fleet.Some(1.5), CPUs: fleet.Some(32), FreeRAMMiB: fleet.Some(200 << 10), Proofs: w.proofs}
+	m.NoScheduler = name == "snips" // Any other host may be a node, as far as its probe can tell.
 	if spec.gpus > 0 {
 		m.Driver, m.CUDA, m.Toolkits = "550.54.15", "12.4", []string{"12.4"}
 	}
@@ -139,6 +141,9 @@ func (w *world) machine(name string) *fleet.Machine {
 			}
 			p.used, p.counted = p.used+p.cpu*w.now().Sub(p.counted).Seconds(), w.now()
 			p.CPUSeconds = fleet.Some(p.used)
+			if p.Command != "" {
+				p.Age = w.now().Sub(p.started)
+			}
 			c.Processes, c.UsedMiB.Value = append(c.Processes, p.Process), c.UsedMiB.Value+p.MemoryMiB.Value
 			if p.gpus[0] == i {
 				c.Util.Value = max(c.Util.Value, p.util)

@@ -142,7 +142,7 @@ func (n *Nudges) examine(tx *rules.Tx, p process) (finding, bool) {
 		var load float64
 		family := append(p.relativesGPUs(), g)
 		f, ok := weigh(Hog, []*fleet.GPU{g}, tx.Config.Hog.After, func(window time.Duration) bool {
-			if activity.At.Sub(holding.MostSince) < window {
+			if activity.At.Sub(holding.MostSince) < window || activity.At.Sub(proc.WorkElsewhereAt) < window {
 				return false
 			}
 			// A rank that waits for a busy sibling needs its memory.

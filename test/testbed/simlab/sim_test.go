@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/goleak"
 
 	"gpubot/collectors/nvidia"
@@ -81,7 +82,7 @@ func TestTheRealCollectorReadsBackWhatTheLabHolds(t *testing.T) {
 			CPUSeconds: fleet.Some(150.0), Age: 2 * time.Minute, Owner: fleet.Owner{Login: "ada"},
 		}},
 	}
-	if diff := cmp.Diff(want, m.Cards[2]); diff != "" {
+	if diff := cmp.Diff(want, m.Cards[2], cmpopts.IgnoreFields(fleet.Process{}, "Command")); diff != "" {
 		t.Error(diff)
 	}
 	if m.Driver != "450.51.06" || m.CUDA != "11.0" || len(m.Toolkits) != 2 || len(m.Warnings) > 0 || host.Probes() != 1 ||
