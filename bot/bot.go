@@ -20,6 +20,9 @@ import (
 // maxCommand is the longest command, in characters.
 const maxCommand = 4000
 
+// sendWait is how long a DM or a reaction waits for the message that it may answer to be recorded.
+const sendWait = 5 * time.Second
+
 // credentialsNote, and then a platform, is the note that has the credentials which last worked there.
 const credentialsNote = "credentials "
 

@@ -5,9 +5,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"gpubot/bot"
 	"gpubot/bot/platform"
+	"gpubot/internal/message"
 	"gpubot/internal/rules"
 	"gpubot/test/testbed/stage"
 )
@@ -56,4 +59,31 @@ func TestAClaimThatWasUndoneIsNeverConfirmed(t *testing.T) {
 			t.Fatalf("the claim is %s: %s", got.Outcome, got.Plain())
 		}
 	}
+}
+
+// A platform shows a message before it tells the bot so, and its reader may be quicker.
+func TestAReactionMayOvertakeTheNewsThatItsMessageArrived(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := stage.Start(t, stage.Rarity())
+		alice := s.Join("alice", "")
+		s.Type(s.Join("bob", ""), "claim rarity:0")
+		s.Type(alice, "notify rarity")
+		s.ChatDown.Store(true) // so that the offer stays in the outbox
+		s.Type(s.Join("bob", ""), "release")
+		s.Pass(time.Minute)
+		s.ChatDown.Store(false)
+		var reaction sync.WaitGroup
+		var answer string
+		s.Deliver(func(message.Envelope) (message.Ref, error) {
+			reaction.Go(func() {
+				answer = s.Bot().Run(t.Context(), platform.Request{From: alice, Reaction: true, About: "offer", Text: "👍"}).Plain()
+			})
+			synctest.Wait()
+			return "offer", nil
+		})
+		reaction.Wait()
+		if !strings.Contains(answer, "rarity:0 is yours") {
+			t.Errorf("the answer is %q", answer)
+		}
+	})
 }

@@ -57,6 +57,11 @@ func (c *call) admit() *message.Message {
 	if n := utf8.RuneCountInString(c.request.Text); n > maxCommand {
 		return new(message.Newf("That's %d characters, and a command may have %d. Please shorten it.", n, maxCommand))
 	}
+	if c.request.Direct || c.request.About != "" {
+		ctx, cancel := context.WithTimeout(c.ctx, sendWait)
+		defer cancel()
+		c.Engine.AwaitSends(ctx, from.Address)
+	}
 	c.Engine.UpdateIfNeeded(func(tx *rules.Tx) {
 		if from.Guest && !tx.Config.People.AllowGuests {
 			return

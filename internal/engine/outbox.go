@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type outbox struct {
 	// and tried is when each item was first handed out.
 	flying map[int64]message.Envelope
 	tried  map[int64]time.Time
+	// landed is closed and replaced each time that Done hears of an item.
+	landed chan struct{}
 }
 
 type sent struct {
@@ -31,7 +34,7 @@ type sent struct {
 func newOutbox(set *record.Set) outbox {
 	return outbox{
 		items: record.Open[int64, message.Item](set, "outbox"), sent: record.Open[string, sent](set, "sent"),
-		flying: map[int64]message.Envelope{}, tried: map[int64]time.Time{},
+		flying: map[int64]message.Envelope{}, tried: map[int64]time.Time{}, landed: make(chan struct{}),
 	}
 }
 
@@ -128,6 +131,29 @@ func (e *Engine) Sending(platform string) (sending bool) {
 	return sending
 }
 
+// AwaitSends returns once no send to an address is in progress, or ctx ends.
+// A platform shows a message before it confirms it, so the answer to a question
+// can arrive before the bot knows that it has asked.
+func (e *Engine) AwaitSends(ctx context.Context, to message.Address) {
+	for ctx.Err() == nil {
+		var landed chan struct{}
+		e.View(func(*rules.Tx) {
+			for _, envelope := range e.outbox.flying {
+				if envelope.To == to {
+					landed = e.outbox.landed
+				}
+			}
+		})
+		if landed == nil {
+			return
+		}
+		select {
+		case <-landed:
+		case <-ctx.Done():
+		}
+	}
+}
+
 func held(tx *rules.Tx, item *message.Item) bool {
 	return item.HoldInQuietHours && tx.People.InQuietHours(tx.People.Person(item.Person), tx.Now)
 }
@@ -139,6 +165,8 @@ func (e *Engine) Done(id int64, ref message.Ref, err error) {
 	defer e.mu.Unlock()
 	env := e.outbox.flying[id]
 	delete(e.outbox.flying, id)
+	close(e.outbox.landed)
+	e.outbox.landed = make(chan struct{})
 	store := func() error {
 		e.set.Keep()
 		_ = e.commit() // the cause is logged
