@@ -60,10 +60,12 @@ func (c *call) pressInWords(b message.Button) Result {
 
 var answers = map[intent.Verb]message.Answer{intent.Yes: message.Yes, intent.Okay: message.Yes, intent.No: message.No, intent.Undo: message.Undo}
 
+func didNothing() rules.Reply { return rules.Done.Sayf("All right, I've done nothing.") }
+
 // shortAnswer presses the button that a yes, a no, an ok or an undo stands for.
 func (c *call) shortAnswer(cmd intent.Command) rules.Reply {
 	if c.press.Command != "" {
-		return rules.Done.Sayf("All right, I've done nothing.") // the No of a confirmation
+		return didNothing() // the No of a confirmation
 	}
 	answer := answers[cmd.Verb]
 	question := c.question()
@@ -84,7 +86,7 @@ func (c *call) shortAnswer(cmd intent.Command) rules.Reply {
 	case len(buttons) == 1 && !interrupted:
 		return c.pressInWords(buttons[0]).Reply
 	case question != nil && cmd.Verb == intent.No && question.Button(message.Undo) == nil:
-		return rules.Done.Sayf("All right, I've done nothing.")
+		return didNothing()
 	case len(buttons) > 0 && interrupted && c.request.Direct && c.inConversation():
 		// It may answer what the other person in a request has just written.
 		return whichButton(append(buttons, message.Button{Label: labels[intent.Reply], Command: string(intent.Reply) + " " + c.request.Text}))

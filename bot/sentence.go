@@ -5,16 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"gpubot/internal/rules/ask"
-
-	"gpubot/internal/rules/line"
-	"gpubot/internal/rules/prompt"
-
 	"gpubot/bot/intent"
 	"gpubot/bot/platform"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/answer"
+	"gpubot/internal/rules/ask"
+	"gpubot/internal/rules/line"
+	"gpubot/internal/rules/prompt"
 	"gpubot/internal/selector"
 	"gpubot/internal/text"
 )

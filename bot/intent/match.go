@@ -35,6 +35,9 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 	if own, ok := s.ownSelector(lab, gpus, inUsedClause); ok {
 		gpus, err = own, nil
 	}
+	if s.has["whole"] && gpus.Count == 0 && (verbs[0] == Notify || verbs[0] == Claim) {
+		gpus.Count = mostOnOneHost(gpus, lab.Hosts)
+	}
 	for _, verb := range verbs {
 		r.add(s, verb, gpus)
 	}
@@ -64,6 +67,17 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 		r.add(s, Reply, gpus)
 	}
 	return r
+}
+
+// mostOnOneHost is the count that "all of them" stands for. It is 0 if they aren't named.
+func mostOnOneHost(gpus selector.Selector, hosts []*fleet.Host) (most int) {
+	if len(gpus.Places)+len(gpus.Models) == 0 {
+		return 0
+	}
+	for _, m := range gpus.List(hosts) {
+		most = max(most, len(m.GPUs))
+	}
+	return most
 }
 
 // selector parses the selector words of some clauses.

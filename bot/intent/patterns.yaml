@@ -24,8 +24,10 @@
 - {has: howto line status, means: [queue]}
 - {has: "howto @talking you", means: [reply]}
 - {has: howto kill|stop job|it !cancel !release !pass !claim !claimed, means: [kill]}
+- {has: howto free gpus !claim !tell !join !ask !release !keep, means: [free]}
 - {has: howto, means: [help]}
 - {has: how works, means: [help]}
+- {has: "question doubt claimed !gpus !polite !what !when !howto !eta !it !@offer !@talking", means: [mine]}
 - {has: "question ask !gpus !polite !who !what !doubt !gpu !@talking", means: [help]}
 - {has: "question claim|release|pass !gpus !polite !i !who !what !my !mine !it !free !join !person !@talking !@offer", means: [help]}
 - {has: "mine watch !howto !tell !my !job", means: [mine]}
@@ -39,14 +41,15 @@
 # Quiet, and one's account
 - {has: span quiet|mute|pinging, means: [quiet]}
 - {has: span not|no|stop tell|ask, means: [quiet]}
+- {has: quiet again !span !not, means: [quiet]}
 - {has: quiet off|stop|cancel !mute !pinging, means: [quiet]}
 - {has: quiet !gpu !gpus !job !mute !not !pinging !using, means: [quiet]}
 - {has: stop|cancel|not pinging|tell gpus, means: ["@line cancel", "@watch cancel"]}
 - {has: stop|cancel pinging|tell, means: ["@line cancel", "@watch cancel"]}
 - {has: "@talking mute sorry|you !stop !not", means: [reply]}
-- {has: mute !time !done !thanks !service, means: [mute]}
+- {has: mute !time !done !thanks !service !person, means: [mute]}
 - {has: mute time, means: ["@asked keep"]}
-- {has: mute|quiet !done !thanks !service, means: [mute]}
+- {has: mute|quiet !done !thanks !service !person, means: [mute]}
 - {has: stop|cancel|not pinging, means: [mute]}
 - {has: token need|polite|give|show !mine, means: [token]}
 - {has: token, means: [token], unsure: true}
@@ -60,6 +63,8 @@
 - {has: "@started yes|mine|my|i|it !question !free !need !tell !line !show !cancel !doubt", means: ["yes"]}
 
 # During a request, "you" is the other person.
+- {has: "@talking third question gpus !theirs !ask !tell", means: [status]}
+- {has: "@talking third question !theirs !ask !time", means: [reply], unsure: true}
 - {has: "@talking you !theirs !done !free !time !notyet !still !noneed !help !web", means: [reply]}
 - {has: "@talking you done|free when|question|asks", means: [reply]}
 - {has: "@talking @asked polite asks free !what !who !show !tell", means: [reply]}
@@ -68,11 +73,13 @@
 
 # Ending a watch, and hearing about one's own runs
 - {has: stop|cancel|noneed|refrain watch, means: [cancel]}
+- {has: noneed|refrain tell ends|done, means: ["@watch cancel"], close: true}
 - {has: tell ends|done my job !frees !person, means: [watch]}
 - {has: "tell when ends|done job|i|my|pid|it !free !frees !person !need !line", means: [watch]}
 - {has: tell when my job !free !person !need, means: [watch]}
 - {has: tell my job !free !person !need !what, means: [watch]}
 - {has: "tell when ends !free !frees !person !line @running", means: [watch]}
+- {has: watch question still|you !polite, means: [mine]}
 - {has: watch free|frees, means: [notify]}
 - {has: watch mine|question|doubt !polite !my, means: [mine]}
 - {has: "watch gpus !my !job !pid !@running", means: [notify]}
@@ -80,14 +87,15 @@
 
 # Leaving the line
 - {has: "doubt line|join !cancel", means: [queue]}
-- {has: "keep line gpus !cancel !@offer", means: [notify]}
-- {has: "keep line !cancel !@offer", means: [queue]}
+- {has: "keep line gpus !cancel !@offer !@asked", means: [notify]}
+- {has: "keep line !cancel !@offer !@asked", means: [queue]}
 - {has: cancel join|tell|wait !job !leave, means: [cancel], close: true}
 - {has: cancel|stop|noneed|release|off line !job !question, means: [cancel], close: true}
 - {has: cancel|stop line !job, means: [cancel]}
 - {has: noneed|stop|refrain join|tell|wait !job, means: ["@line cancel"], close: true}
 
 # Joining it
+- {has: knowif free !frees, means: [free]}
 - {has: tell when freenow !frees !not, means: [free]}
 - {has: "join|tell when free|frees|done|ends|gpus|gpu|one|idle|line !what !who", means: [notify]}
 - {has: tell place !tellme !what !who !show !question !eta !ping !person !job !status, means: [notify]}
@@ -99,7 +107,7 @@
 - {has: "wait gpus|gpu !question !eta !what", means: [notify]}
 - {has: "join !question !it", means: [notify]}
 - {has: "join line|gpus|gpu !mine !who !what !eta", means: [notify]}
-- {has: "line need|give|extend|claim gpus|gpu|one !what !who !eta !mine !show !status !pass !theirs !it !question", means: [notify]}
+- {has: "line need|give|extend|claim gpus|gpu|one !what !who !eta !mine !show !status !pass !theirs !it !ask !question", means: [notify]}
 - {has: when frees|free need|claim|write|polite !question !eta !what !show !person !it !you, means: [notify]}
 - {has: "when frees !question !eta !what !show !@talking", means: [notify]}
 - {has: "gpus when person !question !ask !@talking !show !who", means: [notify]}
@@ -116,6 +124,7 @@
 - {has: "@asked not done|ends|kill|stop|release|cancel|theirs|idle|free !question", means: [keep]}
 - {has: "@asked noneed !still", means: [done]}
 - {has: "@asked keep !line !question", means: [keep]}
+- {has: "@asked keep !my !question", means: [keep]}
 - {has: "@asked still need|using !line !question", means: [keep]}
 - {has: "@asked still !line !question !free !done", means: [keep]}
 - {has: "@asked kill theirs|yes|okay|polite !question !done", means: [kill]}
@@ -129,6 +138,7 @@
 - {has: "@asked using i|no|job !question !asks !not !what !mine !who !show !free !need", means: [keep]}
 
 # Answers to an offer
+- {has: "@offer goahead theirs !no !not !third !person !who !give", means: [claim]}
 - {has: "@offer cancel !leave !pass !question !line", means: [pass, cancel]}
 - {has: "@offer pass|noneed|theirs|notyet|leave !question !line", means: [pass]}
 - {has: "@offer notyet|noneed !question !cancel", means: [pass]}
@@ -145,6 +155,8 @@
 - {has: "theirs line !question !@offer", means: ["@line cancel"], unsure: true}
 - {has: refrain line !question, means: ["@line cancel"], unsure: true}
 - {has: owner polite release|give !who !what !@talking, means: [ask], unsure: true}
+- {has: "my job|gpu service !question !not !kill", means: [service], unsure: true}
+- {has: "still need my job|gpu|gpus !question !@claim !line", means: [keep], unsure: true}
 - {has: "ask person|owner !tell !@talking", means: [ask]}
 - {has: "ask person|owner|who gpus !write !tell !it !chatter !question !you", means: [ask]}
 - {has: "ask who gpus !tell !question !write !@talking", means: [ask]}
@@ -195,6 +207,7 @@
 - {has: past using|hog|status|idle|show|who|what !free, means: [usage]}
 
 # The line
+- {has: eta my claimed|claim, means: [mine]}
 - {has: eta free|frees gpus, means: [status]}
 - {has: eta my job, means: [mine]}
 - {has: eta claimed|claim, means: [mine]}
@@ -205,10 +218,11 @@
 - {has: line|eta, means: [queue]}
 
 # One's own things
+- {has: "it|job question still|ends|done|using !gpus !who !free !@talking @watch", means: [mine]}
 - {has: "my job|claimed|status|using|watch|show !free !need !who !person", means: [mine]}
 - {has: "mine !free !need !person !who", means: [mine]}
 - {has: "mine using|job|claimed !free !person !who", means: [mine]}
-- {has: "what gpu i using !free !need !polite", means: [mine]}
+- {has: "what gpu i using|show !free !need !polite", means: [mine]}
 - {has: "my gpu|gpus !free !need !who !person", means: [mine]}
 - {has: "what|show i using|claimed !free !need !who !person !gpus !gpu !job", means: [mine]}
 

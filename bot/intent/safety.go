@@ -11,6 +11,7 @@ func (r *Reading) judge(s *sentence, p *pattern, used []mark) {
 	cmd := r.Commands[0]
 	onlyShows := (cmd.Verb == Quiet && cmd.Hours == nil) || (cmd.Verb == Iam && cmd.Name == "")
 	if cmd.Verb.Effect() == Reads || cmd.Verb == Reply || onlyShows {
+		r.Unsure = p.Unsure && cmd.Verb == Reply
 		return
 	}
 	// spare reports whether the sentence has a concept that its pattern didn't ask for.
@@ -24,6 +25,12 @@ func (r *Reading) judge(s *sentence, p *pattern, used []mark) {
 	for _, concept := range []string{"noneed", "stop", "cancel"} {
 		r.Negated = r.Negated || (cmd.Verb.Effect() == Joins && spare(concept) && s.negates(concept, used))
 	}
+	// "Ask him not to stop" is the opposite of a request for the GPU.
+	if cmd.Verb == Ask && len(used) > 0 {
+		r.Negated = r.Negated || slices.ContainsFunc(s.marks, func(m mark) bool {
+			return (m.concept == "not" || m.concept == "noneed") && m.clause == used[0].clause && !s.hasAny("when", "doubt")
+		})
+	}
 	r.Unsure = p.Unsure || r.inDoubt(s, p, used, spare)
 }
 
@@ -34,11 +41,13 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 	if s.has["doubt"] && verb != Keep && (verb != Ask || s.comesBefore("doubt", used)) {
 		return true
 	}
+	hasRival := slices.ContainsFunc(strings.Split(vocab().rivals[verb], ", "), spare)
 	switch verb {
 	case Notify, Watch:
 		// A wait is often asked for after a question: "anything free? If not, ping me".
 		opensSentence := len(used) > 0 && used[0].clause == 0
-		return s.has["question"] && opensSentence && !s.hasAny("tell", "watch")
+		onlyAsks := s.has["question"] && opensSentence
+		return !s.hasAny("tell", "watch") && (onlyAsks || (hasRival && !s.has["join"]))
 	case Keep:
 		// A bare time may answer whatever was said since.
 		onlyATime := !s.hasAny("keep", "still", "need", "notyet", "done", "ends", "extend", "using", "soon", "theirs", "not")
@@ -52,7 +61,7 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 		conditional := later || s.comesBefore("when", used)
 		return s.has["question"] || s.corrected || private || conditional
 	}
-	if slices.ContainsFunc(strings.Split(vocab().rivals[verb], ", "), spare) {
+	if hasRival {
 		return true
 	}
 	asksLeave := s.has["mayi"] && verb != Claim && verb != Token

@@ -165,6 +165,9 @@ func (r *reader) sort(i int) int {
 		r.leaveOut(word, i)
 		return 1
 	}
+	if slices.Contains(wholeWords, word) && (r.nameFollows(i+1) || r.isGPUNoun(r.afterSmallWords(i+1))) {
+		r.has["whole"] = true
+	}
 	concepts, n := r.meanings.match(r.words[i:])
 	if stem := r.stem(word); n == 0 && stem != "" && r.People[word] == nil && !r.selects(word) {
 		concepts, n = r.meanings.values[stem], 1
@@ -279,11 +282,19 @@ func (r *reader) isSize(i int) bool { return sizeUnit.MatchString(r.at(i + 1)) }
 
 // nameFollows reports whether a place or a model stands at an index, but for small words.
 func (r *reader) nameFollows(i int) bool {
-	for slices.Contains([]string{"on", "the", "a", "an", "for"}, r.at(i)) {
+	word := r.afterSmallWords(i)
+	return !r.known[word] && r.People[word] == nil && r.selects(word)
+}
+
+func (s *sentence) afterSmallWords(i int) string {
+	for slices.Contains([]string{"on", "of", "the", "a", "an", "for"}, s.at(i)) {
 		i++
 	}
-	return !r.known[r.at(i)] && r.People[r.at(i)] == nil && r.selects(r.at(i))
+	return s.at(i)
 }
+
+// wholeWords, before a host, a model or "GPUs", ask for every one of them.
+var wholeWords = strings.Fields("both all whole entire every")
 
 var (
 	openers = strings.Fields("is are were does did has who whose what which where why how any anyone anything")

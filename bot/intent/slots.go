@@ -56,7 +56,7 @@ func (r *Reading) add(s *sentence, verb Verb, gpus selector.Selector) {
 		cmd.Name = strings.NewReplacer("past ", "", "annual", "year").Replace(period.FindString(strings.ToLower(s.typed)))
 	case Quiet:
 		cmd.Hours, r.Err = s.quietHours()
-		if cmd.Hours == nil && s.hasAny("off", "stop", "cancel") {
+		if cmd.Hours == nil && s.hasAny("off", "stop", "cancel", "again") {
 			cmd.Hours = &people.Hours{}
 		}
 	case Iam:
@@ -171,6 +171,9 @@ func (s *sentence) login() string {
 // topic is the command that a request for help is about, or "".
 func (s *sentence) topic() Verb {
 	for _, word := range s.words {
+		if !isVerb(word) && isVerb(vocab().stem(word)) {
+			word = vocab().stem(word) // "claiming"
+		}
 		if isVerb(word) && !slices.Contains([]Verb{Help, Free, Queue, Done, Mine}, Verb(word)) {
 			return Verb(word)
 		}

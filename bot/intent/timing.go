@@ -187,5 +187,8 @@ func (s *sentence) quietHours() (*people.Hours, error) {
 		return nil, nil
 	}
 	hours, err := config.ParseQuietHours(m[1] + "-" + m[2])
+	if err != nil && bareHour.MatchString(m[2]) {
+		hours, err = config.ParseQuietHours(m[1] + "-" + m[2] + "am") // a night ends in the morning
+	}
 	return &people.Hours{From: hours.From, To: hours.To}, err
 }

@@ -115,6 +115,8 @@ func mayMeanMore(cmd Command, w words, c Context) bool {
 	case Done:
 		// After "done," or after its target, the rest is a reason.
 		return len(w) > 1 && isLetters(w[0].typed) && (cmd.Note == "" || !cmd.hasTarget())
+	case Ask:
+		return len(cmd.Selector.Owners) > 0 && (strings.HasPrefix(cmd.Note, "not to ") || strings.HasPrefix(cmd.Note, "to not "))
 	case Keep:
 		return cmd.Note != "" && cmd.Length == 0 && !cmd.hasTarget()
 	case Usage:

@@ -104,6 +104,9 @@ spellings:
   friday: eow, end of week, end of the week, the end of the week, end of this week, the end of this week
   until sunday: all week, over the weekend, for the weekend, rest of the week, the rest of the week, all weekend
   monday: next week
+  for: during
+  commands: cmds
+  messaging: dming, dm-ing
 
 # A key names one or more concepts, which the patterns ask for.
 concepts:
@@ -141,7 +144,7 @@ concepts:
     claim, reserve, take, grab, book, hold, dibs, lock, snag, taking, claiming, grabbing, reserving, i will use, let me use, let me have, accept,
     nab, as mine, mark, is mine, will have, going to use, my name on, put my name on, i call, calling, will be on, will be using, hopping on,
     jumping on, i will be using, occupy, in my name, set aside, put aside, save, block, earmark, check out, sign out, put me on it, assign me,
-    i am using it
+    i am using it, make reservation, make a reservation, going to be using, going to be on
   claimed: claimed, reserved, booked, grabbed, took, claims, reservation, booking, holds, holding
   extend: >
     extend, extension, renew, prolong, longer, more time, extra time, extra, bump, add, make it, more on, push, stretch, top up, prolongation,
@@ -153,11 +156,11 @@ concepts:
     give me a ping, send me a message, send me a ping, send me a note, send me a dm, drop me a line, drop me a message, hit me up, let us know,
     notified, alerted, pinged, told, update me, keep me posted, keep me updated, keep me informed, i want to know, would like to know, a message,
     send me message, send message, send me a notification, send me, write me, write to me, hear, be told, give me a nudge, give me a buzz,
-    give me a holler, nudge when, shoot me, signal, flag, beep, slack me, inform, yell, announce, to know when, to know if, to know as soon as,
-    need to know when, want to know when, like to know when, need to know if, need to know as soon as, want to know if, want to know once,
-    need to know once
+    give me a holler, nudge when, shoot me, signal, flag, beep, slack me, inform, yell, announce, to know when, to know as soon as,
+    need to know when, want to know when, like to know when, need to know as soon as, want to know once, need to know once
   tell ping: ping
   tell tellme: tell me, tell us
+  tell when knowif: to know if, need to know if, want to know if, would like to know if, like to know if, i want to know if
   thereis: there is
   away: i am busy, in a meeting, not at my desk, not around, away from, in class, on the train, commuting
   gpu free: anything free, something free, gpu free, gpus free, card free, cards free
@@ -190,7 +193,10 @@ concepts:
   works: works, functions
   line show: the list
   line frees: my turn
-  eta: eta, how long, how much longer, how soon, when will, when can, when do, when is, when does, until when, what time
+  line who: who else wants, who wants
+  eta: >
+    eta, how long, how much longer, how soon, when will, when can, when do, when is, when does, until when, what time, how much time, time left,
+    time is left, time remaining
   watch: >
     watch, watching, monitor, monitoring, track, tracking, follow, keep an eye, keep an eye on, keep tabs, keep tabs on, keep track, keep watch,
     babysit, look after, keep watching, watch over, keep an eye out, look out for, supervise, observe
@@ -215,8 +221,9 @@ concepts:
     killed it, nuked, shut it, shut it off, turned it off, shutting it off, on it now, all clear, all good now, it is gone, exiting, quitting,
     terminating, cancelling, canceling, tearing down, torn down, clearing, releasing now, have ended, dead now
   theirs: >
-    you can have, he can have, she can have, they can have, can have it, can take it, can use it, go ahead, go for it, have it, be my guest,
-    let him have, let her have, let them have, give it to, feel free, someone else, next person, the next, others
+    you can have, he can have, she can have, they can have, can have it, can take it, can use it, have it, be my guest, let him have, let her have,
+    let them have, give it to, feel free, someone else, next person, the next, others
+  theirs goahead: go ahead, go for it
   noneed: >
     do not need, do not want, no longer need, no longer want, no longer needed, not needed, no need, will not need, will not be needing, not using,
     no longer using, not going to use, will not use, will not be using, can not use, not interested, no longer interested, do not require,
@@ -237,7 +244,7 @@ concepts:
     unnotify, dropping out, pulling out, pull my, backing out, back out, bail, bailing, i give up, get out, step out, stepping out, unjoin,
     remove my name, take me of, done waiting, tired of waiting, stop waiting, no longer wish to wait, not waiting anymore, forget my
   # These cancel only together with what they end.
-  cancel leave: leave, leaving, remove, drop, delete, scrap, scratch, quit, exit, out of, clear, revoke, ditch, forget
+  cancel leave: leave, leaving, remove, drop, delete, scrap, scratch, quit, exit, out of, clear, revoke, ditch, forget, get rid of
   stop: stop, halt, abort, turn off, switch off, disable, no more, enough
   kill: >
     kill, terminate, shut down, shutdown, scancel, qdel, nuke, sigkill, interrupt, kick, kick off, evict, restart, reboot, murder, force quit, axe,
@@ -245,7 +252,7 @@ concepts:
   pass: >
     pass, skip, decline, pass it on, not now, not today, not this time, next time, maybe later, not ready, no thanks, no thank you,
     too late, not for me, sit this one out, will wait for the next, wait for the next, next one, give it away, not interested now
-  ask: ask, beg, nudge, poke, reach out, check with, request from, borrow, request to, a request
+  ask: ask, beg, nudge, poke, reach out, check with, request from, borrow, request to, a request, a poke, chase, chase up, hassle, pester
   # These may be about the bot as well as about a colleague.
   ask write: bug, contact, tell, message, msg, remind, talk to, see if, asking, write to, email
   owner: owner, whoever, person, guy, user
@@ -276,6 +283,7 @@ concepts:
     show, show me, list, ls, see, view, display, look, check, print, info, information, details, tell me about, look at, peek, give me the,
     would like to see, want to see, like to see, need to see, wanted to see, let me see, curious about, wanted to check, checking, pull up,
     bring up, breakdown, update on, give me an update, fill me in, report on, may i know, can i see, could i see, can i know
+  show what: remind me which, remind me what, remind me where
   status: >
     status, state, nvidia-smi, nvidia smi, smi, nvtop, gpustat, top, htop, ps, squeue, sinfo, overview, summary, situation, how busy, load,
     utilization, utilisation, util, stat, snapshot, rundown, looking, look like, what is up with, sitrep, allocation, occupancy, picture, activity,
@@ -289,7 +297,7 @@ concepts:
     the most, heaviest, top user, top users, biggest user, biggest users, have i used, did i use, i used, i have used, we used, did we use,
     have we used, chart, graph, used the most, uses the most, hours used, totals, burned, burnt, burn, racked up, numbers, have i been using,
     scoreboard, quota, hours have i, hours did i, hours this, my hours, most hours, used most, uses most, usage report, utilization report, tally,
-    share of, compute time, compute hours, spent, logged, accounting, digest, trend, have we been using, we been using, been used
+    share of, compute time, compute hours, spent, logged, accounting, digest, trend, have we been using, we been using, been used, how heavily
   hog: hog, hogging, hogger, hogged, hoarding
   past: >
     last week, last month, last year, this week, this month, this year, yesterday, so far, lately, recently, past, annually, weekly, monthly,
@@ -299,7 +307,8 @@ concepts:
     help, commands, command, instructions, manual, docs, documentation, guide, tutorial, options, what can you do, what do you do, who are you,
     what are you, what can i do, what can i say, what can i ask, what is this, get started, getting started, i am new, new here, confused,
     i am lost, cheat sheet, menu, man, features, this bot work, you work, it work, this work, gpubot work, the bot work, this thing work,
-    can you do, you can do, are you for, you understand, capabilities, usage guide, intro, primer, what now
+    can you do, you can do, are you for, you understand, capabilities, usage guide, intro, primer, what now, how do i use you, how do i use this,
+    how to use you, how do i use this bot
   howto: >
     how do i, how to, how can i, how does, how do you, how do, how would i, how should i, how i can, what does, what do, what happens,
     what would happen, what will happen, what if, explain, meaning, mean, means, difference, syntax, is there a way, what is the command,
@@ -328,7 +337,8 @@ concepts:
     i am good, not my, must be someone, it was not, it is not me, no sorry, nuh uh, negatory, afraid not, not i, not that i know, do not think so
   undo: undo, revert, oops undo, take that back
   it: it, it is, this, that, that is, them, this one, that one, those
-  you: you, your, you are, he, she, him, her, his, they, their, he is, she is, they are
+  you: you, your, you are, they, their, they are
+  you third: he, she, him, her, his, hers, he is, she is
   sorry: sorry, sry, soz, oops, whoops, my bad, apologies, forgot, my fault
   hello: >
     hi, hello, hey, heya, hiya, yo, howdy, greetings, good morning, good afternoon, good evening, morning, gm, sup, what is up, hola, are you there,
@@ -343,7 +353,9 @@ concepts:
     pestering, annoying, messaging, nudging, nudges, too many messages, too many notifications, too many pings, too many alerts, stop sending,
     so many messages, noisy, leave me be, do not disturb, dnd, disturb, messages, reminders, stop asking, reminding me
   pinging: notifying, pinging, alerting, notifications, alerts, pings, telling me, sending me, texting, writing
-  quiet: quiet, quiet hours, quiet time, at night, nights, sleep, sleeping, asleep, silent hours
+  quiet: >
+    quiet, quiet hours, quiet time, at night, nights, sleep, sleeping, asleep, silent hours, silent, stay silent, stay quiet, keep quiet,
+    do not wake me, no pings, no messages
   "off": "off"
   web: >
     web, website, web page, webpage, page, dashboard, site, browser, url, web ui, ui, sign in, log in, signin, login link, sign-in, portal, gui,
@@ -352,9 +364,11 @@ concepts:
   token: token, api key, api token, access token
   login: login, username, user name, unix, account, unix name, logged in as, log in as
   exact: deallocate, vm, azure, admin, exempt, unexempt, pause, unlink
+  again: again
 
 # A sentence that also has one of its verb's rivals is confirmed before it changes anything.
 rivals:
+  notify: claim, ask, release
   claim: pass, noneed, release, cancel, tell, join, no, theirs
   pass: claim, coming, extend
   done: keep, still, notyet, need, extend, soon, service, away
@@ -370,19 +384,20 @@ breaks: because, so, since, then, "-", "--", btw, also
 # Words that change nothing.
 skip: >
   turns out, turned out, i mean, i meant, for some reason, any time, anytime, a, an, the, some, is, are, was, were, be, been, being, am, do, does,
-  did, can, could, would, will, shall, should, may, must, to, of, for, in, at, with, by, from, as, into, onto, about, around, up, out, there,
-  here, now, just, only, really, very, quite, too, all, both, each, every, other, else, more, most, few, many, much, lot, lots, bunch,
-  several, again, already, yet, anymore, any more, any longer, ever, even, after all, anyway, well, oh, ah, um, uh, hmm, hm, erm, lol, haha, ugh,
-  man oh man, dude, mate, buddy, friend, guys, folks, team, dear, bot, gpubot, robot, quick, quickly, question, urgent, urgently, badly, asap,
-  immediately, right away, actually, possible, possibly, ideally, preferably, exactly now, basically, literally, honestly, like, kind, sort, know,
-  do you know, do we have, do you have, have you got, we have, we got, is there, are there, let us, let me, going to, want to, need to, have to,
-  would like to, try, trying, trying to, make, set, go, going, takes, elsewhere, come, gets, getting, becomes, become, than, at least, least,
-  minimum, min, or more, or bigger, or larger, or better, or so, more than, bigger than, larger than, greater than, above, ">=", ">", "≥", "~",
-  ish, roughly, approx, approximately, tops, same, single, together, on one machine, on one node, on one host, on one box,
-  on one server, on the same machine, on the same node, on the same host, on the same box, on the same server, same machine, same host, same node,
-  same box, same server, on a single machine, on a single node, on a single host, in one machine, in one box, in one node, anywhere, somewhere,
-  everywhere, whatever, whichever, either, current, whole, entire, full list, new, first, number, type, these, us, for me, to me, for us, moment,
-  time, train, to train, to run, to use, to test, small, little, tiny, real, actual, in advance, rest, next up, hours, last, mistake,
-  by mistake, by accident, sharing, keep getting, keep hitting, keep seeing, keep having, keep running out, total, so much, yourself, anyhow,
-  right then, kinda, pretty, super, totally, fully, completely, officially, simply, plus, too much, per, way, exactly how, curious, wonder,
-  happen, happens, send, where about, enough for, installed, support, supports, fast, decent, big, large, entry, name
+  did, can, could, would, will, shall, should, may, must, to, of, for, in, at, with, by, from, as, into, onto, about, around, up, out, there, here,
+  now, just, only, really, very, quite, too, all, both, each, every, other, else, more, most, few, many, much, lot, lots, bunch, several, already,
+  yet, anymore, any more, any longer, ever, even, after all, anyway, well, oh, ah, um, uh, hmm, hm, erm, lol, haha, ugh, man oh man, dude, mate,
+  buddy, friend, guys, folks, team, dear, bot, gpubot, robot, quick, quickly, question, urgent, urgently, badly, asap, immediately, right away,
+  actually, possible, possibly, ideally, preferably, exactly now, basically, literally, honestly, like, kind, sort, know, do you know, do we have,
+  do you have, have you got, we have, we got, is there, are there, let us, let me, going to, want to, need to, have to, would like to, try, trying,
+  trying to, make, set, go, going, takes, elsewhere, come, gets, getting, becomes, become, than, at least, least, minimum, min, or more, or bigger,
+  or larger, or better, or so, more than, bigger than, larger than, greater than, above, ">=", ">", "≥", "~", ish, roughly, approx, approximately,
+  tops, same, single, together, on one machine, on one node, on one host, on one box, on one server, on the same machine, on the same node,
+  on the same host, on the same box, on the same server, same machine, same host, same node, same box, same server, on a single machine,
+  on a single node, on a single host, in one machine, in one box, in one node, anywhere, somewhere, everywhere, whatever, whichever, either,
+  current, whole, entire, full list, new, first, number, type, these, us, for me, to me, for us, moment, time, train, to train, to run, to use,
+  to test, small, little, tiny, real, actual, in advance, rest, next up, hours, last, mistake, by mistake, by accident, sharing, keep getting,
+  keep hitting, keep seeing, keep having, keep running out, total, so much, yourself, anyhow, right then, kinda, pretty, super, totally, fully,
+  completely, officially, simply, plus, too much, per, way, exactly how, curious, wonder, happen, happens, send, where about, enough for, installed,
+  support, supports, fast, decent, big, large, entry, name, while i wait, while waiting, in the meantime, meanwhile, for now, fyi, overall, early,
+  excuse me, exist, exists, squeeze in, before someone else gets it, before someone else does, before anyone else
