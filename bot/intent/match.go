@@ -38,6 +38,9 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 	if s.has["whole"] && gpus.Count == 0 && (verbs[0] == Notify || verbs[0] == Claim) {
 		gpus.Count = mostOnOneHost(gpus, lab.Hosts)
 	}
+	if verbs[0] == Ask && !s.has["gpus"] && s.has["third"] {
+		gpus = lab.awaited() // "ask her"
+	}
 	for _, verb := range verbs {
 		r.add(s, verb, gpus)
 	}
@@ -61,6 +64,7 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 		r.extend(s, lab)
 	}
 	r.judge(s, p, used)
+	r.clearlyAsked = verbs[0].Effect() != Reads && s.hasAny("tell", "join", "ask", "claim", "release", "cancel")
 	// "Take snips" may be advice for the other person in a request.
 	mayBeAdvice := s.has[string(Talking)] && !s.hasAny("tell", "i", "my", "mayi", string(Offered))
 	if mayBeAdvice && len(r.Commands) == 1 && verbs[0].Effect() == Joins {

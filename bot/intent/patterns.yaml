@@ -78,6 +78,7 @@
 - {has: "tell when ends|done job|i|my|pid|it !free !frees !person !need !line", means: [watch]}
 - {has: tell when my job !free !person !need, means: [watch]}
 - {has: tell my job !free !person !need !what, means: [watch]}
+- {has: "tell when ends|done !gpus !gpu !one !free !frees !person !line @running", means: [watch]}
 - {has: "tell when ends !free !frees !person !line @running", means: [watch]}
 - {has: watch question still|you !polite, means: [mine]}
 - {has: watch free|frees, means: [notify]}
@@ -105,9 +106,10 @@
 - {has: tell free|line gpus|gpu !tellme !what !who !show !question !eta, means: [notify]}
 - {has: line frees question, means: [queue]}
 - {has: "wait gpus|gpu !question !eta !what", means: [notify]}
+- {has: "@line join !gpus !gpu !one !line !question", means: [queue]}
 - {has: "join !question !it", means: [notify]}
 - {has: "join line|gpus|gpu !mine !who !what !eta", means: [notify]}
-- {has: "line need|give|extend|claim gpus|gpu|one !what !who !eta !mine !show !status !pass !theirs !it !ask !question", means: [notify]}
+- {has: "line need|give|extend|claim gpus|gpu|one !what !who !eta !mine !show !status !pass !theirs !it !ask !person !question", means: [notify]}
 - {has: when frees|free need|claim|write|polite !question !eta !what !show !person !it !you, means: [notify]}
 - {has: "when frees !question !eta !what !show !@talking", means: [notify]}
 - {has: "gpus when person !question !ask !@talking !show !who", means: [notify]}
@@ -138,6 +140,7 @@
 - {has: "@asked using i|no|job !question !asks !not !what !mine !who !show !free !need", means: [keep]}
 
 # Answers to an offer
+- {has: "@offer not free !question !who", means: [pass], unsure: true}
 - {has: "@offer goahead theirs !no !not !third !person !who !give", means: [claim]}
 - {has: "@offer cancel !leave !pass !question !line", means: [pass, cancel]}
 - {has: "@offer pass|noneed|theirs|notyet|leave !question !line", means: [pass]}
@@ -157,6 +160,7 @@
 - {has: owner polite release|give !who !what !@talking, means: [ask], unsure: true}
 - {has: "my job|gpu service !question !not !kill", means: [service], unsure: true}
 - {has: "still need my job|gpu|gpus !question !@claim !line", means: [keep], unsure: true}
+- {has: "@line ask third !gpus !tell !@talking", means: [ask], unsure: true}
 - {has: "ask person|owner !tell !@talking", means: [ask]}
 - {has: "ask person|owner|who gpus !write !tell !it !chatter !question !you", means: [ask]}
 - {has: "ask who gpus !tell !question !write !@talking", means: [ask]}
@@ -191,8 +195,10 @@
 - {has: "keep|still|need time !count !free !line", means: ["@claim claim"]}
 - {has: "length !count !free !line !usage !past !question !what !chatter", means: ["@claim claim"]}
 - {has: "keep !line", means: ["@claim claim"]}
+- {has: "@claim claim time it !gpus !not", means: [claim]}
 - {has: what claim|using|need polite !who !my, means: [free]}
 - {has: claimed|claim who|person, means: [status]}
+- {has: claim polite gpus !what !who !show !asks !free, means: [claim]}
 - {has: claimed|claim mine, means: [mine]}
 - {has: claim what|show my|i !free, means: [mine]}
 - {has: claim gpus|gpu|one !health !what !who !question !show !free, means: [claim]}

@@ -47,7 +47,9 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 		// A wait is often asked for after a question: "anything free? If not, ping me".
 		opensSentence := len(used) > 0 && used[0].clause == 0
 		onlyAsks := s.has["question"] && opensSentence
-		return !s.hasAny("tell", "watch") && (onlyAsks || (hasRival && !s.has["join"]))
+		// With a colleague's name and no "when", it may be a message for them.
+		forColleague := s.has["person"] && !s.hasAny("when", "frees", "join", "watch")
+		return forColleague || (!s.hasAny("tell", "watch") && (onlyAsks || (hasRival && !s.has["join"])))
 	case Keep:
 		// A bare time may answer whatever was said since.
 		onlyATime := !s.hasAny("keep", "still", "need", "notyet", "done", "ends", "extend", "using", "soon", "theirs", "not")

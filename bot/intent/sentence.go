@@ -235,6 +235,8 @@ func (r *reader) note(concepts []string, i, n int) {
 			concept = "not" // "no rush" is no answer
 		case concept == "gpu" && isNumber(r.at(i-1)) && severalHosts.MatchString(r.at(i-1)+" "+r.words[i]):
 			r.addGPUWord(r.words[i]) // the selector explains that it looks on one host
+		case concept == "gpu" && r.at(i+n) == "number" && isNumber(r.at(i+n+1)):
+			r.addGPUWord("gpu")
 		case concept == "gpu" && isNumber(r.at(i+n)) && !r.isSize(i+n) && !r.selects(r.at(i+n+1)):
 			r.addGPUWord("gpu") // "gpu 2 on thunderlane"
 		}
@@ -248,6 +250,11 @@ func (r *reader) number(i int, value float64) {
 	const largestCount = 64
 	if value > largestCount && !r.isSize(i) && !r.selects(r.words[i]) {
 		r.pid, r.has["pid"] = int64(value), true
+		return
+	}
+	// "Something with 24" is a size.
+	if r.at(i-1) == "with" && value > 8 && !r.isSize(i) && !r.selects(r.at(i+1)) && !r.isGPUNoun(r.at(i+1)) {
+		r.addGPUWord(r.words[i] + "gb")
 		return
 	}
 	// "wildfire 6" is a GPU, but "wildfire 6 gpus" and "wildfire 6 a100" are counts.

@@ -2,7 +2,6 @@ package intent
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -142,8 +141,6 @@ func (r *Reading) fillAnswer(s *sentence, cmd *Command, gpus selector.Selector) 
 		cmd.Note = split(s.typed).note()
 	}
 }
-
-var clauseEnd = regexp.MustCompile(`(?i)[,;:.!?] | - | because `)
 
 // afterRequest is what follows the clause that asks for a GPU. That clause is for the bot, and the rest for the owner.
 func (s *sentence) afterRequest() string {

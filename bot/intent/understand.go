@@ -19,6 +19,16 @@ type Lab struct {
 	names *selector.Names
 }
 
+// awaited returns the GPUs that the writer waits for first.
+func (l Lab) awaited() selector.Selector {
+	for _, open := range l.Open {
+		if open.Kind == InLine {
+			return open.GPUs
+		}
+	}
+	return selector.Selector{}
+}
+
 // Open is something that the writer has, or has been asked about.
 type Open struct {
 	Kind OpenKind
@@ -70,6 +80,8 @@ type Reading struct {
 	when string
 	// twoThings is set if the sentence joins two commands.
 	twoThings bool
+	// clearlyAsked is set if the sentence has words that only a request for a change would have.
+	clearlyAsked bool
 	// hasKeep is set if the sentence uses "keep" in the command's sense.
 	hasKeep bool
 }
@@ -87,11 +99,11 @@ func Understand(typed string, c Context, lab func() Lab) Reading {
 	case cmd.Verb.ForAdmins() || cmd.Verb == Deallocate || cmd.Verb == Reply:
 		return exact
 	case cmd.Verb == Glance && err != nil:
-		return match(typed, w, lab(), false)
+		return matchSentence(typed, w, lab(), false)
 	case asksBack || (err == nil && !mayMeanMore(cmd, w.after("gpus"), c)):
 		return exact
 	}
-	plain := match(typed, w, lab(), cmd.Verb == Done)
+	plain := matchSentence(typed, w, lab(), cmd.Verb == Done)
 	if plain.betterThan(cmd, err) {
 		return plain
 	}

@@ -144,7 +144,8 @@ concepts:
     claim, reserve, take, grab, book, hold, dibs, lock, snag, taking, claiming, grabbing, reserving, i will use, let me use, let me have, accept,
     nab, as mine, mark, is mine, will have, going to use, my name on, put my name on, i call, calling, will be on, will be using, hopping on,
     jumping on, i will be using, occupy, in my name, set aside, put aside, save, block, earmark, check out, sign out, put me on it, assign me,
-    i am using it, make reservation, make a reservation, going to be using, going to be on
+    i am using it, make reservation, make a reservation, going to be using, going to be on, lock down, lock in, note it down, note me down,
+    i will just take, i will just grab, i will just use
   claimed: claimed, reserved, booked, grabbed, took, claims, reservation, booking, holds, holding
   extend: >
     extend, extension, renew, prolong, longer, more time, extra time, extra, bump, add, make it, more on, push, stretch, top up, prolongation,
@@ -157,7 +158,8 @@ concepts:
     notified, alerted, pinged, told, update me, keep me posted, keep me updated, keep me informed, i want to know, would like to know, a message,
     send me message, send message, send me a notification, send me, write me, write to me, hear, be told, give me a nudge, give me a buzz,
     give me a holler, nudge when, shoot me, signal, flag, beep, slack me, inform, yell, announce, to know when, to know as soon as,
-    need to know when, want to know when, like to know when, need to know as soon as, want to know once, need to know once
+    need to know when, want to know when, like to know when, need to know as soon as, want to know once, need to know once, receive message,
+    receive a message, get a message, get a ping, get a notification, get notified
   tell ping: ping
   tell tellme: tell me, tell us
   tell when knowif: to know if, need to know if, want to know if, would like to know if, like to know if, i want to know if
@@ -205,8 +207,8 @@ concepts:
     thing, python, finetune, fine-tune, eval, jupyter, workload, proc, things
   my: my, our, own, my own
   mine: >
-    mine, myself, am i, do i have, have i got, i have got, i have, for me only, about me, my status, my name, under me,
-    belongs to me, i own, i hold, am i on, watching for me
+    mine, myself, am i, do i have, have i got, i have got, i have, for me only, about me, my status, my name, under me, belongs to me, i own,
+    i hold, am i on, watching for me, did i leave, have i left, did i forget
   i: i, i am, me, we
   ends: >
     finishes, finish, ends, end, completes, complete, crashes, crash, dies, die, fails, fail, stops, stalls, stall, hangs, hang, exits, is over,
@@ -222,7 +224,7 @@ concepts:
     terminating, cancelling, canceling, tearing down, torn down, clearing, releasing now, have ended, dead now
   theirs: >
     you can have, he can have, she can have, they can have, can have it, can take it, can use it, have it, be my guest, let him have, let her have,
-    let them have, give it to, feel free, someone else, next person, the next, others
+    let them have, give it to, feel free, someone else, next person, the next, others, it can go, that can go, can go
   theirs goahead: go ahead, go for it
   noneed: >
     do not need, do not want, no longer need, no longer want, no longer needed, not needed, no need, will not need, will not be needing, not using,
@@ -234,7 +236,7 @@ concepts:
     release, unclaim, unreserve, unbook, unlock, give back, give it back, give up, giving up, giving back, hand back, hand it back, hand over,
     return, returning, let go, let it go, free up, free it, free my, relinquish, vacate, put back, back to the pool, back in the pool, surrender,
     releasing it, giving it back, handing back, handing it back, turn in, check in, open it up, take the claim off, lift, unhold, let it go now,
-    back to the lab, give away, gave back, make it available, mark it free
+    back to the lab, give away, gave back, make it available, mark it free, be returned, returned
   back: back
   give: give, giving, hand, put, let
   cancel: >
@@ -252,7 +254,9 @@ concepts:
   pass: >
     pass, skip, decline, pass it on, not now, not today, not this time, next time, maybe later, not ready, no thanks, no thank you,
     too late, not for me, sit this one out, will wait for the next, wait for the next, next one, give it away, not interested now
-  ask: ask, beg, nudge, poke, reach out, check with, request from, borrow, request to, a request, a poke, chase, chase up, hassle, pester
+  ask: >
+    ask, beg, nudge, poke, reach out, check with, request from, borrow, request to, a request, a poke, chase, chase up, hassle, pester, a reminder,
+    gentle reminder, a gentle reminder, a gentle nudge, a friendly reminder
   # These may be about the bot as well as about a colleague.
   ask write: bug, contact, tell, message, msg, remind, talk to, see if, asking, write to, email
   owner: owner, whoever, person, guy, user
@@ -278,7 +282,7 @@ concepts:
     app, bot backend, must stay, has to stay, needs to stay, stays up, never stops, all the time, around the clock, forever, expected, meant to be,
     supposed to be, waits for requests, waiting for requests
   who: who, whose, which user, which people, anyone, someone, everyone, everybody, people, users
-  what: what, which, where, how many, how much, how is, how are, what about, how about
+  what: what, which, where, how many, how much, how is, how are, what about, how about, what do we have, what have we got
   show: >
     show, show me, list, ls, see, view, display, look, check, print, info, information, details, tell me about, look at, peek, give me the,
     would like to see, want to see, like to see, need to see, wanted to see, let me see, curious about, wanted to check, checking, pull up,
@@ -351,7 +355,8 @@ concepts:
   mute: >
     mute, snooze, silence, shut up, go away, leave me alone, be quiet, shush, shh, nagging, nag, bugging, bothering, bother, spamming, spam,
     pestering, annoying, messaging, nudging, nudges, too many messages, too many notifications, too many pings, too many alerts, stop sending,
-    so many messages, noisy, leave me be, do not disturb, dnd, disturb, messages, reminders, stop asking, reminding me
+    so many messages, noisy, leave me be, do not disturb, dnd, disturb, messages, reminders, stop asking, reminding me, spammy, any more dms,
+    no more dms, dms
   pinging: notifying, pinging, alerting, notifications, alerts, pings, telling me, sending me, texting, writing
   quiet: >
     quiet, quiet hours, quiet time, at night, nights, sleep, sleeping, asleep, silent hours, silent, stay silent, stay quiet, keep quiet,
@@ -368,12 +373,12 @@ concepts:
 
 # A sentence that also has one of its verb's rivals is confirmed before it changes anything.
 rivals:
-  notify: claim, ask, release
-  claim: pass, noneed, release, cancel, tell, join, no, theirs
+  notify: claim, ask, release, give
+  claim: ask, pass, noneed, release, cancel, tell, join, no, theirs
   pass: claim, coming, extend
   done: keep, still, notyet, need, extend, soon, service, away
-  release: keep, still, need, extend, tell, join, free
-  cancel: keep, need, free, extend, claim
+  release: ask, third, keep, still, need, extend, tell, join, free
+  cancel: ask, third, keep, need, free, extend, claim
 
 # Words that go to the selector when they stand by a number or a name.
 glue: "on, and, or"
@@ -400,4 +405,7 @@ skip: >
   keep hitting, keep seeing, keep having, keep running out, total, so much, yourself, anyhow, right then, kinda, pretty, super, totally, fully,
   completely, officially, simply, plus, too much, per, way, exactly how, curious, wonder, happen, happens, send, where about, enough for, installed,
   support, supports, fast, decent, big, large, entry, name, while i wait, while waiting, in the meantime, meanwhile, for now, fyi, overall, early,
-  excuse me, exist, exists, squeeze in, before someone else gets it, before someone else does, before anyone else
+  excuse me, exist, exists, squeeze in, before someone else gets it, before someone else does, before anyone else, do not care what,
+  do not care which, do not care where, any is fine, sort of things, kind of things, kinds of things, keeps ooming, keeps crashing, gentle,
+  friendly, as well, leave a, cuda kernel, cuda kernels, cuda code, to speak of, lost track of, lose track of, for the help, for your help,
+  for helping, quick queue, quick question

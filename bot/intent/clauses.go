@@ -1,0 +1,50 @@
+package intent
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// People wrap a request in its reasons: "my advisor wants numbers, find me a GPU".
+// The reasons' words can look like another command, so the request is also read alone.
+
+var (
+	clauseEnd = regexp.MustCompile(`(?i)[,;:.!?] | - | because `)
+	// requestStart matches the first words of a question or an order.
+	requestStart = regexp.MustCompile(`(?i)^\W*((so|but|and|ok|just|pls|please) )*` +
+		`(what|whats|which|who|whos|where|how|is|are|any|anything|(do|am|have|did) (i|we)|find|show|list)\b`)
+)
+
+// longestWrapped bounds the work: a longer text isn't read twice.
+const longestWrapped = 400
+
+// matchSentence reads a whole sentence, unless its one question reads better alone.
+// That can only turn it into a command that changes nothing.
+func matchSentence(typed string, w words, lab Lab, answering bool) Reading {
+	whole := match(typed, w, lab, answering)
+	answers := slices.ContainsFunc(lab.Open, func(o Open) bool { return slices.Contains([]OpenKind{Offered, Asked, Talking, Started}, o.Kind) })
+	if answers || len(typed) > longestWrapped || whole.clearlyAsked {
+		return whole
+	}
+	clauses := clauseEnd.Split(typed, -1)
+	requests := slices.DeleteFunc(slices.Clone(clauses), func(c string) bool { return !requestStart.MatchString(c) })
+	if len(clauses) < 2 || len(requests) != 1 {
+		return whole
+	}
+	request := strings.TrimRight(requests[0], "?") + "?"
+	alone := match(request, split(request), lab, false)
+	understood := len(alone.Commands) == 1 && alone.Err == nil && len(alone.LeftOut) == 0
+	if !understood || alone.Commands[0].Verb.Effect() != Reads {
+		return whole
+	}
+	if len(whole.Commands) == 1 && whole.Commands[0].Verb == Help && alone.Commands[0].Verb != Help {
+		return whole // "if I pass, do I lose my place?"
+	}
+	agrees := len(whole.Commands) == 1 && whole.Err == nil && whole.Commands[0].Verb == alone.Commands[0].Verb
+	if agrees && alone.Commands[0].Verb != Help {
+		return whole // it may have more of the selector
+	}
+	alone.Commands[0].Text = typed
+	return alone
+}
