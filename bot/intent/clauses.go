@@ -19,15 +19,17 @@ var (
 // longestWrapped bounds the work: a longer text isn't read twice.
 const longestWrapped = 400
 
-// matchSentence reads a whole sentence, unless its one question reads better alone.
-// That can only turn it into a command that changes nothing.
+// matchSentence reads a whole sentence, unless its one question, or its opening "no", reads better alone.
 func matchSentence(typed string, w words, lab Lab, answering bool) Reading {
 	whole := match(typed, w, lab, answering)
 	answers := slices.ContainsFunc(lab.Open, func(o Open) bool { return slices.Contains([]OpenKind{Offered, Asked, Talking, Started}, o.Kind) })
-	if answers || len(typed) > longestWrapped || whole.clearlyAsked {
+	if len(typed) > longestWrapped || whole.clearlyAsked {
 		return whole
 	}
 	clauses := clauseEnd.Split(typed, -1)
+	if answers {
+		return answerAlone(whole, typed, clauses, lab)
+	}
 	requests := slices.DeleteFunc(slices.Clone(clauses), func(c string) bool { return !requestStart.MatchString(c) })
 	if len(clauses) < 2 || len(requests) != 1 {
 		return whole
@@ -47,4 +49,18 @@ func matchSentence(typed string, w words, lab Lab, answering bool) Reading {
 	}
 	alone.Commands[0].Text = typed
 	return alone
+}
+
+// answerAlone takes "no, it's still loading" for a no, if the whole seems only to look at something and is no question.
+func answerAlone(whole Reading, typed string, clauses []string, lab Lab) Reading {
+	looks := len(whole.Commands) == 0 || slices.Contains([]Verb{Free, Status, Mine, Queue, Usage, Help}, whole.Commands[0].Verb)
+	asks := strings.Contains(typed, "?") || slices.ContainsFunc(clauses, requestStart.MatchString)
+	if !looks || asks || len(clauses) < 2 {
+		return whole
+	}
+	first := match(clauses[0], split(clauses[0]), lab, false)
+	if len(first.Commands) != 1 || !slices.Contains([]Verb{No, Keep, Pass}, first.Commands[0].Verb) {
+		return whole
+	}
+	return first
 }

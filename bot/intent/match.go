@@ -47,8 +47,9 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 	if verbs[0].takesSelector() {
 		r.Err = cmp.Or(r.Err, err)
 	}
-	if slices.Contains([]Verb{Free, Status, Notify, Claim, Ask}, verbs[0]) {
-		r.Err = cmp.Or(r.Err, s.missingName(lab))
+	aboutTheirOwn := verbs[0] == Claim && s.hasAny(string(Offered), string(Claimed))
+	if slices.Contains([]Verb{Free, Status, Notify, Claim, Ask}, verbs[0]) && !aboutTheirOwn {
+		r.Err = cmp.Or(r.Err, s.missingName(lab, inUsedClause))
 	}
 	if s.has["pid"] && !slices.Contains([]Verb{Kill, Watch, Done, Keep, Service, Mine, Reply}, verbs[0]) {
 		r.LeftOut = append(r.LeftOut, strconv.FormatInt(s.pid, 10))
@@ -116,12 +117,12 @@ func (s *sentence) noteSelector(gpus selector.Selector, err error) {
 }
 
 // missingName returns the selector's error for an unknown word that stands where a host's name would.
-func (s *sentence) missingName(lab Lab) error {
+func (s *sentence) missingName(lab Lab, inClause func(int) bool) error {
 	if s.has["gpus"] || s.has["gpu"] {
 		return nil
 	}
 	for _, m := range s.marks {
-		if m.concept == "" && m.index > 0 && slices.Contains([]string{"on", "is", "when", "if", "once", "ask"}, s.words[m.index-1]) {
+		if m.concept == "" && inClause(m.clause) && slices.Contains([]string{"on", "is", "when", "if", "once", "ask"}, s.at(m.index-1)) {
 			_, err := lab.names.Parse(m.word)
 			return err
 		}

@@ -63,6 +63,7 @@
 - {has: "@started yes|mine|my|i|it !question !free !need !tell !line !show !cancel !doubt", means: ["yes"]}
 
 # During a request, "you" is the other person.
+- {has: "@talking relay !time !done !still !notyet !keep !service !theirs", means: [reply]}
 - {has: "@talking third question gpus !theirs !ask !tell", means: [status]}
 - {has: "@talking third question !theirs !ask !time", means: [reply], unsure: true}
 - {has: "@talking you !theirs !done !free !time !notyet !still !noneed !help !web", means: [reply]}
@@ -116,6 +117,7 @@
 
 # Answers to a nudge or a request
 - {has: "@asked service !question !not", means: [service]}
+- {has: "@asked service notyet !question !time", means: [service], unsure: true}
 - {has: "@asked due done|ends|theirs|free|release|kill|stop|yes|sorry !question !eta !usage !count", means: [keep]}
 - {has: "@asked time keep|still|notyet|extend !question !eta !usage !count", means: [keep]}
 - {has: "@asked time it|using|job|yes !done !theirs !question !eta !usage !count", means: [keep]}
@@ -140,7 +142,7 @@
 - {has: "@asked using i|no|job !question !asks !not !what !mine !who !show !free !need", means: [keep]}
 
 # Answers to an offer
-- {has: "@offer not free !question !who", means: [pass], unsure: true}
+- {has: "@offer not free !question !who !theirs !pass", means: [pass], unsure: true}
 - {has: "@offer goahead theirs !no !not !third !person !who !give", means: [claim]}
 - {has: "@offer cancel !leave !pass !question !line", means: [pass, cancel]}
 - {has: "@offer pass|noneed|theirs|notyet|leave !question !line", means: [pass]}
@@ -237,6 +239,7 @@
 - {has: who idle|hog|using|job !free, means: [status]}
 - {has: who gpus !free !need, means: [status]}
 - {has: what|who not free !frees, means: [status], close: true}
+- {has: "using gpus question !free !idle !need !mine !polite !my !what", means: [status]}
 - {has: free|frees, means: [free]}
 - {has: person, means: [status]}
 - {has: idle gpu|gpus|what !who !job, means: [free]}
@@ -257,6 +260,7 @@
 - {has: "pid|job !chatter !yes !no", means: [mine]}
 
 # Short answers, and manners
+- {has: "@asked not polite !chatter !gpus !question !@talking", means: [keep]}
 - {has: "no !yes !question", means: ["no"]}
 - {has: "pass !question", means: ["no"]}
 - {has: "yes !no !not !but !doubt !question", means: ["yes"]}

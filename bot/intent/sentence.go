@@ -252,6 +252,14 @@ func (r *reader) number(i int, value float64) {
 		r.pid, r.has["pid"] = int64(value), true
 		return
 	}
+	// "Reviewer 2" and "40 samples" aren't about GPUs.
+	afterStrangeWord := len(r.marks) > 0 && r.marks[len(r.marks)-1] == mark{word: r.at(i - 1), index: i - 1, clause: r.clause}
+	next := r.at(i + 1)
+	beforeStrangeWord := isLetters(next) && next != "" && !r.known[next] && r.stem(next) == ""
+	if (afterStrangeWord || beforeStrangeWord) && !r.isSize(i) && !r.selects(next) && !r.isGPUNoun(next) && !r.endsClause(i+1) {
+		r.leaveOut(r.words[i], i)
+		return
+	}
 	// "Something with 24" is a size.
 	if r.at(i-1) == "with" && value > 8 && !r.isSize(i) && !r.selects(r.at(i+1)) && !r.isGPUNoun(r.at(i+1)) {
 		r.addGPUWord(r.words[i] + "gb")

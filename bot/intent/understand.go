@@ -128,7 +128,7 @@ func mayMeanMore(cmd Command, w words, c Context) bool {
 		// After "done," or after its target, the rest is a reason.
 		return len(w) > 1 && isLetters(w[0].typed) && (cmd.Note == "" || !cmd.hasTarget())
 	case Ask:
-		return len(cmd.Selector.Owners) > 0 && (strings.HasPrefix(cmd.Note, "not to ") || strings.HasPrefix(cmd.Note, "to not "))
+		return len(cmd.Selector.Owners) > 0 && (strings.HasPrefix(cmd.Note, "not to ") || strings.HasPrefix(cmd.Note, "to "))
 	case Keep:
 		return cmd.Note != "" && cmd.Length == 0 && !cmd.hasTarget()
 	case Usage:
@@ -168,7 +168,7 @@ func (r Reading) betterThan(exact Command, err error) bool {
 		return true // "keep getting errors"
 	case exact.Verb == Keep:
 		aboutMine := strings.HasPrefix(exact.Note, "me ") || strings.HasPrefix(exact.Note, "my ")
-		return clean && ((cmd.Verb == Keep && cmd.Length > 0) || (aboutMine && cmd.Verb != Reply))
+		return clean && ((cmd.Verb == Keep && cmd.Length > 0) || (aboutMine && cmd.Verb != Reply)) || (cmd.Verb == Claim && cmd.Length > 0)
 	}
 	return clean || cmd.Verb != exact.Verb
 }

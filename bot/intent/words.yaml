@@ -204,11 +204,11 @@ concepts:
     babysit, look after, keep watching, watch over, keep an eye out, look out for, supervise, observe
   job: >
     job, run, process, processes, training, experiment, script, task, notebook, model, program, code, stuff, sweep, pid, kernel, session, work,
-    thing, python, finetune, fine-tune, eval, jupyter, workload, proc, things
+    thing, python, finetune, fine-tune, eval, jupyter, workload, proc, things, pipeline, analysis, simulation, sim, render, inference run
   my: my, our, own, my own
   mine: >
     mine, myself, am i, do i have, have i got, i have got, i have, for me only, about me, my status, my name, under me, belongs to me, i own,
-    i hold, am i on, watching for me, did i leave, have i left, did i forget
+    i hold, am i on, watching for me, did i leave, have i left, did i forget, i launched, i started, did i launch, did i start
   i: i, i am, me, we
   ends: >
     finishes, finish, ends, end, completes, complete, crashes, crash, dies, die, fails, fail, stops, stalls, stall, hangs, hang, exits, is over,
@@ -231,7 +231,7 @@ concepts:
     no longer using, not going to use, will not use, will not be using, can not use, not interested, no longer interested, do not require,
     do not really need, do not actually need, changed my mind, found one, found another, got one, found a gpu, found a machine, found a card,
     got a gpu, got another, sorted, not waiting, no longer waiting, do not care, no longer required, do not want to wait, do not need to wait,
-    no need to wait
+    no need to wait, no more need, no further need, not needing, no use for, already ran it, ran it elsewhere
   release: >
     release, unclaim, unreserve, unbook, unlock, give back, give it back, give up, giving up, giving back, hand back, hand it back, hand over,
     return, returning, let go, let it go, free up, free it, free my, relinquish, vacate, put back, back to the pool, back in the pool, surrender,
@@ -256,9 +256,10 @@ concepts:
     too late, not for me, sit this one out, will wait for the next, wait for the next, next one, give it away, not interested now
   ask: >
     ask, beg, nudge, poke, reach out, check with, request from, borrow, request to, a request, a poke, chase, chase up, hassle, pester, a reminder,
-    gentle reminder, a gentle reminder, a gentle nudge, a friendly reminder
+    gentle reminder, a gentle reminder, a gentle nudge, a friendly reminder, get him to, get her to, get them to
   # These may be about the bot as well as about a colleague.
   ask write: bug, contact, tell, message, msg, remind, talk to, see if, asking, write to, email
+  ask relay: tell them, tell him, tell her, let them know, let him know, let her know
   owner: owner, whoever, person, guy, user
   keep: >
     keep, keeping, leave it, leave it alone, leave it running, leave me, hold on to, hang on to, hands off, stay, not idle, is active, active,
@@ -272,8 +273,8 @@ concepts:
     soon, almost, nearly, shortly, a bit, a little, just about, about to, close to, last epoch, any minute, bit longer, little longer, later,
     a while
   using: >
-    using, use, running, working, busy, in use, occupied, occupying, taken, used, doing, being used, going on, happening, has, have, got,
-    sitting, taking up, eating, loaded, full, alive, owns, on it
+    using, use, running, working, busy, in use, occupied, occupying, taken, used, doing, being used, going on, happening, has, have, got, sitting,
+    taking up, eating, loaded, full, alive, owns, on it, crunching, are using, actually using
   service: >
     service, a server, my server, our server, demo, demo server, inference server, model server, web server, api server, serving, serves, daemon,
     endpoint, api, always on, always-on, permanent, permanently, 24/7, vllm, ollama, production, prod, deployed, deployment, hosting, meant to sit,
@@ -282,7 +283,9 @@ concepts:
     app, bot backend, must stay, has to stay, needs to stay, stays up, never stops, all the time, around the clock, forever, expected, meant to be,
     supposed to be, waits for requests, waiting for requests
   who: who, whose, which user, which people, anyone, someone, everyone, everybody, people, users
-  what: what, which, where, how many, how much, how is, how are, what about, how about, what do we have, what have we got
+  what: >
+    what, which, where, how many, how much, how is, how are, what about, how about, what do we have, what have we got, what are my options,
+    my options, our options, what options
   show: >
     show, show me, list, ls, see, view, display, look, check, print, info, information, details, tell me about, look at, peek, give me the,
     would like to see, want to see, like to see, need to see, wanted to see, let me see, curious about, wanted to check, checking, pull up,
@@ -312,7 +315,7 @@ concepts:
     what are you, what can i do, what can i say, what can i ask, what is this, get started, getting started, i am new, new here, confused,
     i am lost, cheat sheet, menu, man, features, this bot work, you work, it work, this work, gpubot work, the bot work, this thing work,
     can you do, you can do, are you for, you understand, capabilities, usage guide, intro, primer, what now, how do i use you, how do i use this,
-    how to use you, how do i use this bot
+    how to use you, how do i use this bot, where do i start, where do i begin, never used this
   howto: >
     how do i, how to, how can i, how does, how do you, how do, how would i, how should i, how i can, what does, what do, what happens,
     what would happen, what will happen, what if, explain, meaning, mean, means, difference, syntax, is there a way, what is the command,
@@ -351,7 +354,7 @@ concepts:
   thanks: >
     thanks, thank you, thank, cheers, ta, appreciate it, appreciated, much appreciated, good bot, nice one, you rock, lifesaver, merci, danke,
     gracias, bye, goodbye, good night, see you, 🙏, ":pray:", ❤, ":heart:", 🎉, ":tada:", legend, thankyou, many thanks, grateful, you are the best,
-    love you, great job, good job, well done, good work, thumbs up
+    love you, great job, good job, well done, good work, thumbs up, for your kind help, for all the help, for all your help
   mute: >
     mute, snooze, silence, shut up, go away, leave me alone, be quiet, shush, shh, nagging, nag, bugging, bothering, bother, spamming, spam,
     pestering, annoying, messaging, nudging, nudges, too many messages, too many notifications, too many pings, too many alerts, stop sending,
@@ -408,4 +411,4 @@ skip: >
   excuse me, exist, exists, squeeze in, before someone else gets it, before someone else does, before anyone else, do not care what,
   do not care which, do not care where, any is fine, sort of things, kind of things, kinds of things, keeps ooming, keeps crashing, gentle,
   friendly, as well, leave a, cuda kernel, cuda kernels, cuda code, to speak of, lost track of, lose track of, for the help, for your help,
-  for helping, quick queue, quick question
+  for helping, quick queue, quick question, is plenty, is enough, should be enough, will be enough
