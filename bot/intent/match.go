@@ -35,6 +35,13 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 	if own, ok := s.ownSelector(lab, gpus, inUsedClause); ok {
 		gpus, err = own, nil
 	}
+	// In "my deadline is Friday, put me in line" and "he has six, ask him", the first clause only gives a reason.
+	if verbs[0] == Notify && !s.when.ends && len(used) > 0 && s.when.clause < used[0].clause && !inUsedClause(s.when.clause) {
+		s.has["time"] = false
+	}
+	if verbs[0] == Ask && !slices.ContainsFunc(s.gpus, func(m mark) bool { return isNumber(m.word) && m.clause == s.clauseOf("ask") }) {
+		gpus.Count = 0
+	}
 	if s.has["whole"] && gpus.Count == 0 && (verbs[0] == Notify || verbs[0] == Claim) {
 		gpus.Count = mostOnOneHost(gpus, lab.Hosts)
 	}

@@ -47,6 +47,7 @@
 - {has: stop|cancel|not pinging|tell gpus, means: ["@line cancel", "@watch cancel"]}
 - {has: stop|cancel pinging|tell, means: ["@line cancel", "@watch cancel"]}
 - {has: "@talking mute sorry|you !stop !not", means: [reply]}
+- {has: noneed|refrain tell ends|done, means: ["@watch cancel"], close: true}
 - {has: mute !time !done !thanks !service !person, means: [mute]}
 - {has: mute time, means: ["@asked keep"]}
 - {has: mute|quiet !done !thanks !service !person, means: [mute]}
@@ -59,6 +60,8 @@
 - {has: link i|my, means: [iam]}
 
 # Answers to "Was that you?"
+- {has: "@started no", means: ["no"]}
+- {has: "@started person !yes !mine !ask !question", means: ["no"]}
 - {has: "@started no|not|theirs|who !question !free !line", means: ["no"]}
 - {has: "@started yes|mine|my|i|it !question !free !need !tell !line !show !cancel !doubt", means: ["yes"]}
 
@@ -69,12 +72,11 @@
 - {has: "@talking you !theirs !done !free !time !notyet !still !noneed !help !web", means: [reply]}
 - {has: "@talking you done|free when|question|asks", means: [reply]}
 - {has: "@talking @asked polite asks free !what !who !show !tell", means: [reply]}
-- {has: my job why|health !kill !tell !watch !@asked, means: [mine], close: true}
+- {has: my job why|health !who !kill !tell !watch !@asked, means: [mine], close: true}
 - {has: keep claim|claimed !not, means: ["@claim claim"]}
 
 # Ending a watch, and hearing about one's own runs
 - {has: stop|cancel|noneed|refrain watch, means: [cancel]}
-- {has: noneed|refrain tell ends|done, means: ["@watch cancel"], close: true}
 - {has: tell ends|done my job !frees !person, means: [watch]}
 - {has: "tell when ends|done job|i|my|pid|it !free !frees !person !need !line", means: [watch]}
 - {has: tell when my job !free !person !need, means: [watch]}
@@ -107,6 +109,7 @@
 - {has: tell free|line gpus|gpu !tellme !what !who !show !question !eta, means: [notify]}
 - {has: line frees question, means: [queue]}
 - {has: "wait gpus|gpu !question !eta !what", means: [notify]}
+- {has: thanks join !gpus !gpu !one !line !polite, means: [thanks]}
 - {has: "@line join !gpus !gpu !one !line !question", means: [queue]}
 - {has: "join !question !it", means: [notify]}
 - {has: "join line|gpus|gpu !mine !who !what !eta", means: [notify]}
@@ -116,8 +119,9 @@
 - {has: "gpus when person !question !ask !@talking !show !who", means: [notify]}
 
 # Answers to a nudge or a request
-- {has: "@asked service !question !not", means: [service]}
+- {has: "@asked service !time !question !not", means: [service]}
 - {has: "@asked service notyet !question !time", means: [service], unsure: true}
+- {has: "@asked service !need !keep !still !question !not", means: [service]}
 - {has: "@asked due done|ends|theirs|free|release|kill|stop|yes|sorry !question !eta !usage !count", means: [keep]}
 - {has: "@asked time keep|still|notyet|extend !question !eta !usage !count", means: [keep]}
 - {has: "@asked time it|using|job|yes !done !theirs !question !eta !usage !count", means: [keep]}
@@ -155,11 +159,14 @@
 
 # Giving things up
 - {has: kill !question, means: [kill]}
+- {has: "stop job polite !tell !watch !question !not !@talking", means: [kill]}
 - {has: kill|stop|cancel|ends job|pid my|pid !tell !watch !question !line !claimed !claim !when !done !@talking, means: [kill], close: true}
 - {has: kill, means: [kill]}
 - {has: "theirs line !question !@offer", means: ["@line cancel"], unsure: true}
 - {has: refrain line !question, means: ["@line cancel"], unsure: true}
 - {has: owner polite release|give !who !what !@talking, means: [ask], unsure: true}
+- {has: "done my job !question !not !tell !when !what !claimed !@claim", means: [done], unsure: true}
+- {has: "my job keep|still time !question !@claim !line", means: [keep], unsure: true}
 - {has: "my job|gpu service !question !not !kill", means: [service], unsure: true}
 - {has: "still need my job|gpu|gpus !question !@claim !line", means: [keep], unsure: true}
 - {has: "@line ask third !gpus !tell !@talking", means: [ask], unsure: true}
@@ -187,6 +194,7 @@
 # Whatever else is said during a request is for the other person.
 - {has: "@asked time !chatter !free !gpu !gpus !usage !past !question !what", means: [keep]}
 - {has: "@asked length !free !gpu !gpus !usage !past !question !what", means: [keep]}
+- {has: "@asked due !question !you !past !free !gpu !gpus", means: [keep], unsure: true}
 - {has: "@talking chatter|it|you|sorry|why|ask|doubt|time|soon|when|but !yes !no !free !status", means: [reply]}
 - {has: "@talking chatter you|it|i|my", means: [reply]}
 - {has: "@talking i my !question !polite !free !show !what !line", means: [reply]}
@@ -200,7 +208,7 @@
 - {has: "@claim claim time it !gpus !not", means: [claim]}
 - {has: what claim|using|need polite !who !my, means: [free]}
 - {has: claimed|claim who|person, means: [status]}
-- {has: claim polite gpus !what !who !show !asks !free, means: [claim]}
+- {has: claim gpus polite|length !what !who !show !asks !free, means: [claim]}
 - {has: claimed|claim mine, means: [mine]}
 - {has: claim what|show my|i !free, means: [mine]}
 - {has: claim gpus|gpu|one !health !what !who !question !show !free, means: [claim]}
@@ -216,6 +224,8 @@
 
 # The line
 - {has: eta my claimed|claim, means: [mine]}
+- {has: "@claim eta i|it|my !line !person !place", means: [mine]}
+- {has: eta mine !line, means: [mine]}
 - {has: eta free|frees gpus, means: [status]}
 - {has: eta my job, means: [mine]}
 - {has: eta claimed|claim, means: [mine]}
@@ -223,15 +233,18 @@
 - {has: line gpus !what !who !eta !mine !show !question !my !status !i, means: [notify, queue]}
 - {has: line i !what !who !eta !mine !show !question !status !my !still gpus, means: [notify]}
 - {has: line free gpu|gpus !eta !frees !who, means: [free]}
+- {has: "mine claim|claimed|using line", means: [mine]}
 - {has: line|eta, means: [queue]}
 
 # One's own things
 - {has: "it|job question still|ends|done|using !gpus !who !free !@talking @watch", means: [mine]}
-- {has: "my job|claimed|status|using|watch|show !free !need !who !person", means: [mine]}
+- {has: who place !free !need, means: [status]}
+- {has: "my job|claimed|status|using|watch|show !free !need !who !person", means: [mine], close: true}
+- {has: "my job !gpus !gpu !free !need !who !person", means: [mine]}
 - {has: "mine !free !need !person !who", means: [mine]}
 - {has: "mine using|job|claimed !free !person !who", means: [mine]}
 - {has: "what gpu i using|show !free !need !polite", means: [mine]}
-- {has: "my gpu|gpus !free !need !who !person", means: [mine]}
+- {has: "my gpu|gpus !free !need !who !person", means: [mine], close: true}
 - {has: "what|show i using|claimed !free !need !who !person !gpus !gpu !job", means: [mine]}
 
 # What is free, and who runs what
@@ -246,6 +259,8 @@
 - {has: gpu mine|i question !place !who !using, means: [free]}
 - {has: "status|hog|idle|health|claimed !need", means: [status]}
 - {has: "need status", means: [status]}
+- {has: "need !chatter !it !mine !@claim !@talking !@offer", means: [free]}
+- {has: "need i !it !mine !my !@claim !@talking !@offer", means: [free]}
 - {has: "need gpu|gpus|one|memory|job !mine", means: [free]}
 - {has: "using gpu|gpus|what|job|show|question !okay !yes !no !i", means: [status]}
 - {has: tell gpus !what !show !who !ping, means: [notify]}

@@ -49,7 +49,9 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 		onlyAsks := s.has["question"] && opensSentence
 		// With a colleague's name and no "when", it may be a message for them.
 		forColleague := s.has["person"] && !s.hasAny("when", "frees", "join", "watch")
-		return forColleague || (!s.hasAny("tell", "watch") && (onlyAsks || (hasRival && !s.has["join"])))
+		// An ordinary word may be one letter from "track" or "follow".
+		guessed := verb == Watch && s.corrected && !s.hasAny("tell", "job", "my", "place")
+		return forColleague || guessed || (!s.hasAny("tell", "watch") && (onlyAsks || (hasRival && !s.has["join"])))
 	case Keep:
 		// A bare time may answer whatever was said since.
 		onlyATime := !s.hasAny("keep", "still", "need", "notyet", "done", "ends", "extend", "using", "soon", "theirs", "not")
@@ -79,7 +81,7 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 		return verb == Done && (strangeWord || aboutSomethingElse || s.hasAny("count", "asks"))
 	}
 	if verb == Claim {
-		return len(r.LeftOut) > 1 || s.has["person"]
+		return (len(r.LeftOut) > 1 && !s.has["place"] && !s.has["length"]) || len(r.LeftOut) > 3 || s.has["person"]
 	}
 	qualified := aboutSomethingElse || spare("but") || s.hasAny("time", "soon", "person")
 	return qualified || s.corrected || len(r.LeftOut) > 0

@@ -228,9 +228,11 @@ func (r *reader) note(concepts []string, i, n int) {
 		case excludes && r.nameFollows(i+n):
 			r.addGPUWord("not")
 			continue
-		case r.words[i] == "cuda" && (isNumber(r.at(i+1)) || !r.has["what"]):
+		case r.words[i] == "cuda" && (isNumber(r.at(i+1)) || !r.hasAny("what", "need")):
 			r.addGPUWord("cuda")
 			continue
+		case concept == "my" && slices.Contains([]string{"for", "train", "use", "test"}, r.at(i-1)) && !r.hasAny("watch", "tell", "eta", "status"):
+			concept = "purpose" // "a card for my model" isn't about their runs
 		case concept == "no" && r.at(i+n) != "" && !r.known[r.at(i+n)]:
 			concept = "not" // "no rush" is no answer
 		case concept == "gpu" && isNumber(r.at(i-1)) && severalHosts.MatchString(r.at(i-1)+" "+r.words[i]):
@@ -260,15 +262,22 @@ func (r *reader) number(i int, value float64) {
 		r.leaveOut(r.words[i], i)
 		return
 	}
+	if r.at(i-1) == "since" {
+		return // a time of day
+	}
 	// "Something with 24" is a size.
 	if r.at(i-1) == "with" && value > 8 && !r.isSize(i) && !r.selects(r.at(i+1)) && !r.isGPUNoun(r.at(i+1)) {
 		r.addGPUWord(r.words[i] + "gb")
 		return
 	}
 	// "wildfire 6" is a GPU, but "wildfire 6 gpus" and "wildfire 6 a100" are counts.
-	gpu := r.at(i-1) + ":" + strings.TrimPrefix(r.words[i], "#")
+	host := r.at(i - 1)
+	if host == "number" {
+		host = r.at(i - 2)
+	}
+	gpu := host + ":" + strings.TrimPrefix(r.words[i], "#")
 	counts := r.selects(r.at(i+1)) || r.isGPUNoun(r.at(i+1))
-	if last := len(r.gpus) - 1; !counts && last >= 0 && r.gpus[last].word == r.at(i-1) && r.selects(gpu) {
+	if last := len(r.gpus) - 1; !counts && last >= 0 && r.gpus[last].word == host && r.selects(gpu) {
 		r.gpus[last].word = gpu
 		return
 	}
@@ -277,6 +286,14 @@ func (r *reader) number(i int, value float64) {
 
 func (s *sentence) hasAny(terms ...string) bool {
 	return slices.ContainsFunc(terms, func(term string) bool { return s.has[term] })
+}
+
+// clauseOf returns the first clause that has a concept, or 0.
+func (s *sentence) clauseOf(concept string) int {
+	if i := slices.IndexFunc(s.marks, func(m mark) bool { return m.concept == concept }); i >= 0 {
+		return s.marks[i].clause
+	}
+	return 0
 }
 
 func (s *sentence) endsClause(i int) bool { return s.at(i) == "" || s.at(i) == pause }

@@ -122,6 +122,10 @@ func same(t testing.TB, got Command, exact string, lab Lab) bool {
 	}
 	// These are about whatever the person has, so a bare one stands for any.
 	anyGPUs := want.Selector.Words() == "" && slices.Contains([]Verb{Cancel, Watch, Release, Pass, Done, Keep, Service, Queue}, want.Verb)
+	for _, open := range lab.Open {
+		isTheirs := (open.Kind == Claimed || open.Kind == Offered) && slices.Equal(meaning(got.Selector, lab), meaning(open.GPUs, lab))
+		anyGPUs = anyGPUs || (want.Verb == Claim && want.Selector.Words() == "" && isTheirs)
+	}
 	sameGPUs := anyGPUs || slices.Equal(meaning(got.Selector, lab), meaning(want.Selector, lab))
 	sameLength := want.Length == 0 || want.Length == got.Length
 	sameName := got.Name == want.Name || (want.Verb == Usage && want.Name == "" && got.Name == "week")

@@ -21,6 +21,7 @@ type timing struct {
 	ends, lasts bool
 	// guessed is set if it didn't say whether it meant morning or afternoon.
 	guessed bool
+	clause  int
 }
 
 var (
@@ -65,7 +66,7 @@ func (r *reader) readTime(start int) int {
 	if r.at(end) == "ago" {
 		return end + 1 - start
 	}
-	found.words = strings.Join(r.words[start:end], " ")
+	found.words, found.clause = strings.Join(r.words[start:end], " "), r.clause
 	// "For the afternoon" says when something ends, too.
 	forPartOfToday := lead == "for" && !found.lasts && r.at(i) != "tomorrow"
 	found.ends = slices.Contains(endingLeads, lead) || (forPartOfToday && r.has["claim"])

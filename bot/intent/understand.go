@@ -130,7 +130,7 @@ func mayMeanMore(cmd Command, w words, c Context) bool {
 	case Ask:
 		return len(cmd.Selector.Owners) > 0 && (strings.HasPrefix(cmd.Note, "not to ") || strings.HasPrefix(cmd.Note, "to "))
 	case Keep:
-		return cmd.Note != "" && cmd.Length == 0 && !cmd.hasTarget()
+		return cmd.Note != "" && cmd.Length == 0 && (!cmd.hasTarget() || strings.HasPrefix(cmd.Note, "for me "))
 	case Usage:
 		_, err := history.ParsePeriod(cmd.Name, c.Now)
 		return err != nil && len(w) > 1 && !strings.ContainsAny(w[1].plain, "0123456789.")

@@ -35,6 +35,7 @@ spellings:
   your: ur
   are: r
   what: wat, wut, wht
+  what have: whatve
   with: w, w/
   please: pls, plz, plse, pleeease, kindly
   thanks: thx, thnx, thanx, ty, tysm, tnx, tks, thks
@@ -136,7 +137,9 @@ concepts:
     would like to run, want to use, want to run, want to train, need to use, need to run, need to train, like to use, like to run, could do with,
     desperate for, in need of, could really use, could i use a, hoping for, hoping to get, hunting for, trying to get, trying to find, would need,
     will be needing, spare me, set me up, sort me out, gpu me, suitable, pick, give us, get us, find us, need to get, want to get,
-    would like to get, like to get, would like to have, i am after, we are after, have to train, i have to train, i have to run, have to run, got to run, got to train
+    would like to get, like to get, would like to have, i am after, we are after, have to train, i have to train, i have to run, have to run,
+    got to run, got to train, i am searching, am searching, searching, somewhere to train, somewhere to run, wants, any card will do,
+    any gpu will do, anything will do, any old, needs
   need polite: >
     can i get, can i have, could i get, could i have, may i have, may i get, can we get, can we have, can i borrow, any chance of,
     any chance i can get
@@ -145,11 +148,11 @@ concepts:
     nab, as mine, mark, is mine, will have, going to use, my name on, put my name on, i call, calling, will be on, will be using, hopping on,
     jumping on, i will be using, occupy, in my name, set aside, put aside, save, block, earmark, check out, sign out, put me on it, assign me,
     i am using it, make reservation, make a reservation, going to be using, going to be on, lock down, lock in, note it down, note me down,
-    i will just take, i will just grab, i will just use
-  claimed: claimed, reserved, booked, grabbed, took, claims, reservation, booking, holds, holding
+    i will just take, i will just grab, i will just use, block off
+  claimed: claimed, reserved, booked, grabbed, took, claims, reservation, booking, holds, holding, reservations
   extend: >
     extend, extension, renew, prolong, longer, more time, extra time, extra, bump, add, make it, more on, push, stretch, top up, prolongation,
-    lengthen, continue my
+    lengthen, continue my, tack on, throw on, add on
   coming: on my way, omw, coming, starting, start, launching, will start, about to start, setting up, logging in, hold on, hang on, be right there
   tell: >
     notify, notify me, notification, let me know, ping me, alert, alert me, message me, msg me, dm, dm me, text me, email me, mail me, inform me,
@@ -208,20 +211,22 @@ concepts:
   my: my, our, own, my own
   mine: >
     mine, myself, am i, do i have, have i got, i have got, i have, for me only, about me, my status, my name, under me, belongs to me, i own,
-    i hold, am i on, watching for me, did i leave, have i left, did i forget, i launched, i started, did i launch, did i start
+    i hold, am i on, watching for me, did i leave, have i left, did i forget, i launched, i started, did i launch, did i start,
+    what are you watching, what are you tracking, i am holding, has mine, has my
   i: i, i am, me, we
   ends: >
     finishes, finish, ends, end, completes, complete, crashes, crash, dies, die, fails, fail, stops, stalls, stall, hangs, hang, exits, is over,
     breaks, terminates, wraps up, wrap up, goes idle, gets stuck, stuck, goes wrong, errors, crashed, died, failed, stalled, finishing, ending,
     wrapping up, conclude, concludes, goes down, falls over, blows up, bombs, ooms, freezes, breaks down, stops running, has finished, has ended,
-    gets killed, quits, is complete, anything happens, something happens
+    gets killed, quits, is complete, anything happens, something happens, wraps, converges
   done: >
     done, finished, completed, ended, killed, stopped, closed, terminated, freed, released, cleared, exited, all yours, it is yours, yours,
-    all done, all set, done for today, done for now, done until today, gone, shut it down, shutting it down, shutting down,
-    killing, stopping, closing, freeing, will kill, will stop, will close, will free, will shut, will end, i will kill, i will stop, i will free,
-    i will close, i will shut, cleaned up, wrapped up, ctrl-c, ctrl+c, cancelled, canceled, over, releasing, vacated, i am off, ending it, wrapped,
-    killed it, nuked, shut it, shut it off, turned it off, shutting it off, on it now, all clear, all good now, it is gone, exiting, quitting,
-    terminating, cancelling, canceling, tearing down, torn down, clearing, releasing now, have ended, dead now
+    all done, all set, done for today, done for now, done until today, gone, shut it down, shutting it down, shutting down, killing, stopping,
+    closing, freeing, will kill, will stop, will close, will free, will shut, will end, i will kill, i will stop, i will free, i will close,
+    i will shut, cleaned up, wrapped up, ctrl-c, ctrl+c, cancelled, canceled, over, releasing, vacated, i am off, ending it, wrapped, killed it,
+    nuked, shut it, shut it off, turned it off, shutting it off, on it now, all clear, all good now, it is gone, exiting, quitting, terminating,
+    cancelling, canceling, tearing down, torn down, clearing, releasing now, have ended, dead now, all theirs, i stop, i will stop it, i kill,
+    i close, i free it, i have finish, i finish
   theirs: >
     you can have, he can have, she can have, they can have, can have it, can take it, can use it, have it, be my guest, let him have, let her have,
     let them have, give it to, feel free, someone else, next person, the next, others, it can go, that can go, can go
@@ -231,12 +236,14 @@ concepts:
     no longer using, not going to use, will not use, will not be using, can not use, not interested, no longer interested, do not require,
     do not really need, do not actually need, changed my mind, found one, found another, got one, found a gpu, found a machine, found a card,
     got a gpu, got another, sorted, not waiting, no longer waiting, do not care, no longer required, do not want to wait, do not need to wait,
-    no need to wait, no more need, no further need, not needing, no use for, already ran it, ran it elsewhere
+    no need to wait, no more need, no further need, not needing, no use for, already ran it, ran it elsewhere, already got, already have,
+    already started on, already running on, got going on
   release: >
     release, unclaim, unreserve, unbook, unlock, give back, give it back, give up, giving up, giving back, hand back, hand it back, hand over,
     return, returning, let go, let it go, free up, free it, free my, relinquish, vacate, put back, back to the pool, back in the pool, surrender,
     releasing it, giving it back, handing back, handing it back, turn in, check in, open it up, take the claim off, lift, unhold, let it go now,
-    back to the lab, give away, gave back, make it available, mark it free, be returned, returned
+    back to the lab, give away, gave back, make it available, mark it free, be returned, returned, giving it up, give it up, liberate,
+    others can use, others can have, someone else can use, someone else can have, people can use, persons can use
   back: back
   give: give, giving, hand, put, let
   cancel: >
@@ -285,7 +292,7 @@ concepts:
   who: who, whose, which user, which people, anyone, someone, everyone, everybody, people, users
   what: >
     what, which, where, how many, how much, how is, how are, what about, how about, what do we have, what have we got, what are my options,
-    my options, our options, what options
+    my options, our options, what options, what are the options, what have you got, what you got, what do you have
   show: >
     show, show me, list, ls, see, view, display, look, check, print, info, information, details, tell me about, look at, peek, give me the,
     would like to see, want to see, like to see, need to see, wanted to see, let me see, curious about, wanted to check, checking, pull up,
@@ -304,7 +311,8 @@ concepts:
     the most, heaviest, top user, top users, biggest user, biggest users, have i used, did i use, i used, i have used, we used, did we use,
     have we used, chart, graph, used the most, uses the most, hours used, totals, burned, burnt, burn, racked up, numbers, have i been using,
     scoreboard, quota, hours have i, hours did i, hours this, my hours, most hours, used most, uses most, usage report, utilization report, tally,
-    share of, compute time, compute hours, spent, logged, accounting, digest, trend, have we been using, we been using, been used, how heavily
+    share of, compute time, compute hours, spent, logged, accounting, digest, trend, have we been using, we been using, been used, how heavily,
+    gpu hrs, how hard, how much compute, how much did we, how much have we
   hog: hog, hogging, hogger, hogged, hoarding
   past: >
     last week, last month, last year, this week, this month, this year, yesterday, so far, lately, recently, past, annually, weekly, monthly,
@@ -313,7 +321,7 @@ concepts:
   help: >
     help, commands, command, instructions, manual, docs, documentation, guide, tutorial, options, what can you do, what do you do, who are you,
     what are you, what can i do, what can i say, what can i ask, what is this, get started, getting started, i am new, new here, confused,
-    i am lost, cheat sheet, menu, man, features, this bot work, you work, it work, this work, gpubot work, the bot work, this thing work,
+    i am lost, cheat sheet, menu, man, your features, this bot work, you work, it work, this work, gpubot work, the bot work, this thing work,
     can you do, you can do, are you for, you understand, capabilities, usage guide, intro, primer, what now, how do i use you, how do i use this,
     how to use you, how do i use this bot, where do i start, where do i begin, never used this
   howto: >
@@ -354,12 +362,13 @@ concepts:
   thanks: >
     thanks, thank you, thank, cheers, ta, appreciate it, appreciated, much appreciated, good bot, nice one, you rock, lifesaver, merci, danke,
     gracias, bye, goodbye, good night, see you, 🙏, ":pray:", ❤, ":heart:", 🎉, ":tada:", legend, thankyou, many thanks, grateful, you are the best,
-    love you, great job, good job, well done, good work, thumbs up, for your kind help, for all the help, for all your help
+    love you, great job, good job, well done, good work, thumbs up, for your kind help, for all the help, for all your help, i will wait your,
+    i will wait for your, saved me
   mute: >
     mute, snooze, silence, shut up, go away, leave me alone, be quiet, shush, shh, nagging, nag, bugging, bothering, bother, spamming, spam,
     pestering, annoying, messaging, nudging, nudges, too many messages, too many notifications, too many pings, too many alerts, stop sending,
     so many messages, noisy, leave me be, do not disturb, dnd, disturb, messages, reminders, stop asking, reminding me, spammy, any more dms,
-    no more dms, dms
+    no more dms, dms, get any more dms, any more messages, any more pings
   pinging: notifying, pinging, alerting, notifications, alerts, pings, telling me, sending me, texting, writing
   quiet: >
     quiet, quiet hours, quiet time, at night, nights, sleep, sleeping, asleep, silent hours, silent, stay silent, stay quiet, keep quiet,
@@ -411,4 +420,5 @@ skip: >
   excuse me, exist, exists, squeeze in, before someone else gets it, before someone else does, before anyone else, do not care what,
   do not care which, do not care where, any is fine, sort of things, kind of things, kinds of things, keeps ooming, keeps crashing, gentle,
   friendly, as well, leave a, cuda kernel, cuda kernels, cuda code, to speak of, lost track of, lose track of, for the help, for your help,
-  for helping, quick queue, quick question, is plenty, is enough, should be enough, will be enough
+  for helping, quick queue, quick question, is plenty, is enough, should be enough, will be enough, the server room, fellow, old, ooming on, oom on,
+  ooms on
