@@ -238,7 +238,7 @@
 
 # One's own things
 - {has: "it|job question still|ends|done|using !gpus !who !free !@talking @watch", means: [mine]}
-- {has: who place !free !need, means: [status]}
+- {has: who|theirs place !free !need, means: [status]}
 - {has: "my job|claimed|status|using|watch|show !free !need !who !person", means: [mine], close: true}
 - {has: "my job !gpus !gpu !free !need !who !person", means: [mine]}
 - {has: "mine !free !need !person !who", means: [mine]}
