@@ -54,10 +54,11 @@
 - {has: stop|cancel|not pinging, means: [mute]}
 - {has: token need|polite|give|show !mine, means: [token]}
 - {has: token, means: [token], unsure: true}
-- {has: login my|i|link|mine !web, means: [iam]}
+- {has: "login my|i|link|mine !web !@started !yes !no !job", means: [iam]}
 - {has: web !service, means: [web]}
 - {has: link !chatter, means: [web]}
-- {has: link i|my, means: [iam]}
+- {has: link show|polite|need|tell|usage|give, means: [web]}
+- {has: link i|my, means: [iam], unsure: true}
 
 # Answers to "Was that you?"
 - {has: "@started no", means: ["no"]}
@@ -72,11 +73,12 @@
 - {has: "@talking you !theirs !done !free !time !notyet !still !noneed !help !web", means: [reply]}
 - {has: "@talking you done|free when|question|asks", means: [reply]}
 - {has: "@talking @asked polite asks free !what !who !show !tell", means: [reply]}
-- {has: my job why|health !who !kill !tell !watch !@asked, means: [mine], close: true}
+- {has: my job why|health !service !who !kill !tell !watch !@asked, means: [mine], close: true}
 - {has: keep claim|claimed !not, means: ["@claim claim"]}
 
 # Ending a watch, and hearing about one's own runs
 - {has: stop|cancel|noneed|refrain watch, means: [cancel]}
+- {has: "ends watch !tell !when !question", means: ["@watch cancel"], unsure: true}
 - {has: tell ends|done my job !frees !person, means: [watch]}
 - {has: "tell when ends|done job|i|my|pid|it !free !frees !person !need !line", means: [watch]}
 - {has: tell when my job !free !person !need, means: [watch]}
@@ -120,7 +122,7 @@
 
 # Answers to a nudge or a request
 - {has: "@asked service !time !question !not", means: [service]}
-- {has: "@asked service notyet !question !time", means: [service], unsure: true}
+- {has: "@asked service notyet !question !time", means: [service]}
 - {has: "@asked service !need !keep !still !question !not", means: [service]}
 - {has: "@asked due done|ends|theirs|free|release|kill|stop|yes|sorry !question !eta !usage !count", means: [keep]}
 - {has: "@asked time keep|still|notyet|extend !question !eta !usage !count", means: [keep]}
@@ -136,6 +138,7 @@
 - {has: "@asked still need|using !line !question", means: [keep]}
 - {has: "@asked still !line !question !free !done", means: [keep]}
 - {has: "@asked kill theirs|yes|okay|polite !question !done", means: [kill]}
+- {has: "@asked no using|job|i !question !noneed !done !theirs !you", means: [keep]}
 - {has: "@asked done|theirs|release !question !person !free", means: [done]}
 - {has: "@asked free it|you !question !who !what !show !tell !need !gpu", means: [done]}
 - {has: "@asked theirs|done !question !kill", means: [done]}
@@ -166,8 +169,9 @@
 - {has: refrain line !question, means: ["@line cancel"], unsure: true}
 - {has: owner polite release|give !who !what !@talking, means: [ask], unsure: true}
 - {has: "done my job !question !not !tell !when !what !claimed !@claim", means: [done], unsure: true}
-- {has: "my job keep|still time !question !@claim !line", means: [keep], unsure: true}
-- {has: "my job|gpu service !question !not !kill", means: [service], unsure: true}
+- {has: "my job|gpu keep|still|need it|still|keep time !question !@claim !line !free", means: [keep]}
+- {has: "my job|gpu service !question !not !kill", means: [service]}
+- {has: "@running job service place !question !not !kill !need !free", means: [service], unsure: true}
 - {has: "still need my job|gpu|gpus !question !@claim !line", means: [keep], unsure: true}
 - {has: "@line ask third !gpus !tell !@talking", means: [ask], unsure: true}
 - {has: "ask person|owner !tell !@talking", means: [ask]}
@@ -226,6 +230,7 @@
 - {has: eta my claimed|claim, means: [mine]}
 - {has: "@claim eta i|it|my !line !person !place", means: [mine]}
 - {has: eta mine !line, means: [mine]}
+- {has: "who line !using !hog", means: [queue]}
 - {has: eta free|frees gpus, means: [status]}
 - {has: eta my job, means: [mine]}
 - {has: eta claimed|claim, means: [mine]}
@@ -254,6 +259,7 @@
 - {has: what|who not free !frees, means: [status], close: true}
 - {has: "using gpus question !free !idle !need !mine !polite !my !what", means: [status]}
 - {has: free|frees, means: [free]}
+- {has: "@talking thanks person !question", means: [reply]}
 - {has: person, means: [status]}
 - {has: idle gpu|gpus|what !who !job, means: [free]}
 - {has: gpu mine|i question !place !who !using, means: [free]}

@@ -81,7 +81,7 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 		return verb == Done && (strangeWord || aboutSomethingElse || s.hasAny("count", "asks"))
 	}
 	if verb == Claim {
-		return (len(r.LeftOut) > 1 && !s.has["place"] && !s.has["length"]) || len(r.LeftOut) > 3 || s.has["person"]
+		return (len(r.LeftOut) > 1 && !s.has["gpus"] && !s.has["length"]) || len(r.LeftOut) > 3 || s.has["person"]
 	}
 	qualified := aboutSomethingElse || spare("but") || s.hasAny("time", "soon", "person")
 	return qualified || s.corrected || len(r.LeftOut) > 0

@@ -255,18 +255,18 @@ func (r *reader) number(i int, value float64) {
 		return
 	}
 	// "Reviewer 2" and "40 samples" aren't about GPUs.
-	afterStrangeWord := len(r.marks) > 0 && r.marks[len(r.marks)-1] == mark{word: r.at(i - 1), index: i - 1, clause: r.clause}
-	next := r.at(i + 1)
-	beforeStrangeWord := isLetters(next) && next != "" && !r.known[next] && r.stem(next) == ""
-	if (afterStrangeWord || beforeStrangeWord) && !r.isSize(i) && !r.selects(next) && !r.isGPUNoun(next) && !r.endsClause(i+1) {
+	before, next := r.at(i-1), r.at(i+1)
+	afterPurpose := slices.Contains(r.meanings.values[before], "purpose")
+	besideStrangeWord := !r.endsClause(i+1) && (r.isStrange(before) || r.isStrange(next))
+	if (afterPurpose || besideStrangeWord) && !r.isSize(i) && !r.selects(next) && !r.isGPUNoun(next) {
 		r.leaveOut(r.words[i], i)
 		return
 	}
-	if r.at(i-1) == "since" {
+	if before == "since" {
 		return // a time of day
 	}
 	// "Something with 24" is a size.
-	if r.at(i-1) == "with" && value > 8 && !r.isSize(i) && !r.selects(r.at(i+1)) && !r.isGPUNoun(r.at(i+1)) {
+	if (before == "with" || before == "least") && value > 8 && !r.isSize(i) && !r.selects(r.at(i+1)) && !r.isGPUNoun(r.at(i+1)) {
 		r.addGPUWord(r.words[i] + "gb")
 		return
 	}
@@ -282,6 +282,11 @@ func (r *reader) number(i int, value float64) {
 		return
 	}
 	r.addGPUWord(r.words[i])
+}
+
+// isStrange reports whether a word means nothing to the vocabulary or the lab.
+func (r *reader) isStrange(word string) bool {
+	return word != "" && isLetters(word) && !r.known[word] && r.stem(word) == "" && r.People[word] == nil && !r.selects(word)
 }
 
 func (s *sentence) hasAny(terms ...string) bool {

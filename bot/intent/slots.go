@@ -168,6 +168,9 @@ func (s *sentence) login() string {
 // topic is the command that a request for help is about, or "".
 func (s *sentence) topic() Verb {
 	for _, word := range s.words {
+		if slices.Contains(vocab().meanings.values[word], "claimed") {
+			return Claim // "reservations"
+		}
 		if !isVerb(word) && isVerb(vocab().stem(word)) {
 			word = vocab().stem(word) // "claiming"
 		}

@@ -126,7 +126,7 @@ func mayMeanMore(cmd Command, w words, c Context) bool {
 		return len(w[1:].without("here")) > 0 && cmd.Name == ""
 	case Done:
 		// After "done," or after its target, the rest is a reason.
-		return len(w) > 1 && isLetters(w[0].typed) && (cmd.Note == "" || !cmd.hasTarget())
+		return len(w) > 1 && isLetters(w[0].typed) && (cmd.Note == "" || !cmd.hasTarget() || w[1].plain == "with")
 	case Ask:
 		return len(cmd.Selector.Owners) > 0 && (strings.HasPrefix(cmd.Note, "not to ") || strings.HasPrefix(cmd.Note, "to "))
 	case Keep:

@@ -31,7 +31,8 @@ spellings:
   is not: isnt, arent, aint, wasnt
   have not: havent, hasnt
   should not: shouldnt
-  you: u, ya, yall
+  you: u, yall
+  can you: can ya
   your: ur
   are: r
   what: wat, wut, wht
@@ -139,7 +140,7 @@ concepts:
     will be needing, spare me, set me up, sort me out, gpu me, suitable, pick, give us, get us, find us, need to get, want to get,
     would like to get, like to get, would like to have, i am after, we are after, have to train, i have to train, i have to run, have to run,
     got to run, got to train, i am searching, am searching, searching, somewhere to train, somewhere to run, wants, any card will do,
-    any gpu will do, anything will do, any old, needs
+    any gpu will do, anything will do, any old, needs, begging for, is there place, is there room
   need polite: >
     can i get, can i have, could i get, could i have, may i have, may i get, can we get, can we have, can i borrow, any chance of,
     any chance i can get
@@ -148,24 +149,27 @@ concepts:
     nab, as mine, mark, is mine, will have, going to use, my name on, put my name on, i call, calling, will be on, will be using, hopping on,
     jumping on, i will be using, occupy, in my name, set aside, put aside, save, block, earmark, check out, sign out, put me on it, assign me,
     i am using it, make reservation, make a reservation, going to be using, going to be on, lock down, lock in, note it down, note me down,
-    i will just take, i will just grab, i will just use, block off
+    i will just take, i will just grab, i will just use, block off, make booking, make a booking
   claimed: claimed, reserved, booked, grabbed, took, claims, reservation, booking, holds, holding, reservations
   extend: >
     extend, extension, renew, prolong, longer, more time, extra time, extra, bump, add, make it, more on, push, stretch, top up, prolongation,
     lengthen, continue my, tack on, throw on, add on
-  coming: on my way, omw, coming, starting, start, launching, will start, about to start, setting up, logging in, hold on, hang on, be right there
+  coming: >
+    on my way, omw, coming, starting, start, launching, will start, about to start, setting up, logging in, hold on, hang on, be right there,
+    sshing, sshing in, logging on, getting on
   tell: >
     notify, notify me, notification, let me know, ping me, alert, alert me, message me, msg me, dm, dm me, text me, email me, mail me, inform me,
     warn me, remind me, poke me, buzz me, nudge me, wake me, call me, holler, shout, give me a shout, heads up, heads-up, give me a heads up,
     give me a ping, send me a message, send me a ping, send me a note, send me a dm, drop me a line, drop me a message, hit me up, let us know,
-    notified, alerted, pinged, told, update me, keep me posted, keep me updated, keep me informed, i want to know, would like to know, a message,
-    send me message, send message, send me a notification, send me, write me, write to me, hear, be told, give me a nudge, give me a buzz,
-    give me a holler, nudge when, shoot me, signal, flag, beep, slack me, inform, yell, announce, to know when, to know as soon as,
-    need to know when, want to know when, like to know when, need to know as soon as, want to know once, need to know once, receive message,
-    receive a message, get a message, get a ping, get a notification, get notified
+    notified, alerted, pinged, told, update me, keep me posted, keep me updated, keep me informed, a message, send me message, send message,
+    send me a notification, send me, write me, write to me, hear, be told, give me a nudge, give me a buzz, give me a holler, nudge when, shoot me,
+    signal, flag, beep, slack me, inform, yell, announce, to know when, to know as soon as, need to know when, want to know when, like to know when,
+    need to know as soon as, want to know once, need to know once, receive message, receive a message, get a message, get a ping,
+    get a notification, get notified
   tell ping: ping
   tell tellme: tell me, tell us
   tell when knowif: to know if, need to know if, want to know if, would like to know if, like to know if, i want to know if
+  tell when: i want to know when, would like to know when, i want to know once, would like to know as soon as
   thereis: there is
   away: i am busy, in a meeting, not at my desk, not around, away from, in class, on the train, commuting
   gpu free: anything free, something free, gpu free, gpus free, card free, cards free
@@ -173,7 +177,8 @@ concepts:
   purpose: >
     paper, deadline, thesis, project, class, course, homework, assignment, demo day, rebuttal, submission, conference, camera ready, research,
     student, advisor, supervisor, meeting, laptop, colab, ablation, baseline, benchmark, dataset, data, llm, llama, fine tuning, finetuning,
-    fine-tuning, testing, debug, results, review, lecture, workshop, batch, epoch, checkpoint, oom, neurips, icml, iclr, cvpr, acl
+    fine-tuning, testing, debug, results, review, lecture, workshop, batch, epoch, checkpoint, oom, neurips, icml, iclr, cvpr, acl, returns, seed,
+    seeds, fold, folds, reviewer, reviewers, test set
   when: when, whenever, once, if, as soon as, the moment, the second, the minute, in case, after, unless
   join: >
     join, queue me, queue up, queue for, enqueue, line up, line me up, put me, add me, sign me up, sign up, subscribe, get in line,
@@ -188,12 +193,12 @@ concepts:
     backlog, my request, requests, subscription, my number, do i stand, i stand, what number, lineup, wait time, the list am i, on the list,
     in the list, up the list, down the list, from the list, off the list, far up, far back, behind, in front, my wait, rank, waiting room, queuing,
     queueing, pending, behind me, behind me in line, ahead of me in line, before me in line, in front of me in line, behind me in the queue,
-    ahead of me in the queue, before me in the queue, in front of me in the queue, after me
+    ahead of me in the queue, before me in the queue, in front of me in the queue, after me, is next in line, next in line
   wait line: wait, waitlist
   how: how
   atmost: at most, less than, under, below, smaller than, max, no more than, less
   doubt you: let me check, let me look, let me think, i will check
-  need gpu: got anything, got something, have anything, have something, got a gpu for me
+  need gpu: got anything, got something, have anything, have something, got a gpu for me, got a slot
   mine doubt: did i, have i
   works: works, functions
   line show: the list
@@ -212,7 +217,7 @@ concepts:
   mine: >
     mine, myself, am i, do i have, have i got, i have got, i have, for me only, about me, my status, my name, under me, belongs to me, i own,
     i hold, am i on, watching for me, did i leave, have i left, did i forget, i launched, i started, did i launch, did i start,
-    what are you watching, what are you tracking, i am holding, has mine, has my
+    what are you watching, what are you tracking, i am holding, has mine, has my, i signed up for, did i sign up for
   i: i, i am, me, we
   ends: >
     finishes, finish, ends, end, completes, complete, crashes, crash, dies, die, fails, fail, stops, stalls, stall, hangs, hang, exits, is over,
@@ -237,7 +242,8 @@ concepts:
     do not really need, do not actually need, changed my mind, found one, found another, got one, found a gpu, found a machine, found a card,
     got a gpu, got another, sorted, not waiting, no longer waiting, do not care, no longer required, do not want to wait, do not need to wait,
     no need to wait, no more need, no further need, not needing, no use for, already ran it, ran it elsewhere, already got, already have,
-    already started on, already running on, got going on
+    already started on, already running on, got going on, not necessary, is not necessary, no more necessity, no longer necessary, do not use it,
+    not really using, is not really using, not using it
   release: >
     release, unclaim, unreserve, unbook, unlock, give back, give it back, give up, giving up, giving back, hand back, hand it back, hand over,
     return, returning, let go, let it go, free up, free it, free my, relinquish, vacate, put back, back to the pool, back in the pool, surrender,
@@ -257,7 +263,7 @@ concepts:
   stop: stop, halt, abort, turn off, switch off, disable, no more, enough
   kill: >
     kill, terminate, shut down, shutdown, scancel, qdel, nuke, sigkill, interrupt, kick, kick off, evict, restart, reboot, murder, force quit, axe,
-    end my job, end my run, end my process, pull the plug
+    end my job, end my run, end my process, pull the plug, boot
   pass: >
     pass, skip, decline, pass it on, not now, not today, not this time, next time, maybe later, not ready, no thanks, no thank you,
     too late, not for me, sit this one out, will wait for the next, wait for the next, next one, give it away, not interested now
@@ -281,14 +287,14 @@ concepts:
     a while
   using: >
     using, use, running, working, busy, in use, occupied, occupying, taken, used, doing, being used, going on, happening, has, have, got, sitting,
-    taking up, eating, loaded, full, alive, owns, on it, crunching, are using, actually using
+    taking up, eating, loaded, full, alive, owns, on it, crunching, are using, actually using, mid training, mid-training
   service: >
     service, a server, my server, our server, demo, demo server, inference server, model server, web server, api server, serving, serves, daemon,
     endpoint, api, always on, always-on, permanent, permanently, 24/7, vllm, ollama, production, prod, deployed, deployment, hosting, meant to sit,
     supposed to sit, supposed to stay, meant to stay, needs to stay up, stay up, on purpose, intentional, chatbot, backend, long-running, by design,
     indefinitely, is a server, our api, serving the, live demo, inference, tensorboard, gradio, streamlit, sglang, tgi, triton, web app, webapp,
     app, bot backend, must stay, has to stay, needs to stay, stays up, never stops, all the time, around the clock, forever, expected, meant to be,
-    supposed to be, waits for requests, waiting for requests
+    supposed to be, waits for requests, waiting for requests, idles between, always up, is always running, server for, a backend, hosts the
   who: who, whose, which user, which people, anyone, someone, everyone, everybody, people, users
   what: >
     what, which, where, how many, how much, how is, how are, what about, how about, what do we have, what have we got, what are my options,
@@ -296,7 +302,8 @@ concepts:
   show: >
     show, show me, list, ls, see, view, display, look, check, print, info, information, details, tell me about, look at, peek, give me the,
     would like to see, want to see, like to see, need to see, wanted to see, let me see, curious about, wanted to check, checking, pull up,
-    bring up, breakdown, update on, give me an update, fill me in, report on, may i know, can i see, could i see, can i know
+    bring up, breakdown, update on, give me an update, fill me in, report on, may i know, can i see, could i see, can i know, i want to know,
+    would like to know
   show what: remind me which, remind me what, remind me where
   status: >
     status, state, nvidia-smi, nvidia smi, smi, nvtop, gpustat, top, htop, ps, squeue, sinfo, overview, summary, situation, how busy, load,
@@ -336,14 +343,15 @@ concepts:
   not: not, never, do not, did not, will not, should not, is not, have not, no longer, neither, nor, without, nothing, nobody, none
   not refrain: no need to, do not want to, do not need to, do not have to, would rather not, not going to, not planning to
   except: >
-    except, other than, apart from, besides, anything but, anywhere but, but not, excluding, exclude, avoid, aside from, instead of, anything except
+    except, other than, apart from, besides, anything but, anywhere but, but not, excluding, exclude, avoid, aside from, instead of,
+    anything except, outside of, outside, other than on
   but: but, though, although, however, instead
   "yes": >
     yes, yeah, yep, yup, yea, ye, y, yas, aye, sure, of course, absolutely, definitely, certainly, correct, affirmative, indeed, do it, will do,
     confirm, confirmed, that is me, that was me, it is me, it was me, was me, that is mine, it is mine, that is right, right, exactly, sure thing,
     no problem, np, no worries, no prob, why not, it was, guilty, si, ja, oui, 👍, ":+1:", ":thumbsup:", +1, ✅, ✔, ":white_check_mark:",
     ":heavy_check_mark:", 👌, ":ok_hand:", yessir, you bet, for sure, gladly, sounds right, that would be me, twas me, yes please, ye ye, mhm,
-    uh huh, totes
+    uh huh, totes, ya
   okay: >
     ok, okay, okey, k, kk, alright, all right, fine, cool, great, perfect, awesome, nice, good, sweet, sounds good, got it, roger, noted,
     understood, lovely, excellent, yay, finally
@@ -354,7 +362,7 @@ concepts:
   it: it, it is, this, that, that is, them, this one, that one, those
   you: you, your, you are, they, their, they are
   you third: he, she, him, her, his, hers, he is, she is
-  sorry: sorry, sry, soz, oops, whoops, my bad, apologies, forgot, my fault
+  sorry: sorry, sry, soz, oops, whoops, my bad, apologies, forgot, my fault, sorry to bother, sorry to bug, sorry to disturb, sorry for bothering
   hello: >
     hi, hello, hey, heya, hiya, yo, howdy, greetings, good morning, good afternoon, good evening, morning, gm, sup, what is up, hola, are you there,
     you there, how are you, are you alive, hey there, hi there, 👋, ":wave:", hallo, ciao, test, hai, hii, helo, good day, afternoon all,
@@ -363,7 +371,7 @@ concepts:
     thanks, thank you, thank, cheers, ta, appreciate it, appreciated, much appreciated, good bot, nice one, you rock, lifesaver, merci, danke,
     gracias, bye, goodbye, good night, see you, 🙏, ":pray:", ❤, ":heart:", 🎉, ":tada:", legend, thankyou, many thanks, grateful, you are the best,
     love you, great job, good job, well done, good work, thumbs up, for your kind help, for all the help, for all your help, i will wait your,
-    i will wait for your, saved me
+    i will wait for your, saved me, i appreciate, appreciate
   mute: >
     mute, snooze, silence, shut up, go away, leave me alone, be quiet, shush, shh, nagging, nag, bugging, bothering, bother, spamming, spam,
     pestering, annoying, messaging, nudging, nudges, too many messages, too many notifications, too many pings, too many alerts, stop sending,
@@ -376,7 +384,7 @@ concepts:
   "off": "off"
   web: >
     web, website, web page, webpage, page, dashboard, site, browser, url, web ui, ui, sign in, log in, signin, login link, sign-in, portal, gui,
-    live view, web interface
+    live view, web interface, the graphs, graphs, online somewhere
   link: link
   token: token, api key, api token, access token
   login: login, username, user name, unix, account, unix name, logged in as, log in as
@@ -421,4 +429,4 @@ skip: >
   do not care which, do not care where, any is fine, sort of things, kind of things, kinds of things, keeps ooming, keeps crashing, gentle,
   friendly, as well, leave a, cuda kernel, cuda kernels, cuda code, to speak of, lost track of, lose track of, for the help, for your help,
   for helping, quick queue, quick question, is plenty, is enough, should be enough, will be enough, the server room, fellow, old, ooming on, oom on,
-  ooms on
+  ooms on, if nobody minds, if that is ok, if that is okay, if possible, to go, smoke test
