@@ -429,4 +429,4 @@ skip: >
   do not care which, do not care where, any is fine, sort of things, kind of things, kinds of things, keeps ooming, keeps crashing, gentle,
   friendly, as well, leave a, cuda kernel, cuda kernels, cuda code, to speak of, lost track of, lose track of, for the help, for your help,
   for helping, quick queue, quick question, is plenty, is enough, should be enough, will be enough, the server room, fellow, old, ooming on, oom on,
-  ooms on, if nobody minds, if that is ok, if that is okay, if possible, to go, smoke test
+  ooms on, if that is ok, if that is okay, if possible, to go, smoke test
