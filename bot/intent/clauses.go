@@ -22,12 +22,11 @@ const longestWrapped = 400
 // matchSentence reads a whole sentence, unless its one question, or its opening "no", reads better alone.
 func matchSentence(typed string, w words, lab Lab, answering bool) Reading {
 	whole := match(typed, w, lab, answering)
-	answers := slices.ContainsFunc(lab.Open, func(o Open) bool { return slices.Contains([]OpenKind{Offered, Asked, Talking, Started}, o.Kind) })
 	if len(typed) > longestWrapped || whole.clearlyAsked {
 		return whole
 	}
 	clauses := clauseEnd.Split(typed, -1)
-	if answers {
+	if lab.isOpen(Offered, Asked, Talking, Started) {
 		return answerAlone(whole, typed, clauses, lab)
 	}
 	requests := slices.DeleteFunc(slices.Clone(clauses), func(c string) bool { return !requestStart.MatchString(c) })
@@ -59,8 +58,17 @@ func answerAlone(whole Reading, typed string, clauses []string, lab Lab) Reading
 		return whole
 	}
 	first := match(clauses[0], split(clauses[0]), lab, false)
-	if len(first.Commands) != 1 || !slices.Contains([]Verb{No, Keep, Pass}, first.Commands[0].Verb) {
+	if len(first.Commands) != 1 {
 		return whole
 	}
-	return first
+	switch first.Commands[0].Verb {
+	case No, Keep, Pass:
+		return first
+	case Yes:
+		// What follows may take it back, so a yes that gives something up is confirmed.
+		if lab.isOpen(Asked) && !lab.isOpen(Offered) {
+			return Reading{Commands: []Command{{Verb: Done, Text: typed}}, Unsure: true}
+		}
+	}
+	return whole
 }

@@ -77,6 +77,7 @@
 - {has: keep claim|claimed !not, means: ["@claim claim"]}
 
 # Ending a watch, and hearing about one's own runs
+- {has: "@asked service !need !keep !still !time !question !not !tell", means: [service]}
 - {has: stop|cancel|noneed|refrain watch, means: [cancel]}
 - {has: "ends watch !tell !when !question", means: ["@watch cancel"], unsure: true}
 - {has: tell ends|done my job !frees !person, means: [watch]}
@@ -168,10 +169,11 @@
 - {has: "theirs line !question !@offer", means: ["@line cancel"], unsure: true}
 - {has: refrain line !question, means: ["@line cancel"], unsure: true}
 - {has: owner polite release|give !who !what !@talking, means: [ask], unsure: true}
-- {has: "done my job !question !not !tell !when !what !claimed !@claim", means: [done], unsure: true}
+- {has: "@running done my|i job|it|place !question !not !tell !when !what !claimed !person !@claim !@line", means: [done], unsure: true}
 - {has: "my job|gpu keep|still|need it|still|keep time !question !@claim !line !free", means: [keep]}
 - {has: "my job|gpu service !question !not !kill", means: [service]}
 - {has: "@running job service place !question !not !kill !need !free", means: [service], unsure: true}
+- {has: "@running still need it time place !question !@claim !line", means: [keep]}
 - {has: "still need my job|gpu|gpus !question !@claim !line", means: [keep], unsure: true}
 - {has: "@line ask third !gpus !tell !@talking", means: [ask], unsure: true}
 - {has: "ask person|owner !tell !@talking", means: [ask]}
@@ -192,6 +194,7 @@
 - {has: "leave claimed|it|gpus|my|tell|join|watch !person", means: ["@line cancel", "@watch cancel", "@claim release"]}
 - {has: "cancel !leave !person", means: ["@line cancel", "@watch cancel", "@claim release"]}
 - {has: "stop !person !chatter", means: ["@line cancel", "@watch cancel"], unsure: true}
+- {has: undo line, means: ["@line cancel"]}
 - {has: undo gpus|claimed, means: ["@claim release", "@line cancel"]}
 - {has: undo, means: [undo]}
 

@@ -49,8 +49,9 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 		onlyAsks := s.has["question"] && opensSentence
 		// With a colleague's name and no "when", it may be a message for them.
 		forColleague := s.has["person"] && !s.hasAny("when", "frees", "join", "watch")
-		// An ordinary word may be one letter from "track" or "follow".
-		guessed := verb == Watch && s.corrected && !s.hasAny("tell", "job", "my", "place")
+		// "Monitoring" may be a noun, and an ordinary word may be one letter from "track".
+		guessed := verb == Watch && (s.corrected || s.has["chatter"]) && !s.hasAny("tell", "my", "place", "pid", "polite") &&
+			!slices.Contains(s.words, "watch")
 		return forColleague || guessed || (!s.hasAny("tell", "watch") && (onlyAsks || (hasRival && !s.has["join"])))
 	case Keep:
 		// A bare time may answer whatever was said since.
@@ -69,7 +70,9 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 		return true
 	}
 	asksLeave := s.has["mayi"] && verb != Claim && verb != Token
-	hedged := spare("when") || (spare("not") && verb != Pass)
+	// A reason may well have a "not" in it: "two more hours, it hasn't converged".
+	givesReason := verb == Pass || (verb == Claim && s.has[string(Claimed)] && s.has["time"] && s.clauseOf("not") != s.when.clause)
+	hedged := spare("when") || (spare("not") && !givesReason)
 	if s.has["question"] || asksLeave || hedged {
 		return true
 	}

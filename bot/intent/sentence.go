@@ -231,7 +231,7 @@ func (r *reader) note(concepts []string, i, n int) {
 		case r.words[i] == "cuda" && (isNumber(r.at(i+1)) || !r.hasAny("what", "need")):
 			r.addGPUWord("cuda")
 			continue
-		case concept == "my" && slices.Contains([]string{"for", "train", "use", "test"}, r.at(i-1)) && !r.hasAny("watch", "tell", "eta", "status"):
+		case concept == "my" && slices.Contains([]string{"for", "train", "use", "test", "than", "can"}, r.at(i-1)) && !r.hasAny("watch", "tell", "eta", "status"):
 			concept = "purpose" // "a card for my model" isn't about their runs
 		case concept == "no" && r.at(i+n) != "" && !r.known[r.at(i+n)]:
 			concept = "not" // "no rush" is no answer

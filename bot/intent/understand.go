@@ -2,6 +2,7 @@ package intent
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,10 @@ type Lab struct {
 	Open   []Open
 
 	names *selector.Names
+}
+
+func (l Lab) isOpen(kinds ...OpenKind) bool {
+	return slices.ContainsFunc(l.Open, func(o Open) bool { return slices.Contains(kinds, o.Kind) })
 }
 
 // awaited returns the GPUs that the writer waits for first.

@@ -109,6 +109,7 @@ spellings:
   for: during
   commands: cmds
   messaging: dming, dm-ing
+  gigs: giga, gigabytes, gigabyte
 
 # A key names one or more concepts, which the patterns ask for.
 concepts:
@@ -121,12 +122,12 @@ concepts:
     can take a job, ready, clear of, opening, openings, vacancy, vacancies, up for use, for grabs, gathering dust, sitting empty, nobody on,
     not claimed, not reserved, without jobs, no jobs, no job, can i get on, i can get on, can i put, can i launch, can i train, should i pick,
     should i take, should i go, to play with, can i steal, leftover, left over, where should i, where can i, where could i, where do i run,
-    where to run, can i hop on, can i jump on
+    where to run, can i hop on, can i jump on, still place, place for, twiddling their thumbs, left anything, go anywhere
   free freenow: free now, available now, open now, free already
   free frees: >
     frees up, frees, freed up, opens up, opens, becomes free, becomes available, is freed, gets freed, gets free, clears up, clears, comes free,
     comes up, pops up, turns up, shows up, is released, gets released, gets off, frees it, releases it, releases, freeing up, opening up,
-    available again, free again
+    available again, free again, is liberated
   idle: idle, idling, inactive, doing nothing, wasting, wasted, waste, squatting, stale
   gpu: >
     gpu, card, graphics card, device, accelerator, machine, node, host, server, box, compute, resource, hardware, slot, anything, something, any,
@@ -153,7 +154,7 @@ concepts:
   claimed: claimed, reserved, booked, grabbed, took, claims, reservation, booking, holds, holding, reservations
   extend: >
     extend, extension, renew, prolong, longer, more time, extra time, extra, bump, add, make it, more on, push, stretch, top up, prolongation,
-    lengthen, continue my, tack on, throw on, add on
+    lengthen, continue my, tack on, throw on, add on, bit more time, a bit more time
   coming: >
     on my way, omw, coming, starting, start, launching, will start, about to start, setting up, logging in, hold on, hang on, be right there,
     sshing, sshing in, logging on, getting on
@@ -165,7 +166,7 @@ concepts:
     send me a notification, send me, write me, write to me, hear, be told, give me a nudge, give me a buzz, give me a holler, nudge when, shoot me,
     signal, flag, beep, slack me, inform, yell, announce, to know when, to know as soon as, need to know when, want to know when, like to know when,
     need to know as soon as, want to know once, need to know once, receive message, receive a message, get a message, get a ping,
-    get a notification, get notified
+    get a notification, get notified, advise me
   tell ping: ping
   tell tellme: tell me, tell us
   tell when knowif: to know if, need to know if, want to know if, would like to know if, like to know if, i want to know if
@@ -178,7 +179,7 @@ concepts:
     paper, deadline, thesis, project, class, course, homework, assignment, demo day, rebuttal, submission, conference, camera ready, research,
     student, advisor, supervisor, meeting, laptop, colab, ablation, baseline, benchmark, dataset, data, llm, llama, fine tuning, finetuning,
     fine-tuning, testing, debug, results, review, lecture, workshop, batch, epoch, checkpoint, oom, neurips, icml, iclr, cvpr, acl, returns, seed,
-    seeds, fold, folds, reviewer, reviewers, test set
+    seeds, fold, folds, reviewer, reviewers, test set, link prediction, students
   when: when, whenever, once, if, as soon as, the moment, the second, the minute, in case, after, unless
   join: >
     join, queue me, queue up, queue for, enqueue, line up, line me up, put me, add me, sign me up, sign up, subscribe, get in line,
@@ -231,7 +232,7 @@ concepts:
     i will shut, cleaned up, wrapped up, ctrl-c, ctrl+c, cancelled, canceled, over, releasing, vacated, i am off, ending it, wrapped, killed it,
     nuked, shut it, shut it off, turned it off, shutting it off, on it now, all clear, all good now, it is gone, exiting, quitting, terminating,
     cancelling, canceling, tearing down, torn down, clearing, releasing now, have ended, dead now, all theirs, i stop, i will stop it, i kill,
-    i close, i free it, i have finish, i finish
+    i close, i free it, i have finish, i finish, is finish, is finish already, has converged
   theirs: >
     you can have, he can have, she can have, they can have, can have it, can take it, can use it, have it, be my guest, let him have, let her have,
     let them have, give it to, feel free, someone else, next person, the next, others, it can go, that can go, can go
@@ -243,7 +244,7 @@ concepts:
     got a gpu, got another, sorted, not waiting, no longer waiting, do not care, no longer required, do not want to wait, do not need to wait,
     no need to wait, no more need, no further need, not needing, no use for, already ran it, ran it elsewhere, already got, already have,
     already started on, already running on, got going on, not necessary, is not necessary, no more necessity, no longer necessary, do not use it,
-    not really using, is not really using, not using it
+    not really using, is not really using, not using it, no gpu needed
   release: >
     release, unclaim, unreserve, unbook, unlock, give back, give it back, give up, giving up, giving back, hand back, hand it back, hand over,
     return, returning, let go, let it go, free up, free it, free my, relinquish, vacate, put back, back to the pool, back in the pool, surrender,
@@ -265,11 +266,11 @@ concepts:
     kill, terminate, shut down, shutdown, scancel, qdel, nuke, sigkill, interrupt, kick, kick off, evict, restart, reboot, murder, force quit, axe,
     end my job, end my run, end my process, pull the plug, boot
   pass: >
-    pass, skip, decline, pass it on, not now, not today, not this time, next time, maybe later, not ready, no thanks, no thank you,
-    too late, not for me, sit this one out, will wait for the next, wait for the next, next one, give it away, not interested now
+    pass, skip, decline, pass it on, not today, not this time, next time, maybe later, not ready, no thanks, no thank you, too late, not for me,
+    sit this one out, will wait for the next, wait for the next, next one, give it away, not interested now
   ask: >
     ask, beg, nudge, poke, reach out, check with, request from, borrow, request to, a request, a poke, chase, chase up, hassle, pester, a reminder,
-    gentle reminder, a gentle reminder, a gentle nudge, a friendly reminder, get him to, get her to, get them to
+    gentle reminder, a gentle reminder, a gentle nudge, a friendly reminder, get him to, get her to, get them to, checking with
   # These may be about the bot as well as about a colleague.
   ask write: bug, contact, tell, message, msg, remind, talk to, see if, asking, write to, email
   ask relay: tell them, tell him, tell her, let them know, let him know, let her know
@@ -281,6 +282,7 @@ concepts:
   notyet: >
     not yet, not done, not finished, not quite, not over, no way, in progress, middle of, mid-run, have not finished, not possible, rather not,
     will need, will be back, coming back, back to it, will use it, resume, continue, paused, debugging, on a break, far from, halfway, half way, half done, partly, partially, mostly, nowhere near, no wait, wait no, i wish
+  notyet pass: not now
   not notyet: can not, unable
   soon: >
     soon, almost, nearly, shortly, a bit, a little, just about, about to, close to, last epoch, any minute, bit longer, little longer, later,
@@ -316,10 +318,10 @@ concepts:
   usage: >
     usage, stats, statistics, report, leaderboard, ranking, history, gpu hours, gpu-hours, gpu time, how many hours, consumption, consumed,
     the most, heaviest, top user, top users, biggest user, biggest users, have i used, did i use, i used, i have used, we used, did we use,
-    have we used, chart, graph, used the most, uses the most, hours used, totals, burned, burnt, burn, racked up, numbers, have i been using,
-    scoreboard, quota, hours have i, hours did i, hours this, my hours, most hours, used most, uses most, usage report, utilization report, tally,
-    share of, compute time, compute hours, spent, logged, accounting, digest, trend, have we been using, we been using, been used, how heavily,
-    gpu hrs, how hard, how much compute, how much did we, how much have we
+    have we used, chart, used the most, uses the most, hours used, totals, burned, burnt, burn, racked up, numbers, have i been using, scoreboard,
+    quota, hours have i, hours did i, hours this, my hours, most hours, used most, uses most, usage report, utilization report, tally, share of,
+    compute time, compute hours, spent, logged, accounting, digest, trend, have we been using, we been using, been used, how heavily, gpu hrs,
+    how hard, how much compute, how much did we, how much have we, a graph, graph of
   hog: hog, hogging, hogger, hogged, hoarding
   past: >
     last week, last month, last year, this week, this month, this year, yesterday, so far, lately, recently, past, annually, weekly, monthly,
@@ -357,7 +359,8 @@ concepts:
     understood, lovely, excellent, yay, finally
   "no": >
     no, nope, nah, naw, n, negative, not me, is not me, was not me, not mine, is not mine, not really, 👎, ":-1:", ":thumbsdown:", -1, ❌, ":x:",
-    i am good, not my, must be someone, it was not, it is not me, no sorry, nuh uh, negatory, afraid not, not i, not that i know, do not think so
+    i am good, not my, must be someone, it was not, it is not me, no sorry, nuh uh, negatory, afraid not, not i, not that i know, do not think so,
+    noo, nooo
   undo: undo, revert, oops undo, take that back
   it: it, it is, this, that, that is, them, this one, that one, those
   you: you, your, you are, they, their, they are
@@ -366,7 +369,7 @@ concepts:
   hello: >
     hi, hello, hey, heya, hiya, yo, howdy, greetings, good morning, good afternoon, good evening, morning, gm, sup, what is up, hola, are you there,
     you there, how are you, are you alive, hey there, hi there, 👋, ":wave:", hallo, ciao, test, hai, hii, helo, good day, afternoon all,
-    anyone there, anyone home, are you awake, are you up, are you online
+    anyone there, anyone home, are you awake, are you up, are you online, you awake, you up
   thanks: >
     thanks, thank you, thank, cheers, ta, appreciate it, appreciated, much appreciated, good bot, nice one, you rock, lifesaver, merci, danke,
     gracias, bye, goodbye, good night, see you, 🙏, ":pray:", ❤, ":heart:", 🎉, ":tada:", legend, thankyou, many thanks, grateful, you are the best,
@@ -380,11 +383,11 @@ concepts:
   pinging: notifying, pinging, alerting, notifications, alerts, pings, telling me, sending me, texting, writing
   quiet: >
     quiet, quiet hours, quiet time, at night, nights, sleep, sleeping, asleep, silent hours, silent, stay silent, stay quiet, keep quiet,
-    do not wake me, no pings, no messages
+    do not wake me, no pings, no messages, night messages, night pings
   "off": "off"
   web: >
     web, website, web page, webpage, page, dashboard, site, browser, url, web ui, ui, sign in, log in, signin, login link, sign-in, portal, gui,
-    live view, web interface, the graphs, graphs, online somewhere
+    live view, web interface, online somewhere, link to the graphs, see the graphs
   link: link
   token: token, api key, api token, access token
   login: login, username, user name, unix, account, unix name, logged in as, log in as
@@ -429,4 +432,4 @@ skip: >
   do not care which, do not care where, any is fine, sort of things, kind of things, kinds of things, keeps ooming, keeps crashing, gentle,
   friendly, as well, leave a, cuda kernel, cuda kernels, cuda code, to speak of, lost track of, lose track of, for the help, for your help,
   for helping, quick queue, quick question, is plenty, is enough, should be enough, will be enough, the server room, fellow, old, ooming on, oom on,
-  ooms on, if that is ok, if that is okay, if possible, to go, smoke test
+  ooms on, if that is ok, if that is okay, if possible, to go, smoke test, right this minute, this minute, right this second
