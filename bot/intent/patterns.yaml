@@ -55,7 +55,7 @@
 - {has: token need|polite|give|show !mine, means: [token]}
 - {has: token, means: [token], unsure: true}
 - {has: "login my|i|link|mine !web !@started !yes !no !job", means: [iam]}
-- {has: web !service, means: [web]}
+- {has: web !service !time, means: [web]}
 - {has: link !chatter, means: [web]}
 - {has: link show|polite|need|tell|usage|give, means: [web]}
 - {has: link i|my, means: [iam], unsure: true}
@@ -103,6 +103,7 @@
 
 # Joining it
 - {has: knowif free !frees, means: [free]}
+- {has: "join place time claim|coming !when !frees !line", means: [claim], unsure: true}
 - {has: tell when freenow !frees !not, means: [free]}
 - {has: "join|tell when free|frees|done|ends|gpus|gpu|one|idle|line !what !who", means: [notify]}
 - {has: tell place !tellme !what !who !show !question !eta !ping !person !job !status, means: [notify]}
@@ -169,7 +170,7 @@
 - {has: "theirs line !question !@offer", means: ["@line cancel"], unsure: true}
 - {has: refrain line !question, means: ["@line cancel"], unsure: true}
 - {has: owner polite release|give !who !what !@talking, means: [ask], unsure: true}
-- {has: "@running done my|i job|it|place !question !not !tell !when !what !claimed !person !@claim !@line", means: [done], unsure: true}
+- {has: "@running done my|i|mine job|it|place !question !not !tell !when !what !claimed !person !@claim !@line", means: [done], unsure: true}
 - {has: "my job|gpu keep|still|need it|still|keep time !question !@claim !line !free", means: [keep]}
 - {has: "my job|gpu service !question !not !kill", means: [service]}
 - {has: "@running job service place !question !not !kill !need !free", means: [service], unsure: true}

@@ -134,14 +134,14 @@ concepts:
     everything, cluster, lab, fleet, gpu server
   one: one, ones, another one, 1st one
   need: >
-    need, needed, want, require, would like, looking for, look for, searching for, find, find me, get, get me, got any, give me, request,
-    requesting, would love, could use, help me find, help me get, recommend, suggest, hook me up, after a, allocate, assign, would like to use,
+    need, needed, want, require, would like, looking for, look for, searching for, find, find me, get, get me, got any, request, requesting,
+    would love, could use, help me find, help me get, recommend, suggest, hook me up, after a, allocate, assign, would like to use,
     would like to run, want to use, want to run, want to train, need to use, need to run, need to train, like to use, like to run, could do with,
     desperate for, in need of, could really use, could i use a, hoping for, hoping to get, hunting for, trying to get, trying to find, would need,
     will be needing, spare me, set me up, sort me out, gpu me, suitable, pick, give us, get us, find us, need to get, want to get,
     would like to get, like to get, would like to have, i am after, we are after, have to train, i have to train, i have to run, have to run,
     got to run, got to train, i am searching, am searching, searching, somewhere to train, somewhere to run, wants, any card will do,
-    any gpu will do, anything will do, any old, needs, begging for, is there place, is there room
+    any gpu will do, anything will do, any old, needs, begging for, is there place, is there room, give me
   need polite: >
     can i get, can i have, could i get, could i have, may i have, may i get, can we get, can we have, can i borrow, any chance of,
     any chance i can get
@@ -218,7 +218,8 @@ concepts:
   mine: >
     mine, myself, am i, do i have, have i got, i have got, i have, for me only, about me, my status, my name, under me, belongs to me, i own,
     i hold, am i on, watching for me, did i leave, have i left, did i forget, i launched, i started, did i launch, did i start,
-    what are you watching, what are you tracking, i am holding, has mine, has my, i signed up for, did i sign up for
+    what are you watching, what are you tracking, i am holding, has mine, has my, i signed up for, did i sign up for, did i book, did i claim,
+    did i reserve
   i: i, i am, me, we
   ends: >
     finishes, finish, ends, end, completes, complete, crashes, crash, dies, die, fails, fail, stops, stalls, stall, hangs, hang, exits, is over,
@@ -244,7 +245,7 @@ concepts:
     got a gpu, got another, sorted, not waiting, no longer waiting, do not care, no longer required, do not want to wait, do not need to wait,
     no need to wait, no more need, no further need, not needing, no use for, already ran it, ran it elsewhere, already got, already have,
     already started on, already running on, got going on, not necessary, is not necessary, no more necessity, no longer necessary, do not use it,
-    not really using, is not really using, not using it, no gpu needed
+    not really using, is not really using, not using it, no gpu needed, not going to wait, will not wait, found already, i found
   release: >
     release, unclaim, unreserve, unbook, unlock, give back, give it back, give up, giving up, giving back, hand back, hand it back, hand over,
     return, returning, let go, let it go, free up, free it, free my, relinquish, vacate, put back, back to the pool, back in the pool, surrender,
@@ -281,7 +282,9 @@ concepts:
   still: still
   notyet: >
     not yet, not done, not finished, not quite, not over, no way, in progress, middle of, mid-run, have not finished, not possible, rather not,
-    will need, will be back, coming back, back to it, will use it, resume, continue, paused, debugging, on a break, far from, halfway, half way, half done, partly, partially, mostly, nowhere near, no wait, wait no, i wish
+    will need, will be back, coming back, back to it, will use it, resume, continue, paused, debugging, on a break, far from, halfway, half way,
+    half done, partly, partially, mostly, nowhere near, no wait, wait no, i wish, mid training, mid-training, mid run, mid experiment,
+    mid-experiment, mid epoch
   notyet pass: not now
   not notyet: can not, unable
   soon: >
@@ -289,7 +292,7 @@ concepts:
     a while
   using: >
     using, use, running, working, busy, in use, occupied, occupying, taken, used, doing, being used, going on, happening, has, have, got, sitting,
-    taking up, eating, loaded, full, alive, owns, on it, crunching, are using, actually using, mid training, mid-training
+    taking up, eating, loaded, full, alive, owns, on it, crunching, are using, actually using
   service: >
     service, a server, my server, our server, demo, demo server, inference server, model server, web server, api server, serving, serves, daemon,
     endpoint, api, always on, always-on, permanent, permanently, 24/7, vllm, ollama, production, prod, deployed, deployment, hosting, meant to sit,
@@ -300,7 +303,7 @@ concepts:
   who: who, whose, which user, which people, anyone, someone, everyone, everybody, people, users
   what: >
     what, which, where, how many, how much, how is, how are, what about, how about, what do we have, what have we got, what are my options,
-    my options, our options, what options, what are the options, what have you got, what you got, what do you have
+    my options, our options, what options, what are the options, what have you got, what you got, what do you have, wait which, wait what
   show: >
     show, show me, list, ls, see, view, display, look, check, print, info, information, details, tell me about, look at, peek, give me the,
     would like to see, want to see, like to see, need to see, wanted to see, let me see, curious about, wanted to check, checking, pull up,
@@ -341,7 +344,7 @@ concepts:
     should i, shall i, did you, do i, do i need, do i have to, must i, will it, would it, will i, would i, does it, does that, is it ok, is it okay,
     is it safe, maybe, perhaps, might, probably, not sure, wondering, thinking, think about, considering, suppose, or not, whether, idk, dunno
   polite: please, can you, could you, would you, will you, would you mind, any chance, do you mind, can we, could we
-  polite mayi: can i, could i, may i, mind if i, is it possible, ok if i, okay if i, am i allowed
+  polite mayi: can i, could i, may i, mind if i, is it possible, ok if i, okay if i, am i allowed, would it be possible
   not: not, never, do not, did not, will not, should not, is not, have not, no longer, neither, nor, without, nothing, nobody, none
   not refrain: no need to, do not want to, do not need to, do not have to, would rather not, not going to, not planning to
   except: >
@@ -387,7 +390,7 @@ concepts:
   "off": "off"
   web: >
     web, website, web page, webpage, page, dashboard, site, browser, url, web ui, ui, sign in, log in, signin, login link, sign-in, portal, gui,
-    live view, web interface, online somewhere, link to the graphs, see the graphs
+    live view, web interface, online somewhere, link to the graphs, see the graphs, plots, the plots, curves, curve
   link: link
   token: token, api key, api token, access token
   login: login, username, user name, unix, account, unix name, logged in as, log in as
