@@ -43,6 +43,18 @@ const (
 	Prohibited ComputeMode = "prohibited"
 )
 
+// Throttle is a cause for which a card runs below its speed. The zero value is none, or an unreported one.
+type Throttle string
+
+// The causes, as JSON and metrics name them.
+const (
+	TooHot Throttle = "thermal"
+	// PowerCap is the card's own power limit, which a healthy card at full load often reaches.
+	PowerCap Throttle = "power_cap"
+	// Hardware is an emergency brake, as when the power supply can't keep up.
+	Hardware Throttle = "hardware"
+)
+
 // NoIndex is the Index of a card whose place in nvidia-smi's order isn't known.
 const NoIndex = -1
 
@@ -68,6 +80,13 @@ type Card struct {
 	Encoder Maybe[int]  `json:"-"`
 	Decoder Maybe[int]  `json:"-"`
 	Mode    ComputeMode `json:"-"`
+	// MemoryUtil is the share of the time, in percent, in which memory was read or written.
+	MemoryUtil   Maybe[int]     `json:"-"`
+	TemperatureC Maybe[int]     `json:"-"`
+	PowerW       Maybe[float64] `json:"-"`
+	PowerLimitW  Maybe[float64] `json:"-"`
+	// Throttled says why the card is being slowed, if it is.
+	Throttled Throttle `json:"-"`
 	// Fault says why the card can't be used ("fell off the bus"). It makes it down.
 	Fault string `json:"-"`
 	// UnreliableReason says why the readings can't be trusted. It makes the card unknown.
@@ -135,6 +154,8 @@ type Process struct {
 	Container string
 	// Job is the id of the scheduler job that the process belongs to.
 	Job string
+	// Server names the model server that it is, or works for: "vLLM". It is empty for any other process.
+	Server string
 	// DesktopHelper is set for a program that a desktop session starts for itself.
 	DesktopHelper bool
 }
