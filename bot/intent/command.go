@@ -149,7 +149,7 @@ func (c Command) Words() string {
 	if c.All {
 		parts = append(parts, "all")
 	}
-	parts = append(parts, c.Selector.Words())
+	parts = append(parts, c.Selector.Typed())
 	if c.Number != 0 {
 		parts = append(parts, strconv.FormatInt(c.Number, 10))
 	}

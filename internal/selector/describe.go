@@ -103,9 +103,15 @@ func (s *Selector) Kind(n int) string {
 	return line
 }
 
-// Words is text that parses back to the selector. It is empty for the zero value.
-func (s *Selector) Words() string {
-	words := names(s.Places)
+// Words spells the selector out, to compare it with another. It is empty for the zero value.
+func (s *Selector) Words() string { return s.words(names) }
+
+// Typed is text that parses back to the selector, for a command or a button. It is
+// Words, but for long lists of places, which it writes as ranges to stay within their limits.
+func (s *Selector) Typed() string { return s.words(namesInRanges) }
+
+func (s *Selector) words(write func([]Place) []string) string {
+	words := write(s.Places)
 	for _, login := range s.Owners {
 		words = append(words, "@"+login)
 	}
@@ -127,7 +133,7 @@ func (s *Selector) Words() string {
 	if s.Order != "" {
 		words = append(words, string(s.Order))
 	}
-	for _, excluded := range append(names(s.NotPlaces), s.NotModels...) {
+	for _, excluded := range append(write(s.NotPlaces), s.NotModels...) {
 		words = append(words, "not "+excluded)
 	}
 	return strings.Join(words, " ")

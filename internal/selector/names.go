@@ -208,19 +208,22 @@ func (n *Names) resolve(name string) []Place {
 	return n.placesAt(near)
 }
 
-// resolveRange reads node[01-08] as those of its hosts that exist.
+// resolveRange reads node[01-08] as those of its hosts that exist, and then its tags and the like.
 func (n *Names) resolveRange(pattern string) []Place {
 	names, err := text.ExpandHosts(pattern)
 	if err != nil {
 		return nil
 	}
 	var found []int
+	var groups []Place
 	for _, name := range names {
 		if i, ok := n.byName[name]; ok {
 			found = append(found, i)
+		} else if n.groups[name] != nil {
+			groups = append(groups, Place{Name: name})
 		}
 	}
-	return n.placesAt(found)
+	return append(n.placesAt(found), groups...)
 }
 
 // placesAt names the hosts at some positions, each once and in the hosts' order.

@@ -87,7 +87,7 @@ func tooFew(s selector.Selector, matches []selector.Match) rules.Reply {
 func nobodyToAsk(s selector.Selector) rules.Reply {
 	one := s
 	one.Count = 0
-	m := rules.Refused.Sayf("There's nobody I can ask for %s just now. `/gpus %s` shows why.", s, strings.TrimSpace("status "+one.Words()))
+	m := rules.Refused.Sayf("There's nobody I can ask for %s just now. `/gpus %s` shows why.", s, strings.TrimSpace("status "+one.Typed()))
 	// A GPU that has been freed is nobody's, so the line can't wait for a person's.
 	if len(s.Owners) == 0 {
 		m.Button("Notify me", line.JoinCommand(s), "")

@@ -86,7 +86,7 @@ func refusal(holds fleet.Holds, h *fleet.Host, gpus []*fleet.GPU, want fleet.Hol
 
 func (l *Line) claimFree(tx *rules.Tx, p *people.Person, s selector.Selector, want fleet.Hold) rules.Reply {
 	if s.Shared {
-		return rules.Refused.Sayf("A shared GPU can't be claimed. `/gpus free %s` shows where there is room.", s.Words())
+		return rules.Refused.Sayf("A shared GPU can't be claimed. `/gpus free %s` shows where there is room.", s.Typed())
 	}
 	var scheduled, unconfirmed *fleet.Host
 	var forfeited *fleet.GPU

@@ -224,4 +224,4 @@ func (l *Line) dismiss(tx *rules.Tx, r *Request, reason string, m message.Messag
 }
 
 // JoinCommand is the command that asks for a selector.
-func JoinCommand(s selector.Selector) string { return strings.TrimSpace("notify " + s.Words()) }
+func JoinCommand(s selector.Selector) string { return strings.TrimSpace("notify " + s.Typed()) }

@@ -99,7 +99,7 @@ func nothingToWatch(tx *rules.Tx, p *people.Person, s selector.Selector) rules.R
 		}
 	}
 	return rules.Refused.Sayf("I see no process of yours on %s. If you've just started it, try again in a moment; to hear when it's free, use `/gpus notify %s`.",
-		s.Places[0], s.Words())
+		s.Places[0], s.Typed())
 }
 
 func describe(runs []Run) message.Text {
