@@ -57,6 +57,9 @@ type Engine struct {
 	version   atomic.Uint64
 	wake      chan struct{}
 	seen      *seen
+	// hostChanges grows after each change to published or to its hosts, and so outdates snapshot.
+	hostChanges atomic.Uint64
+	snapshot    atomic.Pointer[snapshot]
 	// observing makes reports queue up outside mu, so that a command waits for one at most.
 	observing sync.Mutex
 	// savingStates is taken before mu.

@@ -68,18 +68,6 @@ func shortName(name string) string {
 	return short
 }
 
-// Hosts returns every host as it stands now, in order. It takes no lock.
-func (e *Engine) Hosts() []*fleet.Host { return e.hostsAsOf(e.Now()) }
-
-func (e *Engine) hostsAsOf(now time.Time) []*fleet.Host {
-	view := *e.published.Load()
-	hosts := make([]*fleet.Host, len(view))
-	for i, h := range view {
-		hosts[i] = h.marked.Load().AsOf(now)
-	}
-	return hosts
-}
-
 // Ready reports whether every host has been tried.
 func (e *Engine) Ready() bool {
 	return !slices.ContainsFunc(e.Hosts(), func(h *fleet.Host) bool { return h.Pending })
@@ -236,6 +224,7 @@ func (e *Engine) judge(h *host, now time.Time) {
 
 func (e *Engine) mark(tx *rules.Tx, h *host) {
 	h.marked.Store(h.judged.With(e.marks(tx, h)))
+	e.hostChanges.Add(1)
 	e.version.Add(1)
 }
 
@@ -251,6 +240,7 @@ func (e *Engine) publish() {
 	view = slices.DeleteFunc(view, (*host).isDuplicate)
 	e.fleet.roster++
 	e.published.Store(&view)
+	e.hostChanges.Add(1)
 	e.version.Add(1)
 }
 

@@ -188,6 +188,17 @@ func (h *Host) AsOf(now time.Time) *Host {
 	return h
 }
 
+// AgesAt is the last time at which AsOf returns h itself. It is zero if it always will.
+func (h *Host) AgesAt() time.Time {
+	switch {
+	case h.Problem != nil || h.Expires.IsZero():
+		return time.Time{}
+	case !h.Overdue && h.OverdueAt.Before(h.Expires):
+		return h.OverdueAt
+	}
+	return h.Expires
+}
+
 // Away returns h as it stands while its name has gone, and it may be about to answer under another.
 func (h *Host) Away() *Host {
 	away := h.clone()

@@ -3,7 +3,6 @@ package record
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 )
 
@@ -55,9 +54,6 @@ func (x *Index[K, V]) update(e *entry[K, V]) {
 	}
 }
 
-// Labels yields the labels that some value has, in no order.
-func (x *Index[K, V]) Labels() iter.Seq[string] { return maps.Keys(x.lists) }
-
 // All is Table.All for the values that have any of some labels.
 func (x *Index[K, V]) All(labels ...string) iter.Seq[*V] {
 	return func(yield func(*V) bool) {
@@ -87,17 +83,6 @@ func (x *Index[K, V]) Where(label string, match func(*V) bool) []*V {
 
 // Get returns the values that have a label, in order of key.
 func (x *Index[K, V]) Get(label string) []*V { return slices.Collect(x.All(label)) }
-
-// Before counts the values that have a label and a key below one, and returns the first of them.
-func (x *Index[K, V]) Before(label string, key K) (first *V, count int) {
-	x.table.used = true
-	list := x.lists[label]
-	count, _ = search(list, key)
-	if count == 0 {
-		return nil, 0
-	}
-	return list[0].value, count
-}
 
 // takeFirst takes the entry with the lowest key off the front of the lists that have it.
 func takeFirst[K Key, V any](lists [][]*entry[K, V]) (first *entry[K, V]) {

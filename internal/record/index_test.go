@@ -24,6 +24,13 @@ func TestAnIndexAgreesWithItsTableThroughChangesAndUndos(t *testing.T) {
 		}
 		return some
 	}
+	watched := map[int64]*labelled{}
+	table.Watch(func(key int64, v *labelled) {
+		watched[key] = v
+		if v == nil {
+			delete(watched, key)
+		}
+	})
 	for step := range 5000 {
 		key := r.Int64N(20)
 		switch v := table.Get(key); r.IntN(8) {
@@ -52,9 +59,8 @@ func TestAnIndexAgreesWithItsTableThroughChangesAndUndos(t *testing.T) {
 		if !slices.IsSortedFunc(want, func(a, b *labelled) int { return int(a.Key - b.Key) }) {
 			t.Fatalf("at step %d the table is out of order", step)
 		}
-		earlier := table.Where(func(v *labelled) bool { return v.Key < key && slices.Contains(v.Labels, "a") })
-		if first, count := index.Before("a", key); count != len(earlier) || (count > 0 && first != earlier[0]) {
-			t.Fatalf("at step %d there are %d before %d, not %d", step, len(earlier), key, count)
+		if len(watched) != table.Len() || table.Any(func(v *labelled) bool { return watched[v.Key] != v }) {
+			t.Fatalf("at step %d a watcher has %v", step, watched)
 		}
 	}
 }

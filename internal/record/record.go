@@ -128,12 +128,13 @@ type Key interface{ string | int64 }
 // Table maps keys to values that are stored as JSON. After changing a value in
 // place, Put it again.
 type Table[K Key, V any] struct {
-	set     *Set
-	kind    string
-	entries map[K]*entry[K, V]
-	order   []*entry[K, V] // by key; nil when it must be worked out again
-	indexes []*Index[K, V]
-	live    int
+	set      *Set
+	kind     string
+	entries  map[K]*entry[K, V]
+	order    []*entry[K, V] // by key; nil when it must be worked out again
+	indexes  []*Index[K, V]
+	watchers []func(K, *V)
+	live     int
 	// used is set once a value may have been handed out, until the next Audit.
 	used bool
 }
@@ -235,6 +236,15 @@ func (t *Table[K, V]) Each(visit func(K, *V)) {
 	}
 }
 
+// Watch shows a function each value that the table has, and from then on each that
+// is put or restored by an undo. It is shown nil for one that has gone.
+func (t *Table[K, V]) Watch(watch func(K, *V)) {
+	for _, e := range t.inOrder() {
+		watch(e.key, e.value)
+	}
+	t.watchers = append(t.watchers, watch)
+}
+
 // Len is the number of values.
 func (t *Table[K, V]) Len() int { return t.live }
 
@@ -297,6 +307,9 @@ func (e *entry[K, V]) set(value *V) {
 	}
 	for _, x := range e.table.indexes {
 		x.update(e)
+	}
+	for _, watch := range e.table.watchers {
+		watch(e.key, value)
 	}
 }
 

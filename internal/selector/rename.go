@@ -14,7 +14,7 @@ func (s *Selector) Rename(r fleet.Rename) bool {
 	if slices.Equal(places, s.Places) && slices.Equal(notPlaces, s.NotPlaces) {
 		return false
 	}
-	s.Places, s.NotPlaces = places, notPlaces
+	*s = s.WithPlaces(places, notPlaces)
 	return true
 }
 

@@ -71,6 +71,7 @@ func (s *Selector) Covered(hosts []*fleet.Host) (covered []*fleet.Host) {
 }
 
 // Fits reports whether a GPU of h is of the kind wanted, whatever its state.
+// What it reads of a host, sameEquipment must compare.
 func (s *Selector) Fits(h *fleet.Host, g *fleet.GPU) bool {
 	if s.MemoryGB > 0 && !fleet.HasGB(g.TotalMiB.Value, s.MemoryGB) {
 		return false

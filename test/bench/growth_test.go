@@ -83,8 +83,12 @@ func halfAnywhere(l *busyLab, n int) string {
 }
 
 // join puts three people in line for each host.
-func (l *busyLab) join(wanted wish) {
-	for n := range 3 * len(l.Hosts) {
+func (l *busyLab) join(wanted wish) { l.joinPart(wanted, 0, 1) }
+
+// joinPart does one of some equal parts of join.
+func (l *busyLab) joinPart(wanted wish, part, parts int) {
+	each := 3 * len(l.Hosts) / parts
+	for n := part * each; n < (part+1)*each; n++ {
 		l.say(fmt.Sprint("person", n), "notify "+wanted(l, n), "in line for")
 	}
 }
@@ -108,6 +112,12 @@ var chores = []struct {
 	{"claim RANGE", func(l *busyLab) { l.say("alice", "claim "+l.all, "nothing free to claim") }},
 	{"ask RANGE", func(l *busyLab) { l.say("alice", "ask "+l.all, "could still ask") }},
 	{"a poll of every host", func(l *busyLab) { l.Pass(time.Second) }},
+	// This comes before the tick, which would otherwise store a batch of states in
+	// the large lab, long after the small one had run out of them.
+	{"a poll of every host, stored", func(l *busyLab) {
+		l.Pass(time.Second)
+		must(l.t, l.Engine.Flush())
+	}},
 	{"a tick", func(l *busyLab) { l.Engine.Tick() }},
 	{"a reload", func(l *busyLab) { l.Reload() }},
 	{"the page for RANGE", func(l *busyLab) { l.get("/?q=" + url.QueryEscape(l.all)) }},
@@ -139,13 +149,19 @@ func judgeGrowth(b *testing.B, what string, small, large float64) {
 func BenchmarkGrowth(b *testing.B) {
 	joinBoth := func(what string, wanted wish) (small, large *busyLab) {
 		small, large = newBusyLab(b, smallLab), newBusyLab(b, largeLab)
-		judgeGrowth(b, what, cpuTime(b, func() { small.join(wanted) }), cpuTime(b, func() { large.join(wanted) }))
+		// Here and below the two take turns, so that whatever else the machine is doing slows both.
+		const parts = 10
+		var smallTotal, largeTotal float64
+		for part := range parts {
+			smallTotal += cpuTime(b, func() { small.joinPart(wanted, part, parts) })
+			largeTotal += cpuTime(b, func() { large.joinPart(wanted, part, parts) })
+		}
+		judgeGrowth(b, what, smallTotal, largeTotal)
 		return small, large
 	}
 	joinBoth("3 joins a host, each for one host", oneHost)
 	small, large := joinBoth("3 joins a host, half for anywhere", halfAnywhere)
 	for _, chore := range chores {
-		// The two take turns, so that whatever else the machine is doing slows both.
 		var smalls, larges []float64
 		for range 7 {
 			smalls = append(smalls, cpuTime(b, func() { chore.do(small) }))

@@ -61,7 +61,7 @@ func serveProfiled(name string) {
 	cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 }
 
-func must(b *testing.B, err error) {
+func must(b testing.TB, err error) {
 	b.Helper()
 	if err != nil {
 		b.Fatal(err)

@@ -16,8 +16,6 @@ type requestIndexes struct {
 	// byPlace lists a request under the names of its places, or else under anywhere.
 	// sharedByPlace does so for those that would share a GPU.
 	byPlace, sharedByPlace *record.Index[int64, Request]
-	// byWords groups the requests that are listed under anywhere, by their selectors.
-	byWords *record.Index[int64, Request]
 }
 
 // anywhere is the label of a request that names no place, or a glob.
@@ -38,12 +36,6 @@ func indexRequests(requests *record.Table[int64, Request]) requestIndexes {
 				return nil
 			}
 			return places(r)
-		}),
-		byWords: requests.Index(func(r *Request) []string {
-			if r.Selector.PlaceNames() != nil {
-				return nil
-			}
-			return []string{r.Selector.Words()}
 		}),
 	}
 }

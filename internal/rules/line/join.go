@@ -35,7 +35,8 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
 	if err != nil {
 		return rules.Refused.Sayf("%s, so there's nothing to wait for.", err.Error())
 	}
-	covered := s.Covered(hosts)
+	l.catalog.Update(hosts)
+	covered := l.catalog.Covered(&s)
 	if !Possible(s, covered) {
 		return rules.Refused.With(Impossible(s, hosts))
 	}
@@ -53,14 +54,18 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
 	r.Channel = cmp.Or(o.Channel, r.Channel)
 	l.requests.Put(r.ID, r)
 
-	available := s.Find(covered, func(g *fleet.GPU) bool { return g.Vacant() || (s.Shared && s.Usable(g)) })
+	searched := covered
+	if !s.Shared {
+		searched = l.catalog.WithVacancies()
+	}
+	available := s.Find(searched, func(g *fleet.GPU) bool { return g.Vacant() || (s.Shared && s.Usable(g)) })
 	if m, met := l.meetNow(tx, r, available); met {
 		return rules.Done.With(m)
 	}
 	if len(available) > 0 {
 		l.serveRequest(tx, r)
 	}
-	place := humanize.Ordinal(l.positionOn(covered, r))
+	place := humanize.Ordinal(l.Position(tx, r))
 	m := message.Newf("You're%s %s in line for %s. I'll message you when it's your turn.", still, place, s)
 	if s.Order != "" {
 		m.Sayf("I'll offer the first that frees up. To hold out for a better one, name a model or a size.")

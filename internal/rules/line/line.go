@@ -31,6 +31,9 @@ type Line struct {
 	roomSince map[room]time.Time
 	// roster is the engine's, as it was when dropStranded last looked.
 	roster int
+	// catalog must be updated before each use.
+	catalog selector.Catalog
+	lineup  lineup
 }
 
 type room struct {
@@ -48,6 +51,7 @@ func New(set *record.Set) *Line {
 		roomSince: map[room]time.Time{},
 	}
 	l.requestIndexes = indexRequests(l.requests)
+	l.requests.Watch(l.lineup.follow)
 	l.offersByHost = l.offers.IndexBy(func(o *Offer) string { return o.Host })
 	l.claimsByHost = l.claims.IndexBy(func(c *Claim) string { return c.Host })
 	return l
