@@ -114,7 +114,7 @@ func (l look) free() rules.Reply {
 		m = promised
 	case len(matches) == 0:
 		l.suggest(q, &m)
-	case !matches[0].Host.Scheduled() && !s.Shared:
+	case !matches[0].Host.Scheduled() && matches[0].Host.SilentScheduler == "" && !s.Shared:
 		name := fleet.Name(matches[0].GPUs[:s.Need()])
 		m.Button("Claim "+name, "claim "+name, "")
 	}
