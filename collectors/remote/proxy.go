@@ -47,7 +47,7 @@ func (c *conn) tunnel(ctx context.Context, t *target, patience time.Duration) (n
 	var refusal *ssh.OpenChannelError
 	switch {
 	case err == nil:
-		return splice(channel, channel, func() {
+		return splice(channel, channel, c.wire.tunnelledTo, func() {
 			c.check(patience) // Only the jump host's reply, or its end, frees the channel.
 			go channel.Close()
 		}), nil
@@ -62,15 +62,16 @@ func (c *conn) tunnel(ctx context.Context, t *target, patience time.Duration) (n
 }
 
 // splice returns a connection that closes at once, whatever r and w are stuck
-// on. It then calls end, which must unblock them sooner or later.
-func splice(r io.Reader, w io.Writer, end func()) net.Conn {
+// on. It then calls end, which must unblock them sooner or later. What comes
+// from r is written through the writer that watch returns.
+func splice(r io.Reader, w io.Writer, watch func(io.Writer) io.Writer, end func()) net.Conn {
 	near, far := net.Pipe()
 	pump := func(w io.Writer, r io.Reader) {
 		// The wrappers keep io.CopyBuffer from making a larger buffer of its own.
 		_, _ = io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, make([]byte, 8<<10))
 		far.Close()
 	}
-	go pump(far, r)
+	go pump(watch(far), r)
 	go pump(w, far)
 	return splicedConn{near, sync.OnceFunc(func() { near.Close(); end() })}
 }
@@ -108,7 +109,8 @@ func startProxy(command string) (wire net.Conn, said func() string, err error) {
 		finish()
 		return nil, nil, err
 	}
-	wire = splice(stdout, stdin, func() {
+	unwatched := func(w io.Writer) io.Writer { return w } // a pipe holds its writer back
+	wire = splice(stdout, stdin, unwatched, func() {
 		kill()
 		finish()
 		stdin.Close()

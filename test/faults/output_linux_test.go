@@ -16,10 +16,17 @@ import (
 
 func TestHostsThatPrintWithoutEndFitUnderAMemoryCap(t *testing.T) {
 	const memoryCap, healthy = 512 << 20, 4
-	floods := size(32, 64)
-	for name, fault := range map[string]simlab.Fault{"at login": simlab.Streams, "inside the answer": simlab.StreamsInAnswer} {
+	floods := size(32, 128)
+	for name, c := range map[string]struct {
+		fault   simlab.Fault
+		bastion string
+	}{
+		"at login":           {simlab.Streams, ""},
+		"inside the answer":  {simlab.StreamsInAnswer, ""},
+		"behind a jump host": {simlab.StreamsInAnswer, "bastion"},
+	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, chat.SlackSocket, floods+healthy, "")
+			s := newSite(t, chat.SlackSocket, floods+healthy, c.bastion)
 			s.Configure("poll: 2s", patientLine)
 			s.Start()
 			s.WaitAnswering(len(s.Hosts))
@@ -28,7 +35,7 @@ func TestHostsThatPrintWithoutEndFitUnderAMemoryCap(t *testing.T) {
 			}
 			good := s.GPU(floods * 8)
 			alice := waiter(s, "alice", good)
-			setFault(t, fault, s.Lab.Hosts()[:floods]...)
+			setFault(t, c.fault, s.Lab.Hosts()[:floods]...)
 			// A restart would poll them all at once, and so does a reload that changes the SSH settings.
 			s.SSH = append(s.SSH, "timeout: 5m")
 			s.Configure("poll: 2s", patientLine)
