@@ -37,6 +37,12 @@ func (e *Engine) loadStates(rows []record.Row) []record.Row {
 	})
 }
 
+// stateRow returns a host's state as it is stored. The caller holds the lock.
+func (h *host) stateRow() (record.Row, error) {
+	body, err := json.Marshal(h.state)
+	return record.Row{Kind: stateKind, Key: h.state.Name, Body: body}, err
+}
+
 // saveStates stores some of the states that are due, or all that have changed.
 // It holds the lock for one state at a time, and not while it writes.
 func (e *Engine) saveStates(all bool) error {
@@ -46,22 +52,27 @@ func (e *Engine) saveStates(all bool) error {
 	if e.fleet.renamed {
 		e.forceCommit()
 	}
-	rows, gone, due := e.dueStates(all)
-	e.mu.Unlock()
-	if !all && len(due) > saveBatch {
-		due = due[:saveBatch]
+	if e.fleet.renamed {
+		// The commit failed, and the states may not be stored without its records.
+		defer e.mu.Unlock()
+		return e.fault
 	}
+	rows, gone, due := e.dueStates(all)
+	if !all && len(due) > saveBatch {
+		slices.SortFunc(due, func(a, b *host) int { return b.unsaved - a.unsaved })
+		due = due[:saveBatch] // the most overdue
+	}
+	e.mu.Unlock()
 	samples := make([]int, len(due))
 	for i, h := range due {
 		e.mu.Lock()
-		name := h.state.Name
-		body, err := json.Marshal(h.state)
+		row, err := h.stateRow()
 		samples[i] = h.unsaved
 		e.mu.Unlock()
 		if err != nil {
 			return err
 		}
-		rows = append(rows, record.Row{Kind: stateKind, Key: name, Body: body})
+		rows = append(rows, row)
 	}
 	if len(rows) == 0 {
 		return nil
@@ -84,17 +95,17 @@ func (e *Engine) saveStates(all bool) error {
 func (e *Engine) dueStateRows() ([]record.Row, error) {
 	rows, _, due := e.dueStates(false)
 	for _, h := range due {
-		body, err := json.Marshal(h.state)
+		row, err := h.stateRow()
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, record.Row{Kind: stateKind, Key: h.state.Name, Body: body})
+		rows = append(rows, row)
 	}
 	return rows, nil
 }
 
 // dueStates returns the rows that delete the first few of fleet.gone, and the hosts
-// to store, the most overdue first. The caller holds the lock.
+// to store. The caller holds the lock.
 func (e *Engine) dueStates(all bool) (deletions []record.Row, gone int, due []*host) {
 	for _, name := range e.fleet.gone {
 		if e.fleet.hosts[name] == nil && e.fleet.former[name] == nil {
@@ -112,6 +123,5 @@ func (e *Engine) dueStates(all bool) (deletions []record.Row, gone int, due []*h
 			due = append(due, old.host)
 		}
 	}
-	slices.SortFunc(due, func(a, b *host) int { return b.unsaved - a.unsaved })
 	return deletions, len(e.fleet.gone), due
 }

@@ -125,3 +125,34 @@ func TestTheSchedulersNameForAMachineIsTheOneShown(t *testing.T) {
 	}
 	l.wantHosts("n1")
 }
+
+// The last name can inherit the order only if the machine's cards were stored under the same name as it.
+func TestACrashJustAfterARenameLeavesTheRecordsWithTheirMachine(t *testing.T) {
+	for name, rename := range map[string]func(l *lab){
+		"the commit was the last write": func(l *lab) {
+			l.answer("b", "1", "x")
+			l.Update(func(*rules.Tx) {})
+		},
+		"the commit failed, and the next write wouldn't": func(l *lab) {
+			l.ExpectErrors.Store(true)
+			l.RefuseKind = "order"
+			l.answer("b", "1", "x")
+			l.Engine.Tick()
+			l.RefuseKind = ""
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, []string{"a"})
+			l.answer("a", "1", "x")
+			l.takeDown("a")
+			l.Must(l.Engine.Flush())
+			l.Hosts = stage.Named("b")
+			l.Reload()
+			rename(l)
+			l.Hosts = stage.Named("c")
+			l.Boot()
+			l.answer("c", "1", "x")
+			l.wantHosts("c:down")
+		})
+	}
+}
