@@ -59,6 +59,7 @@ linters:
           files: *pure
           list-mode: lax
           allow: &below-engine
+            - gpubot/internal/bug
             - gpubot/internal/config
             - gpubot/internal/fleet
             - gpubot/internal/message
@@ -77,7 +78,7 @@ linters:
         storage:
           files: ["**/internal/{store,history}/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/internal/text, gpubot/internal/fleet, gpubot/internal/message, gpubot/internal/record, gpubot/internal/store]
+          allow: [gpubot/internal/bug, gpubot/internal/text, gpubot/internal/fleet, gpubot/internal/message, gpubot/internal/record, gpubot/internal/store]
           deny: *project
         engine:
           files: ["**/internal/engine/*.go", "!$test"]

@@ -79,6 +79,9 @@ func (b *Bot) NoteWorking(c platform.Credentials) {
 	}
 }
 
+// NoteRefused implements platform.Handler.
+func (b *Bot) NoteRefused() { b.Engine.NoteRefused() }
+
 // Handle implements platform.Handler.
 func (b *Bot) Handle(ctx context.Context, r platform.Request) platform.Reply {
 	result := b.Run(ctx, r)

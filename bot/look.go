@@ -1,12 +1,12 @@
 package bot
 
 import (
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
 
 	"gpubot/bot/intent"
+	"gpubot/internal/bug"
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
@@ -44,13 +44,11 @@ func (c *call) look(cmd intent.Command, read func(look) rules.Reply) rules.Reply
 
 // safely answers a panic as a transaction's would be answered.
 func (l look) safely(read func(look) rules.Reply) (reply rules.Reply) {
-	defer func() {
-		if p := recover(); p != nil {
-			l.Log.Error("a command failed", "panic", p, "stack", string(debug.Stack()))
-			reply = bugReply
-		}
-	}()
-	return read(l)
+	if err := bug.Catch(func() { reply = read(l) }); err != nil {
+		l.Log.Error("a command failed", "error", err)
+		return bugReply
+	}
+	return reply
 }
 
 // lookInPublic makes a handler's public side of such a command.

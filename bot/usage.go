@@ -18,6 +18,9 @@ func (c *call) usage(cmd intent.Command) rules.Reply {
 	if err != nil {
 		return intent.Explain(err)
 	}
+	if c.Engine.Hung() {
+		return rules.Failed.Sayf("My disk isn't answering, so I can't read my history. `/gpus free` still works.")
+	}
 	report, err := c.History.Report(c.ctx, period)
 	if err != nil {
 		c.Log.Error("usage can't be read", "error", err)

@@ -71,8 +71,7 @@ func New(cfg *config.Config, log *slog.Logger) (*Adapter, error) {
 func (a *Adapter) Run(ctx context.Context, h platform.Handler) error {
 	defer a.api.HTTPClient.CloseIdleConnections()
 	defer a.inbox.Wait()
-	haveWorked := func() bool { return h.HaveWorked(a.credentials) }
-	return platform.StayConnected(ctx, a.log, haveWorked, func(ctx context.Context) error { return a.listen(ctx, h) })
+	return platform.StayConnected(ctx, a.log, h, a.credentials, func(ctx context.Context) error { return a.listen(ctx, h) })
 }
 
 // Check implements platform.Checker. It verifies the token, the bot's place in a team, and the websocket.

@@ -27,17 +27,20 @@ func NewCredentials(platform string, settings ...string) Credentials {
 // platform asks for longer. It returns nil once ctx ends, or a SetupError if the credentials
 // have never worked. Once they have, a refusal is an outage: Mattermost refuses every token
 // while its database fails.
-func StayConnected(ctx context.Context, log *slog.Logger, haveWorked func() bool, session func(context.Context) error) error {
+func StayConnected(ctx context.Context, log *slog.Logger, h Handler, c Credentials, session func(context.Context) error) error {
 	delay := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 10 * time.Second}
 	for {
 		started := time.Now()
 		err := bug.AsError(func() error { return session(ctx) })
+		if IsSetupError(err) {
+			h.NoteRefused()
+		}
 		switch {
 		case ctx.Err() != nil:
 			return nil
 		case !IsSetupError(err):
 			log.Warn("not connected; trying again", "error", err)
-		case haveWorked():
+		case h.HaveWorked(c):
 			log.Error("not connected; trying again, since these tokens have worked before", "error", err)
 		default:
 			return err

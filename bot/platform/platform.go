@@ -63,6 +63,8 @@ type Handler interface {
 	// credentials, and HaveWorked reports whether it has.
 	NoteWorking(c Credentials)
 	HaveWorked(c Credentials) bool
+	// NoteRefused records that the platform has just refused the bot, for the health check.
+	NoteRefused()
 }
 
 // Adapter connects the bot to one chat platform.

@@ -56,7 +56,7 @@ func TestReconnectingNeverGivesUpOrPausesLongUnlessAskedTo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const limited, revoked = 100, 101
 		var at []time.Time
-		err := StayConnected(t.Context(), slog.New(slog.DiscardHandler), func() bool { return false }, func(context.Context) error {
+		err := StayConnected(t.Context(), slog.New(slog.DiscardHandler), firstStart{}, Credentials{}, func(context.Context) error {
 			switch at = append(at, time.Now()); len(at) {
 			case limited:
 				return &message.RetryAfterError{Wait: time.Minute}
@@ -100,6 +100,28 @@ func TestBecomingAGuestIsSeenWithinTenMinutes(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		if inbox.Ask(t.Context(), o, "U1", Request{}); !o.sawGuest {
 			t.Error("the handler still sees a member")
+		}
+	})
+}
+
+// firstStart is a bot whose credentials have never worked.
+type firstStart struct{ Handler }
+
+func (firstStart) HaveWorked(Credentials) bool { return false }
+func (firstStart) NoteRefused()                {}
+
+func TestASessionThatPanicsIsStartedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sessions := 0
+		err := StayConnected(t.Context(), slog.New(slog.DiscardHandler), firstStart{}, Credentials{}, func(context.Context) error {
+			sessions++
+			if sessions == 1 {
+				panic("a bad event")
+			}
+			return SetupError("revoked")
+		})
+		if sessions != 2 || !IsSetupError(err) {
+			t.Errorf("it ended with %v after %d sessions", err, sessions)
 		}
 	})
 }

@@ -68,8 +68,7 @@ func New(cfg *config.Config, log *slog.Logger) (*Adapter, error) {
 func (a *Adapter) Run(ctx context.Context, h platform.Handler) error {
 	defer a.client.CloseIdleConnections()
 	defer a.inbox.Wait()
-	haveWorked := func() bool { return h.HaveWorked(a.credentials) }
-	return platform.StayConnected(ctx, a.log, haveWorked, func(ctx context.Context) error {
+	return platform.StayConnected(ctx, a.log, h, a.credentials, func(ctx context.Context) error {
 		if _, err := a.identify(ctx); err != nil {
 			return err
 		}

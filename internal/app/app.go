@@ -142,14 +142,38 @@ func (a *App) bound(listen string) string {
 // Addr is where the bot listens.
 func (a *App) Addr() string { return a.cfg.Load().Listen }
 
-// Close stops polling, stores what isn't stored yet, and lets go of the state.
-func (a *App) Close() (err error) {
-	for _, undo := range slices.Backward(a.closers) {
-		err = errors.Join(err, undo())
-	}
+// Close stops polling, stores what isn't stored yet, and lets go of the state. With a hung
+// disk it gives up, and leaves the rest to the end of the process.
+func (a *App) Close() error {
+	closers := a.closers
 	a.closers = nil
-	return err
+	closed := make(chan error, 1)
+	go func() {
+		closed <- store.AwaitDone(func() (err error) {
+			for _, undo := range slices.Backward(closers) {
+				err = errors.Join(err, undo())
+			}
+			return err
+		})
+	}()
+	check := time.NewTicker(time.Second)
+	defer check.Stop()
+	for {
+		select {
+		case err := <-closed:
+			if errors.Is(err, store.ErrHung) {
+				return errLeftOpen
+			}
+			return err
+		case <-check.C:
+			if a.Poller != nil && a.Engine.Hung() {
+				return errLeftOpen
+			}
+		}
+	}
 }
+
+var errLeftOpen = fmt.Errorf("stopped without closing the state file: %w. All that was confirmed is stored, but the latest usage may be lost. Check that disk", store.ErrHung)
 
 // Run works until ctx ends, or no chat platform is left. It returns once the
 // replies and sends in progress are over.
@@ -170,7 +194,7 @@ func (a *App) Run(ctx context.Context) error {
 	if a.listener != nil {
 		workers.Go(func() { stop(a.serve(ctx)) })
 	}
-	workers.Go(func() { notify.Deliver(ctx, a.Engine, a.platforms.Senders(), a.log) })
+	workers.Go(func() { notify.Deliver(ctx, a.Engine, a.watchedSenders(), a.log) })
 	if err := a.startChores(ctx); err != nil {
 		stop(err)
 	}

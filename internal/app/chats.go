@@ -9,6 +9,7 @@ import (
 
 	"gpubot/bot/platform"
 	"gpubot/internal/bug"
+	"gpubot/internal/message"
 )
 
 // runChat runs a platform until ctx ends. One that refuses the bot is tried again for
@@ -33,4 +34,27 @@ func (a *App) runChat(ctx context.Context, name string, chat platform.Adapter, s
 			return
 		}
 	}
+}
+
+// watchedSenders returns senders that tell the health check of a refused token. A platform
+// that needs no socket, or keeps an old one open, refuses nothing but the messages.
+func (a *App) watchedSenders() map[string]message.Sender {
+	senders := a.platforms.Senders()
+	for name, sender := range senders {
+		senders[name] = watchedSender{sender, a.Engine.NoteRefused}
+	}
+	return senders
+}
+
+type watchedSender struct {
+	message.Sender
+	noteRefused func()
+}
+
+func (s watchedSender) Send(ctx context.Context, e message.Envelope) (message.Ref, error) {
+	ref, err := s.Sender.Send(ctx, e)
+	if platform.IsSetupError(err) {
+		s.noteRefused()
+	}
+	return ref, err
 }

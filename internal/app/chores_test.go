@@ -51,3 +51,13 @@ func TestEveryChatPlatformHasAnAdapter(t *testing.T) {
 		t.Errorf("got %v, %v; want %v", p.Names(), err, want)
 	}
 }
+
+func TestAChoreThatPanicsIsLoggedAsAFailure(t *testing.T) {
+	var log strings.Builder
+	a := &App{Poller: &Poller{clock: collectors.RealClock, log: slog.New(slog.NewTextHandler(&log, nil))}}
+	a.cfg.Store(&config.Config{})
+	a.whenDue(t.Context(), chore{"sweeping", 0, func(context.Context) error { panic("a bad broom") }})()
+	if !strings.Contains(log.String(), "a bad broom") {
+		t.Errorf("the log is:\n%s", &log)
+	}
+}

@@ -16,9 +16,9 @@ func (c *cli) health() *cobra.Command {
 	return &cobra.Command{
 		Use:   "health",
 		Short: "Ask whether the bot on this machine is up",
-		Long: `Call /healthz at the config's listen address, and exit with 1 if no bot answers
-or its disk has hung. It polls nothing, needs no secret and reads only "listen" from a
-config that has a mistake, so it suits a container's health check.`,
+		Long: `Call /healthz at the config's listen address, and exit with 1 if no bot answers,
+its disk has hung, or its chat token keeps being refused. It polls nothing, needs no secret
+and reads only "listen" from a config that has a mistake, so it suits a container's health check.`,
 		Args:    cobra.NoArgs,
 		PreRunE: c.refuseServer,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -44,6 +44,9 @@ config that has a mistake, so it suits a container's health check.`,
 			}
 			if errors.Is(down, engine.ErrHung) {
 				return exit.Errorf(exit.No, "the bot at %s can't store anything: %w. Check that disk", cfg.Listen, down)
+			}
+			if errors.Is(down, engine.ErrTokenRefused) {
+				return exit.Errorf(exit.No, "the bot at %s is running, but %w. Its log and `gpubot doctor` give the fix", cfg.Listen, down)
 			}
 			if down != nil {
 				return exit.Errorf(exit.No, "no bot answers at %s: %w. Start it with `gpubot serve`", cfg.Listen, down)

@@ -11,10 +11,10 @@ import (
 )
 
 func TestHealthReportsOnTheBotWhateverIsWrongWithTheConfig(t *testing.T) {
-	var hung atomic.Bool
+	var fault atomic.Pointer[error]
 	bot := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if hung.Load() {
-			http.Error(w, engine.ErrHung.Error(), http.StatusServiceUnavailable)
+		if err := fault.Load(); err != nil {
+			http.Error(w, (*err).Error(), http.StatusServiceUnavailable)
 		} else {
 			http.Error(w, "ok", http.StatusOK)
 		}
@@ -30,6 +30,8 @@ func TestHealthReportsOnTheBotWhateverIsWrongWithTheConfig(t *testing.T) {
 			t.Errorf("with %q it gave %s", typo, r)
 		}
 	}
-	hung.Store(true)
+	fault.Store(&engine.ErrTokenRefused)
+	expect(t, health("hosts: [a]"), 1, "is running, but", "refusing the bot's token")
+	fault.Store(&engine.ErrHung)
 	expect(t, health("hosts: [a]"), 1, "can't store anything", "Check that disk")
 }

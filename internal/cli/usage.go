@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -34,13 +35,17 @@ func (c *cli) usage() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			db, err := store.OpenReadOnly(cmd.Context(), cfg.State)
-			if err != nil {
-				return err
-			}
-			defer db.Close()
-			report, err := history.Read(cmd.Context(), db, period)
+			report, err := store.Await(cmd.Context(), func(ctx context.Context) (*history.Report, error) {
+				db, err := store.OpenReadOnly(ctx, cfg.State)
+				if err != nil {
+					return nil, err
+				}
+				defer db.Close()
+				return history.Read(ctx, db, period)
+			})
 			switch {
+			case errors.Is(err, store.ErrHung):
+				err = fmt.Errorf("can't read %s: %w. Check that disk", cfg.State, err)
 			case err != nil:
 			case csv:
 				err = report.WriteCSV(c.out)

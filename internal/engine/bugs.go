@@ -24,15 +24,15 @@ const (
 	maxSuspects = 8
 )
 
-// bug is a panic.
-type bug struct {
+// panicError is a panic in a transaction.
+type panicError struct {
 	cause string
 	// inHand is the record that was being worked on, or nil.
 	inHand record.Entry
 }
 
-func (b *bug) Error() string { return ErrBug.Error() + ": " + b.cause }
-func (b *bug) Unwrap() error { return ErrBug }
+func (b *panicError) Error() string { return ErrBug.Error() + ": " + b.cause }
+func (b *panicError) Unwrap() error { return ErrBug }
 
 // bugs is what the engine remembers of panics.
 type bugs struct {
@@ -51,7 +51,7 @@ func (e *Engine) try(work func() error) (err error) {
 		if p == nil {
 			return
 		}
-		err = &bug{cause: fmt.Sprint(p), inHand: e.set.Interrupted()}
+		err = &panicError{cause: fmt.Sprint(p), inHand: e.set.Interrupted()}
 		// A tick that fails would otherwise fill the disk with its log.
 		if now := e.Now(); now.Sub(e.bugs.logged).Abs() > 10*time.Second {
 			e.bugs.logged = now
@@ -81,7 +81,7 @@ func (e *Engine) isolate(act func(tx *rules.Tx), err error) {
 		return
 	}
 	delete(e.bugs.strikes, b.inHand)
-	var suspects []*bug
+	var suspects []*panicError
 	for b != nil && len(suspects) < maxSuspects {
 		suspects = append(suspects, b)
 		b = blaming(e.transact(func(tx *rules.Tx) {
@@ -94,8 +94,8 @@ func (e *Engine) isolate(act func(tx *rules.Tx), err error) {
 }
 
 // blaming returns the bug behind an error if a stored record was in hand, or else nil.
-func blaming(err error) *bug {
-	b, isBug := errors.AsType[*bug](err)
+func blaming(err error) *panicError {
+	b, isBug := errors.AsType[*panicError](err)
 	if !isBug || b.inHand == nil || b.inHand.Kept().Body == nil {
 		return nil
 	}

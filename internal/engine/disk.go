@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"gpubot/internal/bug"
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
 )
@@ -39,12 +40,9 @@ func (d *disk) wait(call func() error) error {
 	}
 	result := make(chan error, 1)
 	go func() {
-		defer func() {
-			if p := recover(); p != nil {
-				result <- fmt.Errorf("%w: the store panicked: %v", ErrInDoubt, p)
-			}
-		}()
-		result <- call()
+		if panicked := bug.Catch(func() { result <- call() }); panicked != nil {
+			result <- fmt.Errorf("%w: %w", ErrInDoubt, panicked)
+		}
 	}()
 	select {
 	case err := <-result:

@@ -65,7 +65,8 @@ type Engine struct {
 	// savingStates is taken before mu.
 	savingStates sync.Mutex
 
-	disk disk
+	disk     disk
+	refusals refusals
 
 	mu     lock
 	cfg    *config.Config

@@ -16,3 +16,5 @@ func (e *Engine) AddRule(r rules.Rule) {
 }
 
 func (e *Engine) RequestsRemembered() int { return len(e.seen.hashes) }
+
+func (e *Engine) WithHostLock(work func()) { e.withHostLock(work) }

@@ -137,6 +137,27 @@ func TestAnObserverThatPanicsStopsNoOtherOnItsHost(t *testing.T) {
 	l.deliver("a:0")
 }
 
+func TestAPanicOverOneHostStopsNoLaterPoll(t *testing.T) {
+	l := waiting(t)
+	l.ExpectErrors.Store(true)
+	l.Engine.WithHostLock(func() { panic("judge") })
+	l.probe("a", vacant)
+	l.deliver("a:0")
+}
+
+// unreadable is a record whose decoder has a bug.
+type unreadable struct{}
+
+func (*unreadable) UnmarshalJSON([]byte) error { panic("decode") }
+
+func TestARecordWhoseDecoderPanicsCountsAsUnreadable(t *testing.T) {
+	set := record.NewSet([]record.Row{{Kind: "odd", Key: "1", Body: []byte("{}")}})
+	record.Open[string, unreadable](set, "odd")
+	if got := set.Unreadable(); len(got) != 1 {
+		t.Errorf("unreadable are %v", got)
+	}
+}
+
 func TestWhileAMarkerPanicsNoGPUIsCalledFree(t *testing.T) {
 	l := newLab(t, []string{"a"})
 	l.ExpectErrors.Store(true)

@@ -36,7 +36,7 @@ func (l *lock) admitReaders(wait func()) {
 	wait()
 }
 
-// Update runs a transaction and stores it. After an error nothing has changed.
+// Update runs a transaction and stores it. After an error nothing has changed, but see ErrInDoubt.
 func (e *Engine) Update(act func(tx *rules.Tx)) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -160,6 +160,10 @@ func (k hourKey) compare(o hourKey) int {
 // Forget erases a person from history: their waits and their logins' hours stay
 // in the totals, as nobody's. It writes to the store; after an error, call it again.
 func (r *Recorder) Forget(person string, logins []string) error {
+	return store.AwaitDone(func() error { return r.forget(person, logins) })
+}
+
+func (r *Recorder) forget(person string, logins []string) error {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	r.collectTally()

@@ -70,7 +70,7 @@ type Waits struct {
 
 // Report reads everyone's usage, up to the last Flush.
 func (r *Recorder) Report(ctx context.Context, p Period) (*Report, error) {
-	return Read(ctx, r.db.Reader, p)
+	return store.Await(ctx, func(ctx context.Context) (*Report, error) { return Read(ctx, r.db.Reader, p) })
 }
 
 // Read reads everyone's usage from a store, which another process may be writing.

@@ -99,7 +99,7 @@ func (s *Server) updateRun(w http.ResponseWriter, r *http.Request, v visitor, ac
 	})
 	switch {
 	case err != nil:
-		fail(w, r, http.StatusServiceUnavailable, "the bot can't store anything just now, so nothing has changed. Its log says why")
+		fail(w, r, http.StatusServiceUnavailable, notStored(err)+". Its log says why")
 	case errors.Is(refusal, run.ErrEnded):
 		fail(w, r, http.StatusGone, refusal.Error())
 	case refusal != nil:

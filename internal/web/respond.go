@@ -3,11 +3,13 @@ package web
 import (
 	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
 
 	"gpubot/internal/api"
+	"gpubot/internal/engine"
 )
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -52,4 +54,13 @@ func sendJSON[T api.Status | api.RunState | api.Failure](w http.ResponseWriter, 
 
 func fail(w http.ResponseWriter, r *http.Request, code int, why string) {
 	sendJSON(w, r, code, api.Failure{Message: why})
+}
+
+// notStored says what became of a change whose Update failed.
+func notStored(err error) string {
+	if errors.Is(err, engine.ErrInDoubt) {
+		return "gpubot's disk stopped answering while that was being stored, so it was taken back. " +
+			"If gpubot is restarted before the disk recovers, it may stand after all"
+	}
+	return "gpubot can't store anything just now, so nothing has changed"
 }

@@ -65,7 +65,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	})
 	switch {
 	case err != nil:
-		cantStore(w)
+		cantStore(w, err)
 	case secret == "":
 		s.sendPage(w, r, http.StatusForbidden, "signin-page", document{Title: "Sign in", Spent: true})
 	default:
@@ -82,7 +82,7 @@ func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
 	if cookie, err := r.Cookie(sessionCookie); err == nil {
 		err := s.Engine.Update(func(tx *rules.Tx) { s.Engine.Auth.SignOut(tx, cookie.Value) })
 		if err != nil {
-			cantStore(w)
+			cantStore(w, err)
 			return
 		}
 	}
@@ -90,8 +90,8 @@ func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
 	goHome(w)
 }
 
-func cantStore(w http.ResponseWriter) {
-	http.Error(w, "gpubot can't store anything just now, so nothing has changed. Try again shortly.", http.StatusServiceUnavailable)
+func cantStore(w http.ResponseWriter, err error) {
+	http.Error(w, notStored(err)+". Try again shortly.", http.StatusServiceUnavailable)
 }
 
 // goHome redirects to the lab's page. http.Redirect would make the address absolute.

@@ -61,11 +61,14 @@ func (s *Server) Mount(mux *http.ServeMux) {
 	handle("GET /readyz", s.ready)
 }
 
-// healthy takes no lock, so it answers whatever else is waiting.
+// healthy waits for no transaction, so it answers whatever else is waiting.
 func (s *Server) healthy(w http.ResponseWriter, _ *http.Request) {
-	if s.Engine.Hung() {
+	switch {
+	case s.Engine.Hung():
 		http.Error(w, engine.ErrHung.Error(), http.StatusServiceUnavailable)
-	} else {
+	case s.Engine.TokenRefused():
+		http.Error(w, engine.ErrTokenRefused.Error(), http.StatusServiceUnavailable)
+	default:
 		fmt.Fprintln(w, "ok")
 	}
 }

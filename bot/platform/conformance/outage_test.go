@@ -115,6 +115,7 @@ func TestATokenThatHasWorkedIsTriedUntilItWorksAgain(t *testing.T) {
 		r.Set(func(p *chat.Policy) { p.Revoked = true })
 		r.DropSockets()
 		testbed.Eventually(t, "attempts to connect", func() bool { return r.Calls(chat.AnyCall) >= before+3 })
+		testbed.Eventually(t, "the bot to hear of the refusal", r.bot.refused.Load)
 		r.Set(func(p *chat.Policy) { p.Revoked = false })
 		r.WaitConnected()
 		same(t, "the answer", r.Direct(r.alice, "free").Text, "Heard: free")

@@ -200,6 +200,7 @@ func offer() message.Message {
 
 // fakeBot records requests, and unless told otherwise says what it was asked.
 type fakeBot struct {
+	refused atomic.Bool
 	working atomic.Pointer[platform.Credentials]
 
 	mu    sync.Mutex
@@ -235,6 +236,8 @@ func (b *fakeBot) FirstUse(key string, _ time.Time) bool {
 func (b *fakeBot) ValidToken(token string) bool { return strings.HasPrefix(token, signed) }
 
 func (b *fakeBot) NoteWorking(c platform.Credentials) { b.working.Store(&c) }
+
+func (b *fakeBot) NoteRefused() { b.refused.Store(true) }
 
 func (b *fakeBot) HaveWorked(c platform.Credentials) bool {
 	working := b.working.Load()

@@ -34,6 +34,8 @@ func Health(ctx context.Context, listen string) error {
 		return err
 	case got == hung:
 		return engine.ErrHung
+	case got == shutOut:
+		return engine.ErrTokenRefused
 	}
 	return fmt.Errorf("something else answers, with HTTP status %d", got.status)
 }
@@ -50,6 +52,7 @@ type answer struct {
 var (
 	healthy = answer{http.StatusOK, "ok"}
 	hung    = answer{http.StatusServiceUnavailable, engine.ErrHung.Error()}
+	shutOut = answer{http.StatusServiceUnavailable, engine.ErrTokenRefused.Error()}
 	refused = answer{http.StatusUnauthorized, http.StatusText(http.StatusUnauthorized)}
 )
 
@@ -75,7 +78,8 @@ func checkPort(ctx context.Context, cfg *config.Config, p app.Platforms) []Findi
 		return []Finding{Listen.ok(cfg.Listen, "the bot takes any free port")}
 	}
 	if inUse(cfg.State) {
-		if err := Health(ctx, cfg.Listen); err != nil {
+		// A refused token has a check of its own.
+		if err := Health(ctx, cfg.Listen); err != nil && !errors.Is(err, engine.ErrTokenRefused) {
 			return []Finding{Listen.fail(cfg.Listen, fmt.Sprintf("a bot has the state file, but doesn't answer here (%v)", err),
 				"If listen has changed, restart the bot. If it is only starting, try again.")}
 		}
@@ -120,7 +124,7 @@ func checkCallbacks(ctx context.Context, cfg *config.Config, p app.Platforms, ow
 			want = *own
 		}
 		got, err := fetch(ctx, platform.NewClient(), method, strings.TrimRight(cfg.PublicURL, "/")+path)
-		if err == nil && got != want {
+		if err == nil && got != want && got != shutOut {
 			err = fmt.Errorf("%s gets HTTP status %d, which isn't gpubot's answer", path, got.status)
 		}
 		return err
