@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,6 +27,9 @@ func TestHostsThatPrintWithoutEndFitUnderAMemoryCap(t *testing.T) {
 		"behind a jump host": {simlab.StreamsInAnswer, "bastion"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if c.bastion != "" && size(true, false) {
+				t.Skip("it takes the full suite's floods to fill a jump host's buffers")
+			}
 			s := newSite(t, chat.SlackSocket, floods+healthy, c.bastion)
 			s.Configure("poll: 2s", patientLine)
 			s.Start()
@@ -42,7 +46,11 @@ func TestHostsThatPrintWithoutEndFitUnderAMemoryCap(t *testing.T) {
 			reload(t, s, reloaded)
 			good.Vacate()
 			refused := map[string]bool{}
-			s.Wait("every flood to be refused", func() bool {
+			// The full suite's 2 GiB can take longer than Wait allows.
+			for deadline := time.Now().Add(5 * time.Minute); len(refused) < floods; time.Sleep(150 * time.Millisecond) {
+				if time.Now().After(deadline) {
+					t.Fatalf("only %d floods were refused", len(refused))
+				}
 				status := s.Status()
 				if len(status.Hosts) == 0 {
 					t.Fatal("the bot doesn't answer")
@@ -54,8 +62,7 @@ func TestHostsThatPrintWithoutEndFitUnderAMemoryCap(t *testing.T) {
 						t.Fatalf("%s: %s", h.Name, h.Error)
 					}
 				}
-				return len(refused) == floods
-			})
+			}
 			s.Chat.WaitDM(alice, offered)
 			process, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Bot.Cmd.Process.Pid))
 			must(t, err)
