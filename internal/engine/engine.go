@@ -75,12 +75,12 @@ type Engine struct {
 	people *people.Directory
 	fleet  fleetState
 	outbox outbox
-	meta   *record.Table[string, meta]
+	meta   record.Table[string, meta]
 	// closed says why the buttons with a Ref were retired. used has the keys of one-time acts.
-	closed, used *record.Table[string, expiring]
+	closed, used record.Table[string, expiring]
 	swept        time.Time
-	notes        *record.Table[string, string]
-	aside        *record.Table[string, SetAside]
+	notes        record.Table[string, string]
+	aside        record.Table[string, SetAside]
 	// fault is why the last attempt to store anything failed, or nil, and checked is when the store was last checked.
 	fault   error
 	checked time.Time
@@ -169,7 +169,7 @@ func (e *Engine) sweep(tx *rules.Tx) {
 	if !newPeriod(time.Hour) {
 		return
 	}
-	for _, table := range []*record.Table[string, expiring]{e.closed, e.used} {
+	for _, table := range []record.Table[string, expiring]{e.closed, e.used} {
 		table.DeleteFunc(func(x *expiring) bool { return tx.Now.After(x.Until) })
 	}
 	e.outbox.sent.DeleteFunc(func(s *sent) bool { return tx.Now.Sub(s.At) > message.ButtonLife })

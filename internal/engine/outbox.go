@@ -14,9 +14,9 @@ import (
 )
 
 type outbox struct {
-	items *record.Table[int64, message.Item]
+	items record.Table[int64, message.Item]
 	// sent finds a delivered message by its item's Key, to edit it.
-	sent *record.Table[string, sent]
+	sent record.Table[string, sent]
 	// flying are the items that Next has handed out and Done hasn't heard of,
 	// and tried is when each item was first handed out.
 	flying map[int64]message.Envelope

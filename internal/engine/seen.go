@@ -15,7 +15,7 @@ import (
 // checked without the engine's lock.
 type seen struct {
 	// batches are keyed by their first hash, and need the engine's lock.
-	batches *record.Table[int64, batch]
+	batches record.Table[int64, batch]
 
 	mu     sync.Mutex
 	hashes map[int64]struct{}

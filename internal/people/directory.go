@@ -48,11 +48,11 @@ type Directory struct {
 	platforms []string
 	mail      bool
 
-	people *record.Table[string, Person]
+	people record.Table[string, Person]
 	// accounts maps an address to the id of its person.
-	accounts       *record.Table[string, string]
-	links          *record.Table[string, logins]
-	linksByAddress *record.Index[string, logins]
+	accounts       record.Table[string, string]
+	links          record.Table[string, logins]
+	linksByAddress record.Index[string, logins]
 
 	// mapped lists the logins that people.map gives to each query, by its key.
 	mapped map[string][]string

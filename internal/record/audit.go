@@ -9,8 +9,8 @@ type Audited struct {
 	Kept []byte
 }
 
-// table is a Table of any type.
-type table interface{ audit(all bool) []Audited }
+// auditor is a Table of any type.
+type auditor interface{ audit(all bool) []Audited }
 
 // Audit lists the values that haven't been Put since the last Keep or Commit. It is for tests. To be
 // cheap enough to follow every transaction, it can skip the tables that nobody has used since the last call.
@@ -21,7 +21,7 @@ func (s *Set) Audit(all bool) (values []Audited) {
 	return values
 }
 
-func (t *Table[K, V]) audit(all bool) (values []Audited) {
+func (t *table[K, V]) audit(all bool) (values []Audited) {
 	if !t.used && !all {
 		return nil
 	}

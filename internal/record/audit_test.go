@@ -7,17 +7,17 @@ import (
 )
 
 func TestAuditFindsAChangeWithoutPutHoweverTheValueWasReached(t *testing.T) {
-	for name, reach := range map[string]func(*Table[int64, note]) *note{
-		"Get":   func(notes *Table[int64, note]) *note { return notes.Get(1) },
-		"Where": func(notes *Table[int64, note]) *note { return notes.Where(func(*note) bool { return true })[0] },
-		"DeleteFunc": func(notes *Table[int64, note]) (found *note) {
+	for name, reach := range map[string]func(Table[int64, note]) *note{
+		"Get":   func(notes Table[int64, note]) *note { return notes.Get(1) },
+		"Where": func(notes Table[int64, note]) *note { return notes.Where(func(*note) bool { return true })[0] },
+		"DeleteFunc": func(notes Table[int64, note]) (found *note) {
 			notes.DeleteFunc(func(n *note) bool { found = n; return false })
 			return found
 		},
-		"an earlier Put": func(notes *Table[int64, note]) *note {
+		"an earlier Put": func(notes Table[int64, note]) *note {
 			n := &note{ID: 1, Marks: []int{2}}
 			notes.Put(1, n)
-			notes.set.Keep()
+			notes.(*table[int64, note]).set.Keep()
 			return n
 		},
 	} {

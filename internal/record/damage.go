@@ -22,8 +22,7 @@ type Entry interface {
 	Delete()
 }
 
-// Entry returns the entry with a key, or nil.
-func (t *Table[K, V]) Entry(key K) Entry {
+func (t *table[K, V]) Entry(key K) Entry {
 	if t.Get(key) == nil {
 		return nil
 	}

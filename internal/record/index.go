@@ -8,17 +8,25 @@ import (
 
 // Index finds a table's values by labels, such as a person's id or a host's name,
 // without a look at the rest. It follows every Put, Delete and Undo, and isn't stored.
-type Index[K Key, V any] struct {
-	table    *Table[K, V]
+type Index[K Key, V any] interface {
+	// All is Table.All for the values that have any of some labels.
+	All(labels ...string) iter.Seq[*V]
+	// Where returns the values that have a label and match, in order of key.
+	Where(label string, match func(*V) bool) []*V
+	// Get returns the values that have a label, in order of key.
+	Get(label string) []*V
+}
+
+type index[K Key, V any] struct {
+	table    *table[K, V]
 	labelsOf func(*V) []string
 	// lists are by label, each in order of key. labels are those that an entry is listed under.
 	lists  map[string][]*entry[K, V]
 	labels map[*entry[K, V]][]string
 }
 
-// Index adds an index. A value may have any number of labels.
-func (t *Table[K, V]) Index(labelsOf func(*V) []string) *Index[K, V] {
-	x := &Index[K, V]{table: t, labelsOf: labelsOf, lists: map[string][]*entry[K, V]{}, labels: map[*entry[K, V]][]string{}}
+func (t *table[K, V]) Index(labelsOf func(*V) []string) Index[K, V] {
+	x := &index[K, V]{table: t, labelsOf: labelsOf, lists: map[string][]*entry[K, V]{}, labels: map[*entry[K, V]][]string{}}
 	for _, e := range t.inOrder() {
 		x.update(e)
 	}
@@ -26,12 +34,11 @@ func (t *Table[K, V]) Index(labelsOf func(*V) []string) *Index[K, V] {
 	return x
 }
 
-// IndexBy adds an index in which each value has one label.
-func (t *Table[K, V]) IndexBy(labelOf func(*V) string) *Index[K, V] {
+func (t *table[K, V]) IndexBy(labelOf func(*V) string) Index[K, V] {
 	return t.Index(func(v *V) []string { return []string{labelOf(v)} })
 }
 
-func (x *Index[K, V]) update(e *entry[K, V]) {
+func (x *index[K, V]) update(e *entry[K, V]) {
 	var labels []string
 	if e.value != nil {
 		labels = x.labelsOf(e.value)
@@ -54,8 +61,7 @@ func (x *Index[K, V]) update(e *entry[K, V]) {
 	}
 }
 
-// All is Table.All for the values that have any of some labels.
-func (x *Index[K, V]) All(labels ...string) iter.Seq[*V] {
+func (x *index[K, V]) All(labels ...string) iter.Seq[*V] {
 	return func(yield func(*V) bool) {
 		x.table.used = true
 		lists := make([][]*entry[K, V], 0, 4)
@@ -76,13 +82,11 @@ func (x *Index[K, V]) All(labels ...string) iter.Seq[*V] {
 	}
 }
 
-// Where returns the values that have a label and match, in order of key.
-func (x *Index[K, V]) Where(label string, match func(*V) bool) []*V {
+func (x *index[K, V]) Where(label string, match func(*V) bool) []*V {
 	return slices.DeleteFunc(x.Get(label), func(v *V) bool { return !match(v) })
 }
 
-// Get returns the values that have a label, in order of key.
-func (x *Index[K, V]) Get(label string) []*V { return slices.Collect(x.All(label)) }
+func (x *index[K, V]) Get(label string) []*V { return slices.Collect(x.All(label)) }
 
 // takeFirst takes the entry with the lowest key off the front of the lists that have it.
 func takeFirst[K Key, V any](lists [][]*entry[K, V]) (first *entry[K, V]) {

@@ -31,7 +31,7 @@ var kinds = []string{"a", "b"}
 // undo, and after a restart.
 type machine struct {
 	set    *Set
-	tables map[string]*Table[int64, note]
+	tables map[string]Table[int64, note]
 	disk   map[[2]string][]byte
 
 	live, kept, stored state
@@ -43,7 +43,7 @@ func (m *machine) restart(t *rapid.T) {
 	for key, body := range m.disk {
 		rows = append(rows, Row{key[0], key[1], body})
 	}
-	m.set, m.tables = NewSet(rows), map[string]*Table[int64, note]{}
+	m.set, m.tables = NewSet(rows), map[string]Table[int64, note]{}
 	for _, kind := range kinds {
 		m.tables[kind] = Open[int64, note](m.set, kind)
 	}

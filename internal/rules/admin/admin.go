@@ -51,7 +51,7 @@ type Admin struct {
 	rules.NoCancel
 	rules.NoForget
 
-	settings *record.Table[string, Setting]
+	settings record.Table[string, Setting]
 }
 
 // New opens the rule's table.

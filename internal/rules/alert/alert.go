@@ -37,8 +37,8 @@ type Alerts struct {
 	rules.NoCancel
 	rules.NoForget
 
-	faults     *record.Table[string, fault]
-	duplicates *record.Table[string, duplicate]
+	faults     record.Table[string, fault]
+	duplicates record.Table[string, duplicate]
 }
 
 // New opens the rule's tables.

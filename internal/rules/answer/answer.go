@@ -106,7 +106,7 @@ type Answers struct {
 	rules.NoCancel
 
 	line        *line.Line
-	answers     *record.Table[string, Answer]
+	answers     record.Table[string, Answer]
 	questioners []Questioner
 }
 

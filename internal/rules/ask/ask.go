@@ -79,9 +79,9 @@ type Asks struct {
 
 	line     *line.Line
 	answers  *answer.Answers
-	asks     *record.Table[int64, Ask]
-	attempts *record.Table[int64, attempt]
-	relays   *record.Table[int64, relay]
+	asks     record.Table[int64, Ask]
+	attempts record.Table[int64, attempt]
+	relays   record.Table[int64, relay]
 }
 
 // New opens the rule's tables.

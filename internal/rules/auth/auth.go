@@ -57,7 +57,7 @@ type Auth struct {
 	rules.NoCancel
 	rules.NoRename
 
-	passes *record.Table[string, pass]
+	passes record.Table[string, pass]
 }
 
 // New opens the rule's table.

@@ -34,7 +34,7 @@ type IAM struct {
 	rules.NoRename
 
 	// challenges are keyed by address, so each account has one at a time.
-	challenges *record.Table[string, Challenge]
+	challenges record.Table[string, Challenge]
 }
 
 // New opens the rule's table.

@@ -12,16 +12,16 @@ import (
 
 // requestIndexes spare a poll or a command from reading the whole line.
 type requestIndexes struct {
-	byPerson *record.Index[int64, Request]
+	byPerson record.Index[int64, Request]
 	// byPlace lists a request under the names of its places, or else under anywhere.
 	// sharedByPlace does so for those that would share a GPU.
-	byPlace, sharedByPlace *record.Index[int64, Request]
+	byPlace, sharedByPlace record.Index[int64, Request]
 }
 
 // anywhere is the label of a request that names no place, or a glob.
 const anywhere = ""
 
-func indexRequests(requests *record.Table[int64, Request]) requestIndexes {
+func indexRequests(requests record.Table[int64, Request]) requestIndexes {
 	places := func(r *Request) []string {
 		if names := r.Selector.PlaceNames(); names != nil {
 			return names
@@ -41,7 +41,7 @@ func indexRequests(requests *record.Table[int64, Request]) requestIndexes {
 }
 
 // mayCover yields, in order, the requests in an index by place that a host could be of use to.
-func mayCover(index *record.Index[int64, Request], h *fleet.Host) iter.Seq[*Request] {
+func mayCover(index record.Index[int64, Request], h *fleet.Host) iter.Seq[*Request] {
 	labels := []string{anywhere}
 	for name := range selector.NamesOf(h) {
 		labels = append(labels, strings.ToLower(name))

@@ -19,14 +19,14 @@ import (
 
 // Line is the rule.
 type Line struct {
-	requests *record.Table[int64, Request]
-	offers   *record.Table[int64, Offer]
-	claims   *record.Table[int64, Claim]
+	requests record.Table[int64, Request]
+	offers   record.Table[int64, Offer]
+	claims   record.Table[int64, Claim]
 	requestIndexes
-	offersByHost *record.Index[int64, Offer]
-	claimsByHost *record.Index[int64, Claim]
+	offersByHost record.Index[int64, Offer]
+	claimsByHost record.Index[int64, Claim]
 	// wasted are the claims that lately ended unused.
-	wasted *record.Table[int64, Holding]
+	wasted record.Table[int64, Holding]
 	// roomSince is when a shared request was first seen to fit on a host.
 	roomSince map[room]time.Time
 	// roster is the engine's, as it was when dropStranded last looked.

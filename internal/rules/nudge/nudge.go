@@ -72,8 +72,8 @@ type Nudges struct {
 	// asked reports whether a colleague is already asking about a process.
 	asked func(*rules.Tx, *fleet.ProcessUse) bool
 
-	nudges   *record.Table[int64, Nudge]
-	counts   *record.Table[string, tally]
+	nudges   record.Table[int64, Nudge]
+	counts   record.Table[string, tally]
 	surveyed time.Time
 }
 

@@ -52,8 +52,8 @@ type Prompts struct {
 	rules.NoCancel
 	rules.NoRename
 
-	prompts  *record.Table[int64, Prompt]
-	byPerson *record.Index[int64, Prompt]
+	prompts  record.Table[int64, Prompt]
+	byPerson record.Index[int64, Prompt]
 }
 
 // New opens the rule's table.

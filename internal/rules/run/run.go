@@ -74,7 +74,7 @@ type Runs struct {
 	rules.NoCancel
 
 	line *line.Line
-	runs *record.Table[string, run]
+	runs record.Table[string, run]
 	// heard is when each client last spoke. It isn't stored, since time in which
 	// the bot wasn't listening is not the client's silence.
 	heard  map[string]time.Time

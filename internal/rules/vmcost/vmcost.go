@@ -28,9 +28,9 @@ type VMCost struct {
 
 	admin *admin.Admin
 	// wastes are keyed by host.
-	wastes        *record.Table[string, waste]
-	confirmations *record.Table[int64, confirmation]
-	deallocations *record.Table[int64, deallocation]
+	wastes        record.Table[string, waste]
+	confirmations record.Table[int64, confirmation]
+	deallocations record.Table[int64, deallocation]
 
 	// cleared are the deallocations that have passed their check, and taken those that Due
 	// has handed out. Neither is stored: after a restart a deallocation is checked again.

@@ -39,8 +39,8 @@ type Watches struct {
 	rules.NoHolds
 	rules.NoMarks
 
-	watches *record.Table[int64, Watch]
-	jobs    *record.Table[int64, JobWatch]
+	watches record.Table[int64, Watch]
+	jobs    record.Table[int64, JobWatch]
 }
 
 // New opens the rule's tables.
