@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gpubot/bot/intent"
+	"gpubot/internal/fleet"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/admin"
 	"gpubot/internal/rules/iam"
@@ -79,7 +80,7 @@ func (a action) mentionedLogins() ([]string, *rules.Reply) {
 func (a action) namedHosts() ([]string, *rules.Reply) {
 	expanded, err := text.ExpandHosts(a.Name)
 	isRange := err == nil && len(expanded) > 1
-	if !isRange && admin.Covers(a.Name, admin.Known(a.tx, admin.Host)...) {
+	if !isRange && fleet.Covers(a.Name, admin.Known(a.tx, admin.Host)...) {
 		return []string{a.Name}, nil
 	}
 	s, err := selector.Parse(a.Name, a.tx.Hosts())
@@ -102,14 +103,14 @@ func (a action) namedHosts() ([]string, *rules.Reply) {
 // likelyMeant returns what a target that covers nothing may be a slip for, or "".
 func (a action) likelyMeant(target string) string {
 	known := admin.Known(a.tx, a.Exemption)
-	if isGlob(target) || admin.Covers(target, known...) {
+	if isGlob(target) || fleet.Covers(target, known...) {
 		return ""
 	}
 	// A chat name isn't a login, and a program's arguments aren't part of its name.
 	if logins, refusal := a.mentionedLogins(); a.Exemption == admin.User && refusal == nil {
 		return logins[0]
 	}
-	if program, _, hasArguments := strings.Cut(target, " "); hasArguments && admin.Covers(program, known...) {
+	if program, _, hasArguments := strings.Cut(target, " "); hasArguments && fleet.Covers(program, known...) {
 		return program
 	}
 	return text.Closest(target, known)

@@ -143,8 +143,12 @@ func (l look) suggest(q view.Query, m *message.Message) {
 	var idle []*fleet.GPU
 	l.Engine.View(func(tx *rules.Tx) { idle = l.Engine.Asks.Candidates(tx, l.person, l.Selector, hosts, isIdle) })
 	for _, g := range idle[:min(len(idle), 3)] {
-		m.Sayf("Worth asking for: %s (%s), where %s's job has shown no activity for %s.",
-			g.ID(), g.Title(), text.List(g.Owners(), "and", 3), text.Duration(g.IdleFor()))
+		who, idleFor := text.List(g.Owners(), "and", 3), text.Duration(g.IdleFor())
+		if g.OnlyServers() {
+			m.Sayf("Worth asking for: %s (%s), where I've seen no GPU activity from %s's model server for %s.", g.ID(), g.Title(), who, idleFor)
+		} else {
+			m.Sayf("Worth asking for: %s (%s), where %s's job has shown no activity for %s.", g.ID(), g.Title(), who, idleFor)
+		}
 		m.Button("Ask for "+g.ID(), "ask "+g.ID(), "")
 	}
 }

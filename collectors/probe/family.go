@@ -108,6 +108,18 @@ func (e *procEntry) head() *procEntry {
 	return head
 }
 
+// launchers lists a process's ancestors up to its family's head, without the shells between them.
+func (e *procEntry) launchers() (launchers []fleet.Launcher) {
+	for head := e.head(); e != head; {
+		e = e.parent
+		if !e.isShell {
+			seconds := float64(e.ticksOffGPU(maxGenerations)) / ticksPerSecond
+			launchers = append(launchers, fleet.Launcher{Name: ProcessName(e.argv), CPUSeconds: seconds})
+		}
+	}
+	return launchers
+}
+
 // ticksOffGPU is the CPU time of a process and its descendants, less that of GPU processes and theirs.
 func (e *procEntry) ticksOffGPU(generations int) uint64 {
 	if e.hasStat || generations == 0 {

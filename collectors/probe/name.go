@@ -42,6 +42,22 @@ func programAndName(argv []string) (program, name string) {
 	return program, strings.TrimSpace(program + " " + script)
 }
 
+// scriptPath is the path of the script in a process's name, or of the
+// program where the command line gives the script no folder.
+func scriptPath(argv []string, name string) string {
+	if len(argv) == 0 {
+		return ""
+	}
+	_, script, _ := strings.Cut(name, " ")
+	for _, arg := range argv[1:] {
+		folder, file := path.Split(arg)
+		if script != "" && file == script && folder != "" && folder != "./" {
+			return arg
+		}
+	}
+	return argv[0]
+}
+
 func windowsProgram(commandLine string) string {
 	file, _, _ := strings.Cut(commandLine, " ")
 	if stem, _, found := strings.Cut(commandLine, ".exe"); found {

@@ -30,3 +30,16 @@ func TestANameIsTheProgramAndItsScriptOnly(t *testing.T) {
 		}
 	}
 }
+
+func TestAPathIsTheScriptsOrElseThePrograms(t *testing.T) {
+	for line, want := range map[string]string{
+		"python|/opt/ComfyUI/main.py|--listen":      "/opt/ComfyUI/main.py",
+		"/opt/ComfyUI/venv/bin/python|./main.py":    "/opt/ComfyUI/venv/bin/python",
+		"python|main.py|--models|/opt/ComfyUI/data": "python",
+	} {
+		argv := strings.Split(line, "|")
+		if got := scriptPath(argv, ProcessName(argv)); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}

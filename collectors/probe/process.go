@@ -196,6 +196,7 @@ func (a *Answer) fill(p *fleet.Process, e *procEntry) {
 	p.Start = e.start
 	p.CPUSeconds = fleet.Some(float64(e.ticks+e.relativesTicks) / ticksPerSecond)
 	p.Family, p.Command = e.family, e.commandDigest()
+	p.Path, p.Launchers = scriptPath(e.argv, p.Name), e.launchers()
 	switch {
 	case e.state == "Z", e.flags&exiting != 0:
 		p.State, p.Name = fleet.Zombie, cmp.Or(p.Name, "defunct")

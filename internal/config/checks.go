@@ -56,6 +56,8 @@ func (b *Busy) check(s section) {
 	}
 }
 
+func (i *Idle) check(s section) { i.Servers = globs(s, "servers", i.Servers) }
+
 func (e *Exempt) check(s section) {
 	names := func(key string, entries []string) []string {
 		for _, entry := range entries {

@@ -110,6 +110,7 @@ type Idle struct {
 	Keep        time.Duration `yaml:"keep" min:"1ms"`
 	KeepWaiting time.Duration `yaml:"keep_waiting" min:"1ms"`
 	Service     time.Duration `yaml:"service" min:"1ms"`
+	Servers     []string      `yaml:"servers"`
 }
 
 // Hog tunes the memory-hog and over-share nudges.

@@ -127,6 +127,7 @@ func TestABadValueNamesItsLineAndCause(t *testing.T) {
 		{"busy:\n  ignore:\n    - Xvnc\n    - jupyter*", "4", "in full"},
 		{"exempt:\n  users: alice bob", "2", "commas"},
 		{"exempt:\n  programs: ['a[']", "2", "glob"},
+		{"idle:\n  servers: ['a[']", "2", "glob"},
 		{"people:\n  email_domain: a@example.org", "2", "not a domain"},
 		{"people:\n  map:\n    bob: U012\n    alice: Alice Smith", "4", "chat user id"},
 		{"people:\n  admins:\n    - U012\n    - '@alice'", "4", "anyone can take"},

@@ -103,6 +103,7 @@ var meanings = map[string]meaning{
 	"idle.keep":         {text: "The longest `keep`"},
 	"idle.keep_waiting": {text: "The longest `keep` while someone waits"},
 	"idle.service":      {text: "How long the answer `service` lasts"},
+	"idle.servers":      {text: "More programs to treat as model servers: names or globs, such as `serve.py`"},
 
 	"hog":                {text: "Nudges about holding much memory, or many GPUs"},
 	"hog.after":          {text: "How long a process must hold memory at a low load. Halved when someone waits"},

@@ -11,6 +11,7 @@ func (c Config) Policy() fleet.Policy {
 		DesktopMiB:       c.Busy.DesktopMiB,
 		UnlistedMiB:      c.Busy.UnlistedMiB,
 		IdleAfter:        c.Idle.After,
+		Servers:          c.Idle.Servers,
 		HogAfter:         c.Hog.After,
 		HogMemoryPercent: c.Hog.MemoryPercent,
 	}

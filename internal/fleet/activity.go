@@ -40,6 +40,8 @@ type ProcessActivity struct {
 	// CPUJitter is how far, on average, its rate falls short of Resting. That is high
 	// for a process whose housekeeping comes in bursts, which then gets more slack.
 	CPUJitter float64 `json:"wander,omitempty"`
+	// Server names the model server that it belongs to. CPU is then that of the job around the server.
+	Server string `json:"server,omitempty"`
 	// Holdings are keyed by GPU.Key.
 	Holdings map[string]*Holding `json:"holdings"`
 	// WorkElsewhereAt is when its job was last seen at work on another host.
@@ -48,6 +50,8 @@ type ProcessActivity struct {
 	// excess is the CPU time that recent samples have shown beyond any rest. Between
 	// quick polls, light work would otherwise hide in each sample's slack.
 	excess float64
+	// launchers are its last known.
+	launchers []Launcher
 	// What the sample being observed has shown so far.
 	listed, active, unreadable bool
 }
@@ -114,11 +118,18 @@ func (a *Activity) observe(host string, s Sample, p *Policy) (woke bool) {
 	}
 	elapsed := s.At.Sub(a.At)
 	a.At = s.At
+	servers := p.serversByFamily(s.Machine)
 	for i := range s.Machine.Cards {
 		card := &s.Machine.Cards[i]
 		a.observeCard(card, s, p)
 		for j := range card.Processes {
-			a.process(host, &card.Processes[j], s.At).observe(card, &card.Processes[j], s.At, elapsed, p)
+			proc := &card.Processes[j]
+			activity := a.process(host, proc, s.At)
+			if !activity.listed {
+				activity.listed = true
+				activity.observeCPU(activity.recognise(proc, servers[proc.Family], p), elapsed.Seconds())
+			}
+			activity.observe(card, proc, s.At, p)
 		}
 	}
 	a.shareInFamilies(s.Machine, p)
@@ -183,11 +194,7 @@ func (a *Activity) process(host string, p *Process, at time.Time) *ProcessActivi
 }
 
 // observe takes in the process's entry on one card.
-func (a *ProcessActivity) observe(card *Card, proc *Process, at time.Time, elapsed time.Duration, p *Policy) {
-	if !a.listed {
-		a.listed = true
-		a.observeCPU(proc.CPUSeconds, elapsed.Seconds())
-	}
+func (a *ProcessActivity) observe(card *Card, proc *Process, at time.Time, p *Policy) {
 	load := card.load()
 	a.unreadable = a.unreadable || !load.Known || !proc.MemoryMiB.Known
 	a.active = a.active || load.Value > restingLoad

@@ -84,6 +84,8 @@ type ProcessUse struct {
 	Key string
 	// Background is set for display servers and the like.
 	Background bool
+	// Server names the model server that it is, or works for: "vLLM". It is empty for any other process.
+	Server string
 	// IdleFor is how long it has been seen to do nothing, and Idle whether that is long enough.
 	IdleFor time.Duration
 	Idle    bool

@@ -154,10 +154,20 @@ type Process struct {
 	Container string
 	// Job is the id of the scheduler job that the process belongs to.
 	Job string
-	// Server names the model server that it is, or works for: "vLLM". It is empty for any other process.
-	Server string
+	// Path is that of its script, or of its program where the script was named without a folder. It is never shown.
+	Path string
+	// Launchers are its ancestors in its family, nearest first, where they were read.
+	Launchers []Launcher
 	// DesktopHelper is set for a program that a desktop session starts for itself.
 	DesktopHelper bool
+}
+
+// Launcher is a process that started another of its job.
+type Launcher struct {
+	// Name is like a Process's.
+	Name string
+	// CPUSeconds is the CPU time used so far by it and its descendants, but for those on a GPU and theirs.
+	CPUSeconds float64
 }
 
 // ProcessState is a condition in which `kill` alone doesn't end a process.

@@ -14,6 +14,8 @@ type Policy struct {
 	UnexplainedMiB, DesktopMiB, UnlistedMiB int
 
 	IdleAfter time.Duration
+	// Servers adds programs, or globs, to the model servers.
+	Servers []string
 	// HogAfter is also how much of each card's load history is kept.
 	HogAfter time.Duration
 	// HogMemoryPercent is the share of a card's memory that counts as most of it.

@@ -30,8 +30,10 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 	for i := range g.Processes {
 		use := ProcessUse{Process: &g.Processes[i], Background: p.background(&g.Processes[i])}
 		if proc := a.Procs[use.PID]; proc != nil {
-			use.Key, use.IdleFor = proc.Key, proc.Idle.Observed()
+			use.Key, use.Server, use.IdleFor = proc.Key, proc.Server, proc.Idle.Observed()
 			use.Idle = !use.Background && proc.Idle.Lasts(p.IdleAfter)
+		} else {
+			use.Server = p.serverOf(use.Process, use.Launchers)
 		}
 		idle = idle && (use.Idle || use.Background)
 		g.Uses = append(g.Uses, use)
@@ -50,6 +52,8 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 		g.Reason = "it shows " + strconv.Itoa(g.Util.Value) + "% load from no listed process"
 	case g.State == Unknown:
 		g.Reason = "nvidia-smi can't tell whether this card is in use"
+	case idle && g.OnlyServers():
+		g.State, g.Reason = Idle, "a model server, with no GPU activity seen for "+text.Duration(g.IdleFor())
 	case idle:
 		g.State, g.Reason = Idle, "no activity for "+text.Duration(g.IdleFor())
 	case why == byWork, why == byMemory && len(g.Work()) > 0:

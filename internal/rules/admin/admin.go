@@ -96,7 +96,7 @@ func (a *Admin) Spares(tx *rules.Tx, host string, p *fleet.Process) bool {
 }
 
 func (a *Admin) matches(kind Kind, globs []string, names ...string) bool {
-	match := func(glob string) bool { return Covers(glob, names...) }
+	match := func(glob string) bool { return fleet.Covers(glob, names...) }
 	for setting := range a.settings.All() {
 		if setting.Kind == kind && match(setting.Target) {
 			return true

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -70,14 +69,6 @@ func Known(tx *rules.Tx, kind Kind) (known []string) {
 	return slices.Compact(known)
 }
 
-// Covers reports whether a target, which may be a glob, stands for any of some names.
-func Covers(target string, names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		ok, _ := path.Match(strings.ToLower(target), strings.ToLower(name))
-		return ok || strings.EqualFold(target, name)
-	})
-}
-
 // namesOf returns the names by which an exemption of a kind can cover a process.
 func namesOf(kind Kind, host string, p *fleet.Process) []string {
 	switch kind {
@@ -89,20 +80,8 @@ func namesOf(kind Kind, host string, p *fleet.Process) []string {
 	return programNames(p)
 }
 
-// programNames returns all that a process's program may be called: its whole name, each word
-// of that, and each start of a word up to a dot or a colon. So "vllm" is a name of both
-// "python3 -m vllm.entrypoints.openai.api_server" and its worker, "VLLM::EngineCore".
 func programNames(p *fleet.Process) []string {
-	names := []string{p.Name, p.Program}
-	for _, word := range append(strings.Fields(p.Name), p.Program) {
-		names = append(names, word)
-		for i, r := range word {
-			if i > 0 && (r == '.' || r == ':') {
-				names = append(names, word[:i])
-			}
-		}
-	}
-	return names
+	return slices.Collect(fleet.ProgramNames(p.Name, p.Program))
 }
 
 // processes lists the work on a host's GPUs, with each process once.
@@ -128,7 +107,7 @@ func processes(h *fleet.Host) (all []*fleet.Process) {
 // coverage says what some exemptions cover at present.
 func coverage(tx *rules.Tx, kind Kind, targets ...string) message.Text {
 	covers := func(names ...string) bool {
-		return slices.ContainsFunc(targets, func(target string) bool { return Covers(target, names...) })
+		return slices.ContainsFunc(targets, func(target string) bool { return fleet.Covers(target, names...) })
 	}
 	var hosts, programs []string
 	count := 0
@@ -163,7 +142,7 @@ func strayHosts(tx *rules.Tx) message.Text {
 	hosts := Known(tx, Host)
 	stray := slices.DeleteFunc(slices.Clone(tx.Config.Exempt.Hosts), func(target string) bool {
 		_, exact := slices.BinarySearch(hosts, strings.ToLower(target))
-		return exact || Covers(target, hosts...)
+		return exact || fleet.Covers(target, hosts...)
 	})
 	if len(stray) == 0 {
 		return nil

@@ -44,3 +44,15 @@ func SayHowToEnd(m *message.Message, lead message.Text, h *fleet.Host, uses ...f
 			text.Plural(len(zombies), "PID", "PIDs"), text.List(zombies, "and", 4), h.Name, text.Plural(len(zombies), "has", "have"))
 	}
 }
+
+// SayHowToShrink adds the ways in which the model servers among some processes can give memory back and keep running.
+func SayHowToShrink(m *message.Message, uses ...fleet.ProcessUse) {
+	var said []string
+	for _, use := range uses {
+		advice := fleet.ServerAdvice(use.Server)
+		if advice != "" && !slices.Contains(said, advice) {
+			m.Sayf("Tip: %s", advice)
+			said = append(said, advice)
+		}
+	}
+}

@@ -134,6 +134,8 @@ func (o prospect) propose(tx *rules.Tx, note string) message.Message {
 	}
 	var m message.Message
 	switch {
+	case atWork == 0 && len(only(gpus, (*fleet.GPU).OnlyServers)) == len(gpus):
+		m.Sayf("Worth asking for: %s (%s), where I've seen no GPU activity from %s's model server for %s.", name, titles, who, idle)
 	case len(gpus) == 1 && atWork == 0:
 		m.Sayf("The best one to ask for is %s (%s): %s's `%s` has shown no activity for %s.", name, titles, who, program, idle)
 	case len(gpus) == 1 && len(owners(gpus)) == 1 && len(o.ready) == 0:

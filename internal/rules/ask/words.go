@@ -1,6 +1,8 @@
 package ask
 
 import (
+	"slices"
+
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
@@ -43,6 +45,11 @@ func (k *Ask) message(tx *rules.Tx) message.Message {
 		}
 		whose := text.Plural(len(pids), "Your process has", "Your processes have")
 		lead := message.Textf("%s shown no activity for %s. If you're finished, this frees %s:", whose, text.Duration(idle), it)
+		if slices.ContainsFunc(uses, func(u fleet.ProcessUse) bool { return u.Server != "" }) {
+			m.Sayf("I've seen no GPU activity for %s, though I can miss a short request.", text.Duration(idle))
+			answer.SayHowToShrink(&m, uses...)
+			lead = message.Textf("If you can do without the server for now, this frees %s:", it)
+		}
 		answer.SayHowToEnd(&m, lead, h, uses...)
 	}
 	if owner := k.owner(tx); owner != nil && owner.ByMail() {

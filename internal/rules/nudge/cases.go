@@ -20,12 +20,15 @@ const (
 	Stray Kind = "stray memory"
 	Hog   Kind = "memory hog"
 	Share Kind = "over share"
-	// IdleJob is Idle for a scheduler's job, and the only kind on its nodes.
+	// IdleJob is Idle for a scheduler's job.
 	IdleJob Kind = "idle job"
+	// IdleServer is Idle or IdleJob for a model server whose GPUs are wanted, and ForgottenServer for one whose GPUs aren't.
+	IdleServer      Kind = "idle server"
+	ForgottenServer Kind = "forgotten server"
 )
 
 // idle reports whether the case comes with a line that ends the work.
-func (k Kind) idle() bool { return k == Idle || k == IdleJob }
+func (k Kind) idle() bool { return k == Idle || k == IdleJob || k == IdleServer }
 
 // process is a process, or a job's part on one node, that may be nudged about, with the GPUs that it is on.
 type process struct {
@@ -51,8 +54,10 @@ func (p process) relativesGPUs() (gpus []*fleet.GPU) {
 // finding is the evidence for one case.
 type finding struct {
 	kind Kind
-	// processes has one entry, except for Share and IdleJob.
+	// processes has one entry, except for Share, a job on several nodes and a server with several workers.
 	processes []process
+	// server names the model server that the case is about, if any.
+	server string
 	// gpus are those that the case is about.
 	gpus    []*fleet.GPU
 	waiting int
@@ -73,6 +78,10 @@ const nearly = 0.9
 func soon(d time.Duration) time.Duration { return time.Duration(nearly * float64(d)) }
 
 func (f *finding) wanted() bool { return f.waiting > 0 || f.queued > 0 }
+
+func (f *finding) names(p process) bool {
+	return slices.ContainsFunc(f.processes, func(own process) bool { return own.use == p.use })
+}
 
 // processesOf lists the work on a host whose owners are certain.
 func processesOf(h *fleet.Host) []process {
@@ -115,8 +124,15 @@ func (n *Nudges) examine(tx *rules.Tx, p process) (finding, bool) {
 	}
 
 	if f, ok := weigh(Idle, p.gpus, tx.Config.Idle.After, proc.Idle.Lasts); ok {
-		f.lasted = proc.Idle.Observed()
+		f.lasted, f.server = proc.Idle.Observed(), p.use.Server
+		if f.server != "" {
+			return n.asServerCase(tx, f)
+		}
 		return f, true
+	}
+	// Holding memory at a low load is what a server is for.
+	if p.use.Server != "" {
+		return finding{}, false
 	}
 	if unused := strayCards(tx, p, activity); unused != nil {
 		var lasted time.Duration
@@ -264,13 +280,13 @@ func (n *Nudges) survey(tx *rules.Tx, wanted func(login string) bool) map[string
 		var cases []finding
 		for _, p := range own {
 			if f, ok := n.examine(tx, p); ok && n.mayNudge(tx, p) {
-				cases = append(cases, f)
+				cases = addCase(cases, f)
 			}
 		}
 		if f, ok := n.overShare(tx, own, lab); ok {
 			// What another case already asks for needn't be asked for twice.
 			f.processes = slices.DeleteFunc(f.processes, func(p process) bool {
-				return !n.mayNudge(tx, p) || slices.ContainsFunc(cases, func(c finding) bool { return c.processes[0].use == p.use })
+				return !n.mayNudge(tx, p) || slices.ContainsFunc(cases, func(c finding) bool { return c.names(p) })
 			})
 			if len(f.processes) > 0 {
 				cases = append(cases, f)

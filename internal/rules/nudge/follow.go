@@ -18,13 +18,17 @@ func (n *Nudges) Observe(tx *rules.Tx, h *fleet.Host) {
 		if !slices.ContainsFunc(c.Subjects, func(s answer.Subject) bool { return s.Host == h.Name }) {
 			return nil
 		}
+		saysIdle := c.Kind.idle() || c.Kind == ForgottenServer
 		for _, s := range c.Subjects {
 			switch use, _, known := rules.Process(tx.Host(s.Host), s.Key); {
 			case known && use == nil:
 				return s.Title().Addf(" has left %s. Thank you.", s.Where)
-			case use != nil && c.Kind.idle() && use.IdleFor < tx.Policy.LongPause():
+			case use != nil && saysIdle && use.IdleFor < tx.Policy.LongPause():
 				return first.Title().Addf(" on %s is active again, so there's nothing to do.", first.Where)
 			}
+		}
+		if c.Kind == IdleServer && n.noLongerWanted(tx, c) {
+			return message.Textf("Nobody is waiting for %s any more, so there's nothing to do.", first.Where)
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package nudge
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -62,6 +63,7 @@ func (n *Nudges) examineJob(tx *rules.Tx, parts []process) (finding, bool) {
 		}
 		f.gpus, f.lasted, f.bare = append(f.gpus, p.gpus...), min(f.lasted, p.use.IdleFor), f.bare && len(pids) == 0
 		f.waiting = max(f.waiting, n.line.Waiting(tx, p.host, p.gpus, p.use.Owner.Login))
+		f.server = cmp.Or(f.server, serverAmong(p.host, pids))
 		f.queued = max(f.queued, p.host.Node.CompetingJobs())
 	}
 	// Where slots stand for GPUs, a job that uses none may never have wanted one.
@@ -73,7 +75,11 @@ func (n *Nudges) examineJob(tx *rules.Tx, parts []process) (finding, bool) {
 		after /= 2
 	}
 	f.due = holds(after)
-	return f, f.due || holds(soon(after))
+	found := f.due || holds(soon(after))
+	if found && f.server != "" {
+		return n.asServerCase(tx, f)
+	}
+	return f, found
 }
 
 func (n *Nudges) sparesAny(tx *rules.Tx, h *fleet.Host, pids []int) bool {

@@ -48,6 +48,8 @@ type tally struct {
 	Host   string    `json:"host,omitempty"`
 	Nudges int       `json:"nudges"`
 	Last   time.Time `json:"last"`
+	// Noted is set once a server's owner has had the note that it may be forgotten.
+	Noted bool `json:"noted,omitempty"`
 }
 
 // tallyKey keeps a dry run's counts apart, so that going live starts afresh.
@@ -182,25 +184,25 @@ func (n *Nudges) send(tx *rules.Tx, nudge *Nudge, owner *people.Person) {
 // count uses up a nudge. A note to the admins about an owner who can't be reached
 // counts too, so that they hear of it as seldom as the owner would have.
 func (n *Nudges) count(tx *rules.Tx, nudge *Nudge, reached bool) {
-	add := func(key, host string) {
+	add := func(key, host string, noted bool) {
 		key = tallyKey(tx, key)
 		count := n.counts.Get(key)
 		if count == nil {
 			count = &tally{Key: key, Host: host}
 		}
-		count.Nudges, count.Last = count.Nudges+1, tx.Now
+		count.Nudges, count.Last, count.Noted = count.Nudges+1, tx.Now, count.Noted || noted
 		n.counts.Put(key, count)
 	}
 	if reached {
-		add("person "+nudge.Person, "")
+		add("person "+nudge.Person, "", false)
 	}
 	for _, login := range nudge.Logins {
-		add("login "+login, "")
+		add("login "+login, "", false)
 	}
 	for _, c := range nudge.Cases {
 		for i, s := range c.Subjects {
 			if i == 0 || s.Key != c.Subjects[0].Key { // a job is a subject on each of its nodes
-				add(s.Key, s.Host)
+				add(s.Key, s.Host, c.Kind == ForgottenServer)
 			}
 		}
 	}

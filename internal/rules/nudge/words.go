@@ -35,7 +35,7 @@ func describe(tx *rules.Tx, f finding) Case {
 	var m message.Message
 	switch f.kind {
 	case Idle:
-		m.Say(process.Addf(" has held %s for %s with no GPU activity. %s", holding(p, f.gpus), text.Duration(f.lasted), waiting))
+		m.Say(process.Addf(" has held %s for %s with no GPU activity. %s", holding(f.gpus, p), text.Duration(f.lasted), waiting))
 		m.Say(sparkline(tx, p.host, f.gpus[0]))
 		answer.SayHowToEnd(&m, message.Textf("If you're finished, could you free %s?", them), p.host, *p.use)
 		name := strings.ToLower(p.use.Name)
@@ -53,14 +53,17 @@ func describe(tx *rules.Tx, f finding) Case {
 		if f.bare {
 			m.Sayf("I can't see what it does on the CPU. Tip: a step that needs no GPU can run as a job of its own.")
 		}
+	case IdleServer, ForgottenServer:
+		describeServer(&m, f, waiting, them)
 	case Hog:
-		m.Say(process.Addf(" holds %s, which has averaged %.0f%% load for %s. %s", holding(p, f.gpus), f.load, text.Duration(f.lasted), waiting))
+		m.Say(process.Addf(" holds %s, which has averaged %.0f%% load for %s. %s", holding(f.gpus, p), f.load, text.Duration(f.lasted), waiting))
 		m.Say(sparkline(tx, p.host, f.gpus[0]))
-		m.Sayf("Tip: if it needs less, others could share the card. %s", memoryTip(p.use.Name))
+		m.Sayf("Tip: if it needs less, others could share the card. " +
+			"TensorFlow and JAX reserve most of a card unless TF_FORCE_GPU_ALLOW_GROWTH=true or XLA_PYTHON_CLIENT_PREALLOCATE=false is set.")
 	case Stray:
 		working := slices.DeleteFunc(slices.Clone(p.gpus), func(g *fleet.GPU) bool { return slices.Contains(f.gpus, g) })
 		m.Say(process.Addf(" is working on %s. It also holds %s, with no activity there for %s. %s",
-			fleet.Name(working), holding(p, f.gpus), text.Duration(f.lasted), waiting))
+			fleet.Name(working), holding(f.gpus, p), text.Duration(f.lasted), waiting))
 		m.Sayf("Tip: some frameworks take every GPU they can see. For your next run, this leaves the others free:")
 		m.Paste(paste.Export(p.host, working))
 	case Share:
@@ -72,11 +75,13 @@ func describe(tx *rules.Tx, f finding) Case {
 }
 
 // holding is "28 GB on compute-123:1", or less where the driver gives no sizes.
-func holding(p process, gpus []*fleet.GPU) string {
+func holding(gpus []*fleet.GPU, processes ...process) string {
 	var mib int
 	for _, g := range gpus {
-		if i := slices.IndexFunc(g.Uses, func(u fleet.ProcessUse) bool { return u.Key == p.use.Key }); i >= 0 {
-			mib += g.Uses[i].MemoryMiB.Value
+		for _, use := range g.Uses {
+			if slices.ContainsFunc(processes, func(p process) bool { return p.use.Key == use.Key }) {
+				mib += use.MemoryMiB.Value
+			}
 		}
 	}
 	if mib == 0 {
@@ -92,16 +97,6 @@ func sparkline(tx *rules.Tx, h *fleet.Host, g *fleet.GPU) message.Text {
 	}
 	bars, span := card.Load.Sparkline()
 	return message.Textf("GPU load over the last %s: `%s`", text.Duration(span), bars)
-}
-
-func memoryTip(program string) string {
-	switch name := strings.ToLower(program); {
-	case strings.Contains(name, "vllm"):
-		return "vLLM reserves 90% of a card unless --gpu-memory-utilization is lower."
-	case strings.Contains(name, "ollama"):
-		return "A shorter OLLAMA_KEEP_ALIVE unloads models between requests."
-	}
-	return "TensorFlow and JAX reserve most of a card unless TF_FORCE_GPU_ALLOW_GROWTH=true or XLA_PYTHON_CLIENT_PREALLOCATE=false is set."
 }
 
 func hostsOf(gpus []*fleet.GPU) []string {
