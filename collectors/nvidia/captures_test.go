@@ -98,7 +98,7 @@ func TestEveryCaptureGivesItsFiguresWholeAndTrimmed(t *testing.T) {
 			var trimmed recorder
 			_, err := probe.Parse(h.last, h.marker, &trimmed)
 			h.must(err)
-			everything := cmp.AllowUnexported(gpu{}, health{}, identity{}, memory{}, instance{}, migDevice{}, listedProcess{})
+			everything := cmp.AllowUnexported(gpu{}, health{}, readings{}, identity{}, memory{}, instance{}, migDevice{}, listedProcess{})
 			if diff := cmp.Diff(scan(xml).gpus, trimmed.all.gpus, everything); diff != "" {
 				t.Fatal("trimming changed the readings:", diff)
 			}

@@ -73,8 +73,9 @@ func (inv *inventory) seesOnlySome(f *probe.Facts) bool {
 
 func (s *slot) card(f *probe.Facts) fleet.Card {
 	c := fleet.Card{
-		Index: s.index, UUID: s.uuid, Model: s.model, Architecture: s.architecture,
+		Index: s.index, UUID: s.uuid, Vendor: fleet.NVIDIA, Model: s.model, Architecture: s.architecture,
 		TotalMiB: s.total, UsedMiB: s.used, Util: s.util, Encoder: s.encoder, Decoder: s.decoder,
+		MemoryUtil: s.memoryUtil, TemperatureC: s.temperature, PowerW: s.power, PowerLimitW: s.powerLimit, Throttled: s.reasons.Throttle(),
 		Fault: cmp.Or(s.fault, s.health.worst()), Desktop: s.display,
 		// WSL doesn't list Windows' processes, nor hidepid other people's.
 		Listed: s.listed && !s.damaged && !s.wddm && !f.Has("hidepid"),
@@ -134,7 +135,8 @@ func (s *slot) slices(parent fleet.Card, a *probe.Answer) []fleet.Card {
 		c := fleet.Card{
 			Index: parent.Index, Slice: &fleet.Slice{Index: index, Parent: s.uuid}, UUID: name.uuid,
 			Model: strings.TrimSpace(s.model + " MIG " + name.profile), Architecture: s.architecture,
-			TotalMiB: d.total, UsedMiB: d.used,
+			Vendor: parent.Vendor, TotalMiB: d.total, UsedMiB: d.used,
+			TemperatureC: parent.TemperatureC, PowerW: parent.PowerW, PowerLimitW: parent.PowerLimitW, Throttled: parent.Throttled,
 			Mode: parent.Mode, Fault: parent.Fault, UnreliableReason: parent.UnreliableReason, Listed: parent.Listed,
 		}
 		c.Processes = describe(a, slices.DeleteFunc(slices.Clone(s.processes), func(p listedProcess) bool { return !d.runs(p) }))

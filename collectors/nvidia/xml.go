@@ -28,6 +28,7 @@ type instance struct{ gpu, compute fleet.Maybe[int] }
 type gpu struct {
 	identity
 	memory
+	readings
 	mode string
 	// minor is the N of /dev/nvidiaN.
 	minor                  fleet.Maybe[int]
@@ -72,6 +73,8 @@ type scanner struct {
 	memory  *memory
 	in      healthGroups
 	listing bool
+	// inPower is set among the card's own power readings: its memory and its module have theirs too.
+	inPower bool
 	// sawList is set from a card's <processes> on. Its readings come before.
 	sawList bool
 }

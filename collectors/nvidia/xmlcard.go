@@ -67,6 +67,7 @@ func (s *scanner) cardElement(tag, value []byte) {
 	default:
 		if !s.sawList {
 			s.healthElement(tag, value)
+			s.readingElement(tag, value)
 		}
 		s.memoryElement(tag, value)
 	}

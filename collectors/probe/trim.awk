@@ -9,17 +9,18 @@ BEGIN {
 		"compute_instance_id current_dm uuid reset_required drain_and_reset_recommended gpu_recovery_action " \
 		"fb_memory_usage total used compute_mode gpu_util encoder_util decoder_util " \
 		"processes process_info pid type process_name used_memory minor_number addressing_mode c2c_mode " \
+		"memory_util gpu_temp power_readings gpu_power_readings enforced_power_limit current_power_limit " \
 		"state status summary bandwidth incorrect_configuration partition_assigned", tags, " ")
 	for (i in tags) keep[tags[i]] = keep["/" tags[i]] = 1
-	# Health and readiness go by a part of the name, since each new driver adds elements.
+	# Health, readiness and power go by a part of the name, since each new driver adds elements.
 	health = "ecc_|_ecc|volatile|aggregate|_bit|uncorrectable|exceeded|retire|remapped|pending|repair|" \
-		"reset|recovery|fabric|health|licens|virtualization|conf_compute|cc_|ready"
+		"reset|recovery|fabric|health|licens|virtualization|conf_compute|cc_|ready|power_draw"
 }
 (bytes += length($0) + 1) > 16777216 { exit }
 # Most lines are the same on every card.
 $0 in dropped { next }
 /^[ \t]*<\/?[a-zA-Z0-9_]+>([^<>]*<\/[a-zA-Z0-9_]+>)?$/ {
-	if (!($2 in keep) && $2 !~ health && $4 != "/process_name" && $3 !~ /lost|reset/) {
+	if (!($2 in keep) && $2 !~ health && $4 != "/process_name" && $3 !~ /lost|reset|^Active/) {
 		dropped[$0]
 		next
 	}

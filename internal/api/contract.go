@@ -46,9 +46,19 @@ type Host struct {
 	Load       fleet.Maybe[float64] `json:"load"`
 	CPUs       fleet.Maybe[int]     `json:"cpus"`
 	FreeRAMMiB fleet.Maybe[int]     `json:"free_ram_mib"`
+	Disks      []Disk               `json:"disks"`
+	// Ailments are why it is offered last.
+	Ailments []fleet.Ailment `json:"ailments"`
 
 	Node *Node `json:"node"`
 	VM   *VM   `json:"vm"`
+}
+
+// Disk is the file system that holds a path.
+type Disk struct {
+	Path    string `json:"path"`
+	SizeMiB int    `json:"size_mib"`
+	FreeMiB int    `json:"free_mib"`
 }
 
 // Toolkit is a CUDA version. Setup is null for one found under /usr/local.
@@ -69,10 +79,19 @@ type GPU struct {
 	Utilization    fleet.Maybe[int] `json:"utilization"`
 	Owners         []string         `json:"owners"`
 	Processes      []Process        `json:"processes"`
+	// ProcessesKnown is set when Processes is the driver's full list, even if empty.
+	ProcessesKnown bool `json:"processes_known"`
 
-	Index        *int    `json:"index"`
-	MIG          *MIG    `json:"mig"`
-	Architecture *string `json:"architecture"`
+	MemoryUtilization fleet.Maybe[int]     `json:"memory_utilization"`
+	TemperatureC      fleet.Maybe[int]     `json:"temperature_c"`
+	PowerW            fleet.Maybe[float64] `json:"power_w"`
+	PowerLimitW       fleet.Maybe[float64] `json:"power_limit_w"`
+	Throttled         *fleet.Throttle      `json:"throttled"`
+
+	Vendor       *fleet.Vendor `json:"vendor"`
+	Index        *int          `json:"index"`
+	MIG          *MIG          `json:"mig"`
+	Architecture *string       `json:"architecture"`
 	// ComputeMode is null for the default mode.
 	ComputeMode *fleet.ComputeMode `json:"compute_mode"`
 	Unified     bool               `json:"unified_memory"`

@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +31,8 @@ func (h *Host) snapshot(clusters map[fleet.Source]*fleet.Cluster) *fleet.Host {
 		out.Problem = &fleet.Problem{Cause: *h.Error, Fix: value(h.Fix)}
 	}
 	machine := &fleet.Machine{Driver: value(h.Driver), CUDA: value(h.CUDA), Load: h.Load, CPUs: h.CPUs, FreeRAMMiB: h.FreeRAMMiB, Warnings: h.Warnings}
+	machine.Disks = each(h.Disks, func(d *Disk) fleet.Disk { return fleet.Disk(*d) })
+	machine.DiskHung = slices.Contains(h.Ailments, fleet.HungDisk)
 	for _, toolkit := range h.Toolkits {
 		if toolkit.Setup == nil {
 			machine.Toolkits = append(machine.Toolkits, toolkit.Version)
@@ -70,7 +73,9 @@ func (g *GPU) gpu(host string) fleet.GPU {
 	out := fleet.GPU{
 		Card: fleet.Card{
 			Index: fleet.NoIndex, UUID: value(g.UUID), Model: value(g.Model), Architecture: value(g.Architecture),
-			TotalMiB: g.MemoryTotalMiB, UsedMiB: g.MemoryUsedMiB, Util: g.Utilization,
+			TotalMiB: g.MemoryTotalMiB, UsedMiB: g.MemoryUsedMiB, Util: g.Utilization, MemoryUtil: g.MemoryUtilization,
+			TemperatureC: g.TemperatureC, PowerW: g.PowerW, PowerLimitW: g.PowerLimitW, Throttled: value(g.Throttled),
+			Vendor: value(g.Vendor), Listed: g.ProcessesKnown,
 			Mode: value(g.ComputeMode), Fault: value(g.Fault), Unified: g.Unified, Processes: each(g.Processes, (*Process).process),
 		},
 		Host: host, Label: label, Key: cmp.Or(value(g.UUID), label), State: g.State, Reason: g.Reason,

@@ -40,7 +40,12 @@ func hostOf(m selector.Match) Host {
 		Name: h.Name, Pending: h.Pending, Source: h.Source, PolledAt: instant(h.At), Overdue: h.Overdue,
 		Alias: known(h.Alias), Login: known(h.Login), Tags: list(h.Tags), Notes: known(h.Notes), Speed: known(h.Speed),
 		GPUs: each(m.GPUs, func(g **fleet.GPU) GPU { return gpuOf(*g) }), Cards: each(h.Cards, gpuOf),
-		Warnings: []string{}, Toolkits: []Toolkit{},
+		Warnings: []string{}, Toolkits: []Toolkit{}, Disks: []Disk{}, Ailments: []fleet.Ailment{},
+	}
+	for _, a := range fleet.Ailments {
+		if h.Has(a) {
+			out.Ailments = append(out.Ailments, a)
+		}
 	}
 	if h.Problem != nil {
 		out.Error, out.Fix = &h.Problem.Cause, known(h.Problem.Fix)
@@ -55,6 +60,7 @@ func hostOf(m selector.Match) Host {
 		}
 		if h.Problem == nil {
 			out.Load, out.CPUs, out.FreeRAMMiB, out.Warnings = machine.Load, machine.CPUs, machine.FreeRAMMiB, list(machine.Warnings)
+			out.Disks = each(machine.Disks, func(d *fleet.Disk) Disk { return Disk(*d) })
 		}
 	}
 	if h.Node != nil {
@@ -75,7 +81,9 @@ func gpuOf(g *fleet.GPU) GPU {
 		ID: g.ID(), UUID: known(g.UUID), Model: known(g.Model), State: g.State, Reason: g.Reason,
 		MemoryTotalMiB: g.TotalMiB, MemoryUsedMiB: g.UsedMiB, Utilization: g.Util,
 		Owners: list(slices.DeleteFunc(g.Owners(), func(login string) bool { return login == "" })), Processes: each(g.Uses, processOf),
-		Architecture: known(g.Architecture), ComputeMode: known(g.Mode), Unified: g.Unified, Fault: known(g.Fault),
+		ProcessesKnown: g.Listed, MemoryUtilization: g.MemoryUtil,
+		TemperatureC: g.TemperatureC, PowerW: g.PowerW, PowerLimitW: g.PowerLimitW, Throttled: known(g.Throttled),
+		Vendor: known(g.Vendor), Architecture: known(g.Architecture), ComputeMode: known(g.Mode), Unified: g.Unified, Fault: known(g.Fault),
 		FreeSince: instant(g.FreeSince), BusyAt: instant(g.BusyAt),
 	}
 	if g.Index != fleet.NoIndex && !g.IndexUnreliable {

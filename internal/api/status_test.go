@@ -22,6 +22,10 @@ import (
 func everything(t *testing.T) *webstage.Stage {
 	s := webstage.New(t)
 	s.Hosts = append(stage.Everything(s.Now()), stage.Plain("drowsy", 2, "Tesla M40", 11448).Work("bob", "python notebook.py", 0).Rest(0), stage.Plain("lost", 1, "Tesla T4", 15109))
+	ailing := stage.Plain("ailing", 1, "NVIDIA H100", 81559)
+	ailing.Machine.FreeRAMMiB, ailing.Machine.DiskHung = fleet.Some(39), true
+	ailing.Machine.Disks = []fleet.Disk{{Path: "/", SizeMiB: 90000, FreeMiB: 3}}
+	s.Hosts = append([]*stage.Host{ailing}, s.Hosts...)
 	s.Config.Web.Token, s.Config.Idle.After = "read-only", 10*time.Minute
 	s.Reload()
 	s.Pass(15 * time.Minute)
@@ -71,22 +75,24 @@ func TestJSONKeepsItsContract(t *testing.T) {
 	for name, want := range map[string]string{
 		"thunderlane": `{"error":null,"driver":"535.183.01"}`,
 		"thunderlane:2": `{"uuid":"GPU-thunderlane-2","model":"Tesla T4","state":"busy","reason":"in use by alice",
-			"memory_total_mib":15109,"memory_used_mib":9863,"utilization":99,"owners":["alice"]}`,
+			"memory_total_mib":15109,"memory_used_mib":9863,"utilization":99,"owners":["alice"],
+			"vendor":"nvidia","temperature_c":null,"power_w":null,"throttled":null}`,
 		"on thunderlane:2": `{"pid":34931,"user":"alice","name":"python train.py","memory_mib":9863}`,
-		"thunderlane:0":    `{"state":"free","memory_used_mib":0,"utilization":0,"owners":[],"processes":[],"index":0,"idle_seconds":null}`,
+		"thunderlane:0":    `{"state":"free","memory_used_mib":0,"utilization":0,"owners":[],"processes":[],"processes_known":true,"index":0,"idle_seconds":null}`,
 		"thunderlane:1":    `{"state":"held","hold":"claimed by carol"}`,
 		"drowsy:0":         `{"state":"idle","idle_seconds":945}`,
 		"sliced:0.1":       `{"uuid":"MIG-1","utilization":null,"mig":{"index":1,"parent_uuid":"GPU-sliced"}}`,
 		"odd:0":            `{"state":"down","fault":"fell off the bus","memory_total_mib":null,"memory_used_mib":null,"utilization":null}`,
-		"odd:1":            `{"owners":[]}`,
+		"odd:1":            `{"owners":[],"temperature_c":88,"power_w":301.5,"power_limit_w":350,"throttled":"thermal"}`,
+		"ailing":           `{"ailments":["low_ram","full_disk","hung_disk"],"disks":[{"path":"/","size_mib":90000,"free_mib":3}]}`,
 		"on odd:1":         `{"user":null,"probable_user":"dave"}`,
 		"on odd:2":         `{"user":null,"probable_user":null,"memory_mib":null}`,
 		"odd:3":            `{"state":"free","owners":[]}`,
 		"off":              `{"error":"the connection was refused","driver":null,"polled_at":null,"gpus":[]}`,
 		"lost":             `{"error":"the connection was refused","load":null}`,
-		"lost:0":           `{"state":"unknown","memory_total_mib":15109,"memory_used_mib":null,"utilization":null}`,
+		"lost:0":           `{"state":"unknown","vendor":"nvidia","processes":[],"processes_known":false,"memory_total_mib":15109,"memory_used_mib":null,"utilization":null}`,
 		"fancypants":       `{"error":null,"gpus":[]}`,
-		"hawk01:#1":        `{"uuid":null,"index":null,"state":"busy","owners":["frank"],"memory_used_mib":null,"utilization":null,"processes":[]}`,
+		"hawk01:#1":        `{"uuid":null,"index":null,"state":"busy","owners":["frank"],"processes_known":false,"memory_used_mib":null,"utilization":null,"processes":[]}`,
 		"hawk01:#2":        `{"uuid":null,"state":"free"}`,
 		"hawk02:#1":        `{"model":null,"state":"down","memory_total_mib":null}`,
 		"cloudy:#1":        `{"uuid":null,"state":"down"}`,

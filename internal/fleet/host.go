@@ -240,7 +240,7 @@ func (h *Host) markUnknown(p *Problem) {
 	for i := range h.GPUs {
 		g := &h.GPUs[i]
 		*g = GPU{
-			Card: Card{Index: g.Index, Slice: g.Slice, UUID: g.UUID, Model: g.Model, Architecture: g.Architecture, TotalMiB: g.TotalMiB},
+			Card: Card{Index: g.Index, Slice: g.Slice, UUID: g.UUID, Vendor: g.Vendor, Model: g.Model, Architecture: g.Architecture, TotalMiB: g.TotalMiB},
 			Host: g.Host, Label: g.Label, Key: g.Key, Hold: g.Hold, State: Unknown, Reason: p.Cause,
 		}
 	}

@@ -154,7 +154,7 @@ func (s *HostState) noteMissing(before, now *Machine) {
 		if c.UUID == "" || hasCard(now.Cards, &c) || hasCard(missing, &c) {
 			continue
 		}
-		gone := Card{Index: c.Index, UUID: c.board(), Model: c.Model, Architecture: c.Architecture}
+		gone := Card{Index: c.Index, UUID: c.board(), Vendor: c.Vendor, Model: c.Model, Architecture: c.Architecture}
 		if c.Slice == nil {
 			gone.TotalMiB = c.TotalMiB
 		}

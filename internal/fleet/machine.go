@@ -20,6 +20,9 @@ type Machine struct {
 	Load       Maybe[float64] `json:"-"` // one-minute load average
 	CPUs       Maybe[int]     `json:"-"`
 	FreeRAMMiB Maybe[int]     `json:"-"`
+	Disks      []Disk         `json:"-"`
+	// DiskHung is set while an earlier look at the disks has yet to end.
+	DiskHung bool `json:"-"`
 	// Warnings are faults that left the readings usable, as lower-case clauses.
 	Warnings []string `json:"-"`
 	Proofs   []Proof  `json:"-"`
@@ -55,6 +58,12 @@ const (
 	Hardware Throttle = "hardware"
 )
 
+// Vendor is a card's maker, as JSON names it. It is empty for a GPU that is only counted.
+type Vendor string
+
+// NVIDIA is the one vendor whose cards are read.
+const NVIDIA Vendor = "nvidia"
+
 // NoIndex is the Index of a card whose place in nvidia-smi's order isn't known.
 const NoIndex = -1
 
@@ -67,7 +76,8 @@ type Card struct {
 	IndexUnreliable bool `json:"-"`
 	// UUID is what CUDA_VISIBLE_DEVICES accepts. It is unique on the host, and
 	// empty only for a card that is too broken to tell it.
-	UUID string `json:"uuid,omitempty"`
+	UUID   string `json:"uuid,omitempty"`
+	Vendor Vendor `json:"vendor,omitempty"`
 	// Model is the product name; a slice adds its profile: "NVIDIA A100 MIG 1g.5gb".
 	Model string `json:"model,omitempty"`
 	// Architecture is as nvidia-smi gives it ("Ampere"); old drivers don't.
@@ -81,7 +91,8 @@ type Card struct {
 	Decoder Maybe[int]  `json:"-"`
 	Mode    ComputeMode `json:"-"`
 	// MemoryUtil is the share of the time, in percent, in which memory was read or written.
-	MemoryUtil   Maybe[int]     `json:"-"`
+	MemoryUtil Maybe[int] `json:"-"`
+	// A slice has the temperature, power and throttling of its card.
 	TemperatureC Maybe[int]     `json:"-"`
 	PowerW       Maybe[float64] `json:"-"`
 	PowerLimitW  Maybe[float64] `json:"-"`

@@ -63,6 +63,10 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request, v visitor) {
 	broken := gauge("gpus_broken", "Cards that have failed, as against being drained or switched off.", "host")
 	up := gauge("host_up", "Whether the host's last poll is good and fresh. Absent until its first poll.", "host")
 	answered := gauge("host_last_answer_timestamp_seconds", "When the host last answered. Absent if it never has.", "host")
+	sick := gauge("host_sick", "Whether the host is out of RAM, overloaded, or has a full or hung disk. Absent while that can't be seen.", "host")
+	temperature := gauge("gpu_temperature_celsius", "A card's temperature.", "host", "gpu")
+	power := gauge("gpu_power_watts", "The power that a card draws.", "host", "gpu")
+	throttled := gauge("gpu_throttled", "1 while a card is slowed, and otherwise absent.", "host", "gpu", "cause")
 	for _, m := range s.queryFor(v).Listed() {
 		h, tally := m.Host, view.TallyOf(m)
 		name := strings.ToValidUTF8(h.Name, "\uFFFD") // any other label would panic
@@ -72,6 +76,19 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request, v visitor) {
 		failed := broken.WithLabelValues(name)
 		for _, card := range h.Physical() {
 			failed.Add(oneIf(card.Broken()))
+			label, _, _ := strings.Cut(card.Label, ".") // The slices of a card all have its readings.
+			if card.TemperatureC.Known {
+				temperature.WithLabelValues(name, label).Set(float64(card.TemperatureC.Value))
+			}
+			if card.PowerW.Known {
+				power.WithLabelValues(name, label).Set(card.PowerW.Value)
+			}
+			if card.Throttled != "" {
+				throttled.WithLabelValues(name, label, string(card.Throttled)).Set(1)
+			}
+		}
+		if h.Examined() {
+			sick.WithLabelValues(name).Set(oneIf(h.Sick()))
 		}
 		if !h.Pending {
 			up.WithLabelValues(name).Set(oneIf(h.Problem == nil))

@@ -36,6 +36,10 @@ func TestMetricsTellTheLabsState(t *testing.T) {
 		gpus{host="hawk02",state="down"} 1
 		gpus_broken{host="hawk02"} 0
 		gpus_broken{host="odd"} 1
+		gpu_temperature_celsius{gpu="1",host="odd"} 88
+		gpu_power_watts{gpu="1",host="odd"} 301.5
+		gpu_throttled{cause="thermal",gpu="1",host="odd"} 1
+		host_sick{host="rarity"} 0
 		host_up{host="off"} 0
 		host_up{host="fancypants"} 1
 		host_last_answer_timestamp_seconds{host="rarity"} 1.79483094e+09
@@ -52,7 +56,7 @@ func TestMetricsTellTheLabsState(t *testing.T) {
 		store_up 1`, "\n") {
 		a.is(200, "\ngpubot_"+strings.TrimSpace(line)+"\n")
 	}
-	a.lacks(`timestamp_seconds{host="off"}`, "alice", "carol")
+	a.lacks(`timestamp_seconds{host="off"}`, `sick{host="off"}`, `celsius{gpu="0"`, "alice", "carol")
 }
 
 func TestRulesAndDocsNameTheRealMetrics(t *testing.T) {

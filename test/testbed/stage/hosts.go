@@ -28,7 +28,7 @@ func Plain(name string, cards int, model string, mib int) *Host {
 	}
 	for i := range cards {
 		h.Machine.Cards = append(h.Machine.Cards, fleet.Card{
-			Index: i, UUID: fmt.Sprintf("GPU-%s-%d", name, i), Model: model,
+			Index: i, UUID: fmt.Sprintf("GPU-%s-%d", name, i), Vendor: fleet.NVIDIA, Model: model,
 			TotalMiB: fleet.Some(mib), UsedMiB: fleet.Some(0), Util: fleet.Some(0), Listed: true,
 		})
 	}
@@ -122,6 +122,7 @@ func Everything(now time.Time) []*Host {
 	cards := odd.Machine.Cards
 	cards[0] = fleet.Card{Index: 0, UUID: cards[0].UUID, Model: cards[0].Model, Fault: "fell off the bus"}
 	cards[1].Processes[0].Owner.Guess, cards[1].Processes[0].Container, cards[1].Mode = true, "docker", fleet.Exclusive
+	cards[1].TemperatureC, cards[1].PowerW, cards[1].PowerLimitW, cards[1].Throttled = fleet.Some(88), fleet.Some(301.5), fleet.Some(350.0), fleet.TooHot
 	cards[2].Processes[0].MemoryMiB = fleet.Maybe[int]{}
 	cards[3].Processes = []fleet.Process{{PID: 900, Type: "G", Program: "Xorg", Name: "Xorg", MemoryMiB: fleet.Some(40), Owner: fleet.Owner{Login: "root", System: true}}}
 
