@@ -30,7 +30,10 @@ var topics = map[intent.Verb]message.Text{
 	intent.Done:    message.Textf("`/gpus done` says that you're ending a process that I, or a colleague, asked you about."),
 	intent.Keep:    message.Textf("`/gpus keep 2h` says that you still need a process, so that nobody asks you about it until then."),
 	intent.Service: message.Textf("`/gpus service` says that a process is meant to sit there, like a model server, so that I leave it alone."),
-	intent.Watch:   message.Textf("`/gpus watch` has me message you when your runs end or stall. Add a host, or a scheduler's job id, for only that."),
+	intent.Watch: message.Textf(
+		"`/gpus watch` has me message you when your runs end or stall. Add a host, or a scheduler's job id, for only that. " +
+			"`watch always` covers your future runs too, and `watch off` stops."),
+	intent.Why: message.Textf("`/gpus why` says what I can see slowing your runs: heat, the CPU, a shared card, or the host. `why HOST` looks at a host."),
 	intent.Deallocate: message.Textf(
 		"`/gpus deallocate VM` stops the charge for your Azure VM, if the admins allow it. It must be typed just so, and I ask you to confirm."),
 	intent.Iam:   message.Textf("`/gpus iam LOGIN` links your Unix login to your chat account, so that I know which runs are yours."),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gpubot/bot/intent"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/line"
@@ -42,6 +43,10 @@ func (a action) release() rules.Reply {
 
 func (a action) cancel() rules.Reply {
 	all := a.Engine.Cancellable(a.tx, a.person)
+	// A standing watch is no candidate for `cancel`, or every `cancel` would have to ask which.
+	if len(all) == 0 && a.Engine.Watches.WatchesAlways(a.person) {
+		return confirm(intent.Command{Verb: intent.WatchOff})
+	}
 	if len(all) == 0 {
 		return rules.Refused.Sayf("You aren't in line or watching anything, so there's nothing to cancel.")
 	}

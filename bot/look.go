@@ -156,7 +156,7 @@ func (l look) suggest(q view.Query, m *message.Message) {
 func (l look) mine() rules.Reply {
 	q := l.query(statusRows)
 	var m message.Message
-	switch rows := ownRuns(q); {
+	switch rows := q.Mine(); {
 	case len(q.Logins) == 0:
 		m.Sayf("I don't know your Unix login yet, so I can't tell which runs are yours. `/gpus iam LOGIN` tells me.")
 	case len(rows) == 0:
@@ -168,6 +168,9 @@ func (l look) mine() rules.Reply {
 	reply := l.view(l.Command, func(a action) rules.Reply {
 		a.Engine.Line.Claimed(a.tx, a.person, &m)
 		a.Engine.Line.Places(a.tx, a.person, &m)
+		if a.Engine.Watches.WatchesAlways(a.person) {
+			m.Sayf("I'm watching all your runs, until you say `/gpus watch off`.")
+		}
 		for _, watch := range a.Engine.Watches.Cancellable(a.tx, a.person) {
 			m.Sayf("You have a %s.", watch.What)
 		}
@@ -177,20 +180,10 @@ func (l look) mine() rules.Reply {
 	return reply
 }
 
-// ownRuns has a row for each of the reader's processes and jobs.
-func ownRuns(q view.Query) (rows [][]string) {
-	isOwn := func(login string) bool { return slices.Contains(q.Logins, login) }
-	for _, h := range q.Hosts {
-		for _, g := range h.GPUs {
-			if !slices.ContainsFunc(g.Owners(), isOwn) {
-				continue
-			}
-			g.Hold = nil
-			g.Uses = slices.DeleteFunc(slices.Clone(g.Uses), func(u fleet.ProcessUse) bool { return !isOwn(u.Owner.Login) })
-			for _, detail := range q.Details(&g) {
-				rows = append(rows, []string{g.ID(), detail})
-			}
-		}
+func (l look) why() rules.Reply {
+	q := l.query(statusRows)
+	if len(q.Logins) == 0 && l.Selector.Words() == "" {
+		return rules.Refused.Sayf("I don't know your Unix login yet, so I can't tell which runs are yours. `/gpus iam LOGIN` tells me, and `/gpus why HOST` looks at a host.")
 	}
-	return rows
+	return rules.Done.With(warned(q, q.Why()))
 }

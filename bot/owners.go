@@ -34,6 +34,10 @@ func (a action) watch() rules.Reply {
 	return a.Engine.Watches.Start(a.tx, a.person, a.Selector)
 }
 
+func (a action) watchAlways() rules.Reply { return a.Engine.Watches.Always(a.tx, a.person) }
+
+func (a action) watchOff() rules.Reply { return a.Engine.Watches.Off(a.tx, a.person) }
+
 func (a action) deallocate() rules.Reply {
 	// A slash command's token can be static, so its word is no confirmation.
 	unforgeable := a.press.Nonce != "" || a.request.Direct || a.request.From.Address.Platform == message.Terminal

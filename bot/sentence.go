@@ -80,19 +80,21 @@ func explain(reply *rules.Reply, r intent.Reading, undoable bool) {
 
 // deeds say what the commands that a sentence can stand for would do.
 var deeds = map[intent.Verb]string{
-	intent.Notify:  "put you in line",
-	intent.Watch:   "watch your runs",
-	intent.Cancel:  "end your wait or your watch",
-	intent.Claim:   "claim it for you",
-	intent.Pass:    "let the next person have it",
-	intent.Release: "give your claim back",
-	intent.Ask:     "send its owner a request with your name",
-	intent.Done:    "say that you're ending your process",
-	intent.Keep:    "say that you still need it",
-	intent.Service: "call your process a service",
-	intent.Quiet:   "change your quiet hours",
-	intent.Iam:     "start to link that login",
-	intent.Token:   "make a new token, and end your old one",
+	intent.Notify:      "put you in line",
+	intent.Watch:       "watch your runs",
+	intent.WatchAlways: "watch all your runs from now on",
+	intent.WatchOff:    "stop all news of your runs",
+	intent.Cancel:      "end your wait or your watch",
+	intent.Claim:       "claim it for you",
+	intent.Pass:        "let the next person have it",
+	intent.Release:     "give your claim back",
+	intent.Ask:         "send its owner a request with your name",
+	intent.Done:        "say that you're ending your process",
+	intent.Keep:        "say that you still need it",
+	intent.Service:     "call your process a service",
+	intent.Quiet:       "change your quiet hours",
+	intent.Iam:         "start to link that login",
+	intent.Token:       "make a new token, and end your old one",
 }
 
 // confirm asks once before a command that wasn't unmistakable.
@@ -179,6 +181,9 @@ func (c *call) open(tx *rules.Tx) (open []intent.Open) {
 	}
 	for _, watch := range e.Watches.Cancellable(tx, p) {
 		add(intent.Watching, watch.Selector)
+	}
+	if e.Watches.WatchesAlways(p) {
+		add(intent.WatchingAlways, selector.Selector{})
 	}
 	for _, s := range answer.Running(tx, p) {
 		add(intent.Running, on(s.Host))

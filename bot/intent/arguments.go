@@ -231,8 +231,12 @@ func (p *parser) takeKeepLength(w words) (reason words, err error) {
 
 var jobID = regexp.MustCompile(`^\d+([_.]\d+)?$`)
 
-// watch reads "[JOBID] [SELECTOR]".
+// watch reads "[JOBID] [SELECTOR]", "always" or "off".
 func (p *parser) watch(w words) error {
+	if len(w) == 1 && w.is(0, "always", "off") {
+		p.cmd.Verb = Watch + " " + Verb(w[0].plain)
+		return nil
+	}
 	w = w.after("job")
 	if len(w) > 0 && jobID.MatchString(w[0].plain) {
 		p.cmd.Name, w = w[0].plain, w[1:]

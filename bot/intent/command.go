@@ -30,6 +30,7 @@ const (
 	Free       Verb = "free"
 	Status     Verb = "status"
 	Mine       Verb = "mine"
+	Why        Verb = "why"
 	Notify     Verb = "notify"
 	Queue      Verb = "queue"
 	Cancel     Verb = "cancel"
@@ -50,6 +51,9 @@ const (
 	Token      Verb = "token"
 	Admin      Verb = "admin"
 	Help       Verb = "help"
+
+	WatchAlways Verb = "watch always"
+	WatchOff    Verb = "watch off"
 
 	// These are reached only through a sentence.
 	Yes    Verb = "yes"
@@ -102,11 +106,11 @@ const (
 // Effect returns the verb's effect.
 func (v Verb) Effect() Effect {
 	switch v {
-	case Notify, Watch, Claim:
+	case Notify, Watch, WatchAlways, Claim:
 		return Joins
 	case Keep, Service, Quiet, Iam:
 		return Answers
-	case Cancel, Pass, Release, Done, Ask, Reply, Token:
+	case Cancel, WatchOff, Pass, Release, Done, Ask, Reply, Token:
 		return GivesUp
 	}
 	return Reads
@@ -191,6 +195,7 @@ func syntaxes() []syntax {
 		{Free, (*parser).selector, true},
 		{Status, (*parser).selector, true},
 		{Mine, nil, false},
+		{Why, (*parser).selector, false},
 		{Notify, (*parser).notify, true},
 		{Queue, nil, true},
 		{Cancel, (*parser).cancel, false},

@@ -55,7 +55,7 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 		r.Err = cmp.Or(r.Err, err)
 	}
 	aboutTheirOwn := verbs[0] == Claim && s.hasAny(string(Offered), string(Claimed))
-	if slices.Contains([]Verb{Free, Status, Notify, Claim, Ask}, verbs[0]) && !aboutTheirOwn {
+	if slices.Contains([]Verb{Free, Status, Why, Notify, Claim, Ask}, verbs[0]) && !aboutTheirOwn {
 		r.Err = cmp.Or(r.Err, s.missingName(lab, inUsedClause))
 	}
 	if s.has["pid"] && !slices.Contains([]Verb{Kill, Watch, Done, Keep, Service, Mine, Reply}, verbs[0]) {
@@ -156,9 +156,11 @@ func (s *sentence) pattern() (*pattern, []Verb) {
 		}
 		var verbs []Verb
 		for _, meaning := range p.Means {
-			parts := strings.Fields(meaning)
-			if len(parts) == 1 || has(parts[0]) {
-				verbs = text.AppendNew(verbs, Verb(parts[len(parts)-1]))
+			open, verb, _ := strings.Cut(meaning, " ")
+			if !strings.HasPrefix(meaning, "@") {
+				verbs = text.AppendNew(verbs, Verb(meaning))
+			} else if has(open) {
+				verbs = text.AppendNew(verbs, Verb(verb))
 			}
 		}
 		if len(verbs) > 0 {

@@ -2,7 +2,7 @@
 #
 # has    Terms that must all hold. "a|b" is either, and "!a" is not a. A term is a concept from
 #        words.yaml, something that is open for the person (@offer, @asked, @claim, @line, @watch,
-#        @running, @talking, @started), or one of these:
+#        @always, @running, @talking, @started), or one of these:
 #          gpus      the sentence has selector words     place    … that name a host or a tag
 #          person    … that name a person                count    … that ask for several
 #          time      it gives a time or a length         pid      it has a PID or a job's id
@@ -14,6 +14,13 @@
 #        if none does, the pattern doesn't fit.
 # close  The concepts must stand in one clause.
 # unsure The reading is only a guess, so it never changes anything without asking.
+
+# What is slowing a run
+- {has: "slow|wrong|stuck my job question|why|polite !tell !watch !kill !stop !cancel !when !free !need !keep !extend !claim !release !howto !you", means: [why]}
+- {has: "slow|wrong|stuck place|gpu|job|it why !tell !watch !kill !free !line !claim !claimed !you !person !@talking", means: [why]}
+- {has: "slow|wrong place question|polite !who !using !tell !watch !kill !when !free !need !line !join !claim !release !extend !keep !theirs !you !@talking", means: [why], close: true}
+- {has: "slow my job !who !tell !watch !kill !stop !cancel !when !free !need !line !join !claim !release !extend !keep !theirs !time !@asked !@talking !@claim !@offer", means: [why], close: true}
+- {has: "slow why !line !you !free !@talking", means: [why]}
 
 # Questions about the bot and its commands
 - {has: howto my job ends !when, means: [help]}
@@ -44,6 +51,9 @@
 - {has: quiet again !span !not, means: [quiet]}
 - {has: quiet off|stop|cancel !mute !pinging, means: [quiet]}
 - {has: quiet !gpu !gpus !job !mute !not !pinging !using, means: [quiet]}
+- {has: "@always stop|cancel|noneed|refrain|off watch !gpus !line", means: [watch off]}
+- {has: "@always stop|cancel|noneed|refrain pinging|tell job|ends !gpus !line !free", means: [watch off]}
+- {has: "@always stop|cancel pinging|tell !gpus !@line", means: [watch off], unsure: true}
 - {has: stop|cancel|not pinging|tell gpus, means: ["@line cancel", "@watch cancel"]}
 - {has: stop|cancel pinging|tell, means: ["@line cancel", "@watch cancel"]}
 - {has: "@talking mute sorry|you !stop !not", means: [reply]}
@@ -80,6 +90,9 @@
 - {has: "@asked service !need !keep !still !time !question !not !tell", means: [service]}
 - {has: stop|cancel|noneed|refrain watch, means: [cancel]}
 - {has: "ends watch !tell !when !question", means: ["@watch cancel"], unsure: true}
+- {has: "always tell ends|done job|my !free !frees !person !gpus !you", means: [watch always]}
+- {has: "always tell my job !free !frees !person !gpus !what !you", means: [watch always]}
+- {has: "always watch !free !frees !person !gpus !question", means: [watch always]}
 - {has: tell ends|done my job !frees !person, means: [watch]}
 - {has: "tell when ends|done job|i|my|pid|it !free !frees !person !need !line", means: [watch]}
 - {has: tell when my job !free !person !need, means: [watch]}

@@ -43,14 +43,14 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 	}
 	hasRival := slices.ContainsFunc(strings.Split(vocab().rivals[verb], ", "), spare)
 	switch verb {
-	case Notify, Watch:
+	case Notify, Watch, WatchAlways:
 		// A wait is often asked for after a question: "anything free? If not, ping me".
 		opensSentence := len(used) > 0 && used[0].clause == 0
 		onlyAsks := s.has["question"] && opensSentence
 		// With a colleague's name and no "when", it may be a message for them.
 		forColleague := s.has["person"] && !s.hasAny("when", "frees", "join", "watch")
 		// "Monitoring" may be a noun, and an ordinary word may be one letter from "track".
-		guessed := verb == Watch && (s.corrected || s.has["chatter"]) && !s.hasAny("tell", "my", "place", "pid", "polite") &&
+		guessed := verb != Notify && (s.corrected || s.has["chatter"]) && !s.hasAny("tell", "my", "place", "pid", "polite") &&
 			!slices.Contains(s.words, "watch")
 		return forColleague || guessed || (!s.hasAny("tell", "watch") && (onlyAsks || (hasRival && !s.has["join"])))
 	case Keep:

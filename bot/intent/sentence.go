@@ -77,7 +77,9 @@ func read(typed string, typedWords words, lab Lab) *sentence {
 	}
 	r.has["asks"] = strings.Contains(typed, "?")
 	r.has["question"] = (r.has["asks"] || r.opensAQuestion()) && !r.has["polite"]
-	r.has["span"] = daySpan.MatchString(strings.Join(r.words[:min(len(r.words), 50)], " "))
+	// The 5-7 of wildfire:5-7 is no span of the day.
+	opening := slices.DeleteFunc(slices.Clone(r.words[:min(len(r.words), 50)]), gpuName.MatchString)
+	r.has["span"] = daySpan.MatchString(strings.Join(opening, " "))
 	return &r.sentence
 }
 

@@ -50,6 +50,7 @@ var situations = map[string]situation{
 	"line":     {open: map[OpenKind]string{InLine: "rarity"}},
 	"claim":    {open: map[OpenKind]string{Claimed: "snips"}},
 	"watching": {open: map[OpenKind]string{Watching: "mistmane"}},
+	"always":   {open: map[OpenKind]string{WatchingAlways: "mistmane"}},
 	"offer":    {map[OpenKind]string{Offered: "rarity", InLine: "rarity"}, Claim, Pass},
 	"nudge":    {map[OpenKind]string{Asked: "mistmane"}, Done, Keep},
 	"asked":    {map[OpenKind]string{Asked: "mistmane", Talking: ""}, Done, Keep},

@@ -13,7 +13,7 @@ import (
 
 // takesSelector reports whether a sentence's selector words matter to the verb.
 func (v Verb) takesSelector() bool {
-	return slices.Contains([]Verb{Free, Status, Notify, Cancel, Claim, Pass, Release, Ask, Watch, Kill}, v)
+	return slices.Contains([]Verb{Free, Status, Why, Notify, Cancel, Claim, Pass, Release, Ask, Watch, Kill}, v)
 }
 
 // add adds a verb's command to the reading, with its slots filled from the sentence.

@@ -54,6 +54,8 @@ const (
 	InLine   OpenKind = "@line"
 	Watching OpenKind = "@watch"
 	Running  OpenKind = "@running"
+	// WatchingAlways is a standing watch on all their runs.
+	WatchingAlways OpenKind = "@always"
 	// Talking is an open hand-back request, on either side.
 	Talking OpenKind = "@talking"
 	// Started is the question "Was that you?".
@@ -103,6 +105,8 @@ func Understand(typed string, c Context, lab func() Lab) Reading {
 		return Reading{Commands: []Command{{Verb: Help, Name: string(cmd.Verb)}}}
 	case cmd.Verb.ForAdmins() || cmd.Verb == Deallocate || cmd.Verb == Reply:
 		return exact
+	case cmd.Verb == Why && (err != nil || len(w.after("gpus")) == 1):
+		return understandWhy(typed, w, lab(), exact)
 	case cmd.Verb == Glance && err != nil:
 		return matchSentence(typed, w, lab(), false)
 	case asksBack || (err == nil && !mayMeanMore(cmd, w.after("gpus"), c)):
@@ -113,6 +117,22 @@ func Understand(typed string, c Context, lab func() Lab) Reading {
 		return plain
 	}
 	return exact
+}
+
+// understandWhy reads words that begin with "why", which is an ordinary word far more often than a command.
+func understandWhy(typed string, w words, lab Lab, exact Reading) Reading {
+	alone := exact.Err == nil
+	// During a request, the word alone may be for the other person.
+	if alone && !lab.isOpen(Talking) {
+		return exact
+	}
+	plain := matchSentence(typed, w, lab, false)
+	// The error names what is wrong with a short command, such as a host that doesn't exist.
+	short := len(w.after("gpus")) == 2 && (len(plain.Commands) == 0 || len(plain.LeftOut) > 0 || plain.Err != nil)
+	if short && !lab.isOpen(Talking) {
+		return exact
+	}
+	return plain
 }
 
 // asksAboutVerb reports whether words such as "release?" or "done yet?" ask about a command that changes something.

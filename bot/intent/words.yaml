@@ -223,9 +223,10 @@ concepts:
   i: i, i am, me, we
   ends: >
     finishes, finish, ends, end, completes, complete, crashes, crash, dies, die, fails, fail, stops, stalls, stall, hangs, hang, exits, is over,
-    breaks, terminates, wraps up, wrap up, goes idle, gets stuck, stuck, goes wrong, errors, crashed, died, failed, stalled, finishing, ending,
+    breaks, terminates, wraps up, wrap up, goes idle, gets stuck, goes wrong, errors, crashed, died, failed, stalled, finishing, ending,
     wrapping up, conclude, concludes, goes down, falls over, blows up, bombs, ooms, freezes, breaks down, stops running, has finished, has ended,
     gets killed, quits, is complete, anything happens, something happens, wraps, converges
+  ends stuck: stuck, hung, frozen, deadlocked
   done: >
     done, finished, completed, ended, killed, stopped, closed, terminated, freed, released, cleared, exited, all yours, it is yours, yours,
     all done, all set, done for today, done for now, done until today, gone, shut it down, shutting it down, shutting down, killing, stopping,
@@ -316,7 +317,13 @@ concepts:
     lay of the land, packed, crowded, slammed, how full, loaded up, traffic, nvitop, qstat, sitch, what is up on, doing now, holding up
   health: >
     down, broken, offline, online, reachable, dead, disk, disk space, storage, ram, cpu, temp, temperature, hot, driver, specs, spec, logs, log,
-    version, healthy, health, slow, wrong, cuda
+    version, healthy, health, cuda
+  health slow: >
+    slow, slower, slowly, slowing, slowed, slowdown, sluggish, crawling, lagging, laggy, throttled, throttling, overheating, overloaded, bottleneck,
+    bottlenecked, taking so long, diagnose
+  health wrong: wrong
+  what wrong: what is wrong, what is the matter, what is the problem, anything wrong, something wrong
+  always: always, from now on, every time, each time, automatically, in future, in the future, future, going forward
   memory: memory, vram, mem
   usage: >
     usage, stats, statistics, report, leaderboard, ranking, history, gpu hours, gpu-hours, gpu time, how many hours, consumption, consumed,

@@ -127,6 +127,8 @@ type Process struct {
 	AgeSeconds *int64  `json:"age_seconds"`
 	Container  *string `json:"container"`
 	Job        *string `json:"job"`
+	// Family is the same for the processes of one job on a host.
+	Family *string `json:"family"`
 	// QuietSeconds is how long it has been seen to do nothing, and Idle whether that is long enough.
 	QuietSeconds *int64 `json:"quiet_seconds"`
 	Idle         bool   `json:"idle"`

@@ -111,7 +111,7 @@ func (p *Process) process() fleet.Process {
 	return fleet.Process{
 		PID: value(p.PID), Program: program, Name: p.Name, MemoryMiB: p.MemoryMiB, Age: time.Duration(value(p.AgeSeconds)) * time.Second,
 		Owner:     fleet.Owner{Login: value(cmp.Or(p.User, p.ProbableUser)), Guess: p.ProbableUser != nil, System: p.System},
-		Container: value(p.Container), Job: value(p.Job),
+		Container: value(p.Container), Job: value(p.Job), Family: value(p.Family),
 	}
 }
 

@@ -46,5 +46,5 @@ func (c *cli) statusText(q view.Query) string {
 	if width, _ := size(c.out); width > 0 {
 		return statusTable(q, style(c.out), width)
 	}
-	return style(c.out).Render(q.Status(), "")
+	return style(c.out).Render(q.StatusForScripts(), "")
 }

@@ -138,10 +138,14 @@ func snip(line string, width int) string {
 	}
 }
 
-// wrapDetail would rather break before "(PID 1, 2 GB)" than inside it.
+// wrapDetail would rather break around "(PID 1, 2 GB)" than inside it.
 func wrapDetail(detail string, width int) string {
 	if i := strings.LastIndex(detail, " ("); i > 0 && screenWidth(detail) > width {
-		detail = detail[:i] + "\n" + detail[i+1:]
+		rest := detail[i+1:]
+		if screenWidth(rest) > width {
+			rest = strings.Replace(rest, "), ", ")\n", 1)
+		}
+		detail = detail[:i] + "\n" + rest
 	}
 	return wrap(detail, width)
 }

@@ -73,15 +73,16 @@ func (s *stream) show(q view.Query) error {
 		return nil
 	}
 	s.news.Say("bot", "")
-	status := s.statusText(q) + troubles(q, style(s.out))
-	if status == s.last {
+	warnings := troubles(q, style(s.out))
+	steady := s.statusText(q.Steady()) + warnings
+	if steady == s.last {
 		return nil
 	}
-	s.last = status
+	s.last = steady
 	if s.json {
 		return writeJSON(s.out, api.StatusFor(q.Hosts, q.Selector))
 	}
-	_, err := fmt.Fprintf(s.out, "%s\n%s\n", q.Now.Format(time.DateTime), status)
+	_, err := fmt.Fprintf(s.out, "%s\n%s\n", q.Now.Format(time.DateTime), s.statusText(q)+warnings)
 	return err
 }
 

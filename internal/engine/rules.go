@@ -39,11 +39,12 @@ type Rules struct {
 }
 
 func newRules(set *record.Set) Rules {
-	r := Rules{Line: line.New(set), Admin: admin.New(set), Watches: watch.New(set), IAM: iam.New(set), Auth: auth.New(set)}
+	r := Rules{Line: line.New(set), Admin: admin.New(set), IAM: iam.New(set), Auth: auth.New(set)}
 	r.Answers = answer.New(set, r.Line)
 	r.Asks = ask.New(set, r.Line, r.Answers)
 	r.VMCost = vmcost.New(set, r.Admin)
 	r.Runs = run.New(set, r.Line)
+	r.Watches = watch.New(set, r.Runs.Made)
 	r.Prompts = prompt.New(set)
 	nudges := nudge.New(set, r.Line, r.Answers, r.Admin, r.Asks.Asked)
 

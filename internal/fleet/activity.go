@@ -52,6 +52,8 @@ type ProcessActivity struct {
 	excess float64
 	// launchers are its last known.
 	launchers []Launcher
+	// cores is its recent use of the CPU.
+	cores average
 	// What the sample being observed has shown so far.
 	listed, active, unreadable bool
 }
@@ -66,6 +68,8 @@ type Holding struct {
 	MostSince time.Time `json:"most_since,omitzero"`
 
 	listed bool
+	// load is the card's recent load while the process has been on it.
+	load average
 }
 
 // CardActivity follows one card.
@@ -76,6 +80,8 @@ type CardActivity struct {
 	// seen at work on it since it was last vacant.
 	BusyAt    time.Time `json:"busy_at,omitzero"`
 	LastOwner string    `json:"last_owner,omitempty"`
+	// Spin is how long it has been seen to wait in a loop, without a break.
+	Spin time.Duration `json:"spin,omitempty"`
 }
 
 const (
@@ -176,6 +182,7 @@ func (a *Activity) observeCard(card *Card, s Sample, p *Policy) {
 		a.Cards[card.key()] = c
 	}
 	c.Idle.observe(s, load.Value > restingLoad, !load.Known, p)
+	c.observeSpin(card, s.Span)
 	if load.Known {
 		c.Load.add(s.At, s.Span, load.Value, p.HogAfter)
 	}
@@ -205,6 +212,9 @@ func (a *ProcessActivity) observe(card *Card, proc *Process, at time.Time, p *Po
 		a.Holdings[card.key()], a.active = h, true
 	}
 	h.listed = true
+	if load.Known {
+		h.load.add(float64(load.Value))
+	}
 	mem := proc.MemoryMiB
 	if mem.Known && max(mem.Value-h.MiB.Value, h.MiB.Value-mem.Value) > memoryJitterMiB {
 		h.MiB, a.active = mem, true
@@ -227,6 +237,9 @@ func (a *ProcessActivity) observeCPU(cpu Maybe[float64], elapsed float64) {
 	}
 	// The total falls when a worker leaves the family, which is activity too.
 	used := math.Abs(cpu.Value - before.Value)
+	if elapsed > 0 && cpu.Value >= before.Value {
+		a.cores.add(used / elapsed)
+	}
 	rest := a.Resting * elapsed
 	slack := min(minSlack+slackPerJitter*a.CPUJitter*elapsed, maxSlack, elapsed/10)
 	if used > rest+max(rest/4, slack) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"gpubot/internal/fleet"
 )
@@ -167,7 +168,9 @@ func TestTimersSurviveARestart(t *testing.T) {
 	})
 	before := r.state.Activity
 	r.restart()
-	if diff := cmp.Diff(before, r.state.Activity, cmp.AllowUnexported(fleet.ProcessActivity{}, fleet.Holding{})); diff != "" {
+	// The averages of the latest samples are no timers, and start again.
+	averages := cmp.Options{cmpopts.IgnoreFields(fleet.ProcessActivity{}, "cores"), cmpopts.IgnoreFields(fleet.Holding{}, "load")}
+	if diff := cmp.Diff(before, r.state.Activity, averages, cmp.AllowUnexported(fleet.ProcessActivity{}, fleet.Holding{})); diff != "" {
 		t.Fatal(diff)
 	}
 	r.wantIdleIn(time.Hour - 4*pollEvery)

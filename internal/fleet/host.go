@@ -75,11 +75,15 @@ type GPU struct {
 	// FreeSince starts the unbroken run of samples that found it vacant, and
 	// BusyAt is the last sample that found it in use.
 	FreeSince, BusyAt time.Time
+	// StuckFor is how long it has shown full load with no memory traffic and low power,
+	// once that has outlasted any ordinary pause.
+	StuckFor time.Duration
 }
 
 // ProcessUse is a process on a GPU, with what its samples have shown.
 type ProcessUse struct {
 	*Process
+	Pace
 	// Key is the ProcessActivity's.
 	Key string
 	// Background is set for display servers and the like.

@@ -30,6 +30,7 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 	for i := range g.Processes {
 		use := ProcessUse{Process: &g.Processes[i], Background: p.background(&g.Processes[i])}
 		if proc := a.Procs[use.PID]; proc != nil {
+			use.Pace = proc.paceOn(&g.Card)
 			use.Key, use.Server, use.IdleFor = proc.Key, proc.Server, proc.Idle.Observed()
 			use.Idle = !use.Background && proc.Idle.Lasts(p.IdleAfter)
 		} else {
@@ -39,7 +40,7 @@ func judgeCard(g *GPU, a *Activity, p *Policy) {
 		g.Uses = append(g.Uses, use)
 	}
 	history := cmp.Or(a.Cards[g.Key], &CardActivity{})
-	g.BusyAt = history.BusyAt
+	g.BusyAt, g.StuckFor = history.BusyAt, history.stuckFor(p)
 
 	switch {
 	case g.Fault != "":

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gpubot/internal/fleet"
+	"gpubot/internal/text"
 )
 
 // labelRun is some words that pick GPUs by number: "gpu 2", "gpus 0 and 1", "#2".
@@ -124,4 +125,26 @@ func (n *Names) hostBeside(words []string, start, end int) (at int, h *fleet.Hos
 		}
 	}
 	return 0, nil
+}
+
+// splitLabels reads what follows a host's colon, with its ranges written out: "0-2,5" is 0, 1, 2 and 5.
+// A range that runs backwards, or is longer than any host, stays as a label that no GPU has.
+func splitLabels(list string) (labels []string) {
+	for part := range strings.SplitSeq(list, ",") {
+		m := labelRange.FindStringSubmatch(part)
+		if m == nil {
+			labels = text.AppendNew(labels, part)
+			continue
+		}
+		first, _ := strconv.Atoi(m[2])
+		last, _ := strconv.Atoi(m[3])
+		if first > last || last-first >= maxCount {
+			labels = append(labels, part)
+			continue
+		}
+		for n := first; n <= last; n++ {
+			labels = text.AppendNew(labels, m[1]+strconv.Itoa(n))
+		}
+	}
+	return labels
 }

@@ -48,7 +48,7 @@ func (n *Names) Parse(typed string) (Selector, error) {
 	return p.s, nil
 }
 
-var typography = strings.NewReplacer("×", "x", "≥", ">=", "’", "'")
+var typography = strings.NewReplacer("×", "x", "≥", ">=", "’", "'", "–", "-")
 
 // split cuts text into lower-case words, with one word for each of the phrases.
 func (n *Names) split(typed string) (words []string) {
@@ -293,7 +293,7 @@ func (p *parser) places(word string) (found []Place, err error) {
 		}
 	}
 	for _, place := range hosts {
-		for label := range strings.SplitSeq(labels, ",") {
+		for _, label := range splitLabels(labels) {
 			place.GPU = cmp.Or(strings.TrimPrefix(label, "gpu"), label)
 			if err := p.checkGPU(place); err != nil {
 				return nil, err
@@ -306,9 +306,9 @@ func (p *parser) places(word string) (found []Place, err error) {
 
 // addPlaces adds the places that one word named.
 func (p *parser) addPlaces(word string, places []Place) {
-	labels := word[strings.LastIndexByte(word, ':')+1:]
-	if len(places) > 1 && places[0].GPU != "" && strings.Contains(labels, ",") {
-		p.listed = strings.Count(labels, ",") + 1
+	labels := splitLabels(word[strings.LastIndexByte(word, ':')+1:])
+	if len(places) > 1 && places[0].GPU != "" && len(labels) > 1 {
+		p.listed = len(labels)
 	}
 	p.s.Places = append(p.s.Places, places...)
 	if strings.HasSuffix(word, "'s") {

@@ -11,7 +11,7 @@ const digits = "0123456789"
 // The shapes of words.
 var (
 	// A word ends at a space or a comma, except inside node[01,03] and host:0,1.
-	selectorWord = regexp.MustCompile(`[^\s,:\[]+:\d+(?:,\d+)+\b|(?:\[[^\]\s]*\]|[^\s,])+`)
+	selectorWord = regexp.MustCompile(`[^\s,:\[]+:#?\d+(?:-\d+)?(?:,#?\d+(?:-\d+)?)+\b|(?:\[[^\]\s]*\]|[^\s,])+`)
 	comparedWord = regexp.MustCompile(`^(>=?)(\d.*)$`)
 	countWord    = regexp.MustCompile(`^(\d+)(?:x|-?gpus?|-?cards?)$|^x(\d+)$`)
 	countedModel = regexp.MustCompile(`^(\d+)x(.+)$`)
@@ -21,6 +21,8 @@ var (
 	// A GPU's label is bare in "gpu 2", and marked in "#2" and "gpu2".
 	bareLabel   = regexp.MustCompile(`^\d\d?(?:\.\d)?$`)
 	markedLabel = regexp.MustCompile(`^(?:#|gpu#?)(\d\d?(?:\.\d)?)$`)
+	// labelRange is "0-5" in host:0-5, or "#1-4" for a scheduler's GPUs.
+	labelRange = regexp.MustCompile(`^(#?)(\d\d?)-(\d\d?)$`)
 	// A model's number or family is taken for one even in a lab that has none, where
 	// the right answer is "there is no such GPU" rather than "what is that word?".
 	modelNumber = regexp.MustCompile(`^((rtx|gtx)?[1-9]\d\d0(ti|super)?|(rtx)?(g?[bhpv]|[aklmt])(4|[1-9]0{1,3})s?)$`)

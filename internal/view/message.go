@@ -168,7 +168,7 @@ func (q Query) summary(listed []selector.Match) message.Text {
 	return q.withSelector(message.Textf("%s on %s: %s.", text.Count(total, "GPU"), text.Count(len(listed), "host"), tally))
 }
 
-// Status says who runs what: by GPU, or by host where that would be too long.
+// Status says who runs what: by job, or by host where that would be too long.
 func (q Query) Status() message.Message {
 	listed := q.Listed()
 	tooLong := q.Rows > 0 && TallyOf(listed...).Total() > q.Rows
@@ -177,10 +177,20 @@ func (q Query) Status() message.Message {
 		m.Sayf("`/gpus status HOST` shows who runs what.")
 		return m
 	}
-	listing := q.Listing()
+	return q.Listing().message(func(row Row) []string { return []string{row.ID, row.Model, row.stateAndLoad(), row.Details[0]} })
+}
+
+// StatusForScripts has a row for every GPU, and the load in a last column, so that the others keep their places.
+func (q Query) StatusForScripts() message.Message {
+	return q.listing(q.rowsByGPU).message(func(row Row) []string {
+		return row.withLoad(row.ID, row.Model, string(row.State), row.Details[0])
+	})
+}
+
+func (listing Listing) message(cells func(Row) []string) message.Message {
 	var table [][]string
 	for _, row := range listing.Rows {
-		table = append(table, []string{row.ID, row.Model, string(row.State), row.Details[0]})
+		table = append(table, cells(row))
 		for _, detail := range row.Details[1:] {
 			table = append(table, []string{"", "", "", detail})
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
@@ -57,14 +58,21 @@ type Listing struct {
 	Facts []string
 }
 
-// Listing describes the GPUs of the Listed hosts.
-func (q Query) Listing() Listing {
+// Listing describes the GPUs of the Listed hosts, with one row for all those of a job.
+func (q Query) Listing() Listing { return q.listing(q.rowsByJob) }
+
+func (q Query) rowsByGPU(gpus []*fleet.GPU) (rows []Row) {
+	for _, g := range gpus {
+		rows = append(rows, q.Row(g))
+	}
+	return rows
+}
+
+func (q Query) listing(rows func([]*fleet.GPU) []Row) Listing {
 	listed := q.Listed()
 	listing := Listing{Summary: q.summary(listed)}
 	for _, m := range listed {
-		for _, g := range m.GPUs {
-			listing.Rows = append(listing.Rows, q.Row(g))
-		}
+		listing.Rows = append(listing.Rows, rows(m.GPUs)...)
 	}
 	if len(listed) == 1 && len(q.Selector.Owners) == 0 {
 		listing.Facts = FactsOf(listed[0].Host).Sentences
@@ -72,7 +80,7 @@ func (q Query) Listing() Listing {
 	return listing
 }
 
-// Row describes one GPU. A text is empty if its value isn't known.
+// Row describes one GPU, or those of one job. A text is empty if its value isn't known.
 type Row struct {
 	ID, Label, Model string
 	State            fleet.State
@@ -86,6 +94,22 @@ type Row struct {
 	// Load is such as "99%".
 	Load      string
 	Processes []Process
+}
+
+// stateAndLoad is "busy 99%". No other state needs a figure.
+func (r Row) stateAndLoad() string {
+	if r.State != fleet.Busy {
+		return string(r.State)
+	}
+	return string(r.State) + fill(" %s", r.Load)
+}
+
+// withLoad follows some cells with a busy GPU's load.
+func (r Row) withLoad(cells ...string) []string {
+	if r.State != fleet.Busy || r.Load == "" {
+		return cells
+	}
+	return append(cells, r.Load+" load")
 }
 
 // Process describes one process on a GPU. A text is empty if its value isn't known.
@@ -142,27 +166,35 @@ func processOf(use fleet.ProcessUse) Process {
 
 // Details says what is on a GPU, a line for each process, or why it is as it is.
 // There is always at least one line, which is empty for a plainly free GPU.
-func (q Query) Details(g *fleet.GPU) (lines []string) {
+func (q Query) Details(g *fleet.GPU) []string {
 	const most = 4
 	var work []fleet.ProcessUse
 	if g.Job == nil { // a job is described by the reason alone
 		work = g.Work()
 	}
+	var lines []string
 	for _, use := range work[:min(len(work), most)] {
-		lines = append(lines, q.processLine(use))
+		lines = append(lines, q.processLine(use, 0))
 	}
-	switch {
-	case len(work) > most:
+	if len(work) > most {
 		lines = append(lines, fmt.Sprintf("and %d more", len(work)-most))
+	}
+	return q.details(g, lines, heatOf([]*fleet.GPU{g}))
+}
+
+// details adds what else there is to say of a GPU to the lines about its work.
+func (q Query) details(g *fleet.GPU, work []string, heat string) []string {
+	lines := work
+	switch {
 	case g.State == fleet.Free && len(g.Uses) == 0:
 		return []string{""}
-	case g.Job != nil && !g.Job.End.IsZero() && g.InUse():
-		lines = append(lines, g.Reason+", until "+q.Clock(g.Job.End)+" at the latest")
-	case len(work) == 0:
+	case g.Job != nil && g.InUse():
+		lines = append(lines, q.schedulerLine(g))
+	case len(work) == 0 || g.State == fleet.Down:
 		lines = append(lines, g.Reason)
 	}
-	if g.State == fleet.Down && len(work) > 0 {
-		lines = append(lines, g.Reason)
+	if heat != "" {
+		lines = append(lines, heat)
 	}
 	if hasUnstatedHold(g) {
 		lines = append(lines, g.Hold.Reason)
@@ -170,21 +202,46 @@ func (q Query) Details(g *fleet.GPU) (lines []string) {
 	return lines
 }
 
-func (q Query) processLine(use fleet.ProcessUse) string {
+func (q Query) schedulerLine(g *fleet.GPU) string {
+	line := g.Reason
+	if !g.Job.End.IsZero() {
+		line += ", until " + q.Clock(g.Job.End) + " at the latest"
+	}
+	if !g.Job.Start.IsZero() {
+		line += q.ageClause(q.Now.Sub(g.Job.Start))
+	}
+	return line
+}
+
+// processLine describes a process, which may stand for some others of its job.
+func (q Query) processLine(use fleet.ProcessUse, others int) string {
 	p := processOf(use)
-	line := p.Owner + ": " + p.Name + fill(" (%s)", clauses(fill("PID %s", p.PID), p.Memory, use.Container))
+	pids := fill("PID %s", p.PID)
+	if others > 0 && pids != "" {
+		pids += fmt.Sprintf(" and %d more", others)
+	}
+	line := p.Owner + ": " + p.Name + fill(" (%s)", clauses(pids, p.Memory, use.Container)) + q.ageClause(use.Age)
 	if use.Idle {
 		line += ", no activity for " + text.Duration(use.IdleFor)
 	}
-	switch keep := use.Keep; {
-	case keep == nil:
-		return line
-	case keep.Service:
-		line += ", a service"
-	default:
-		line += ", kept until " + q.Clock(keep.Until)
+	return line + q.keepClause(use.Keep)
+}
+
+func (q Query) ageClause(age time.Duration) string {
+	if age < time.Second || q.withoutAges {
+		return ""
 	}
-	return line + fill(": %s", use.Keep.Reason)
+	return ", up " + text.Duration(age)
+}
+
+func (q Query) keepClause(keep *fleet.Keep) string {
+	switch {
+	case keep == nil:
+		return ""
+	case keep.Service:
+		return ", a service" + fill(": %s", keep.Reason)
+	}
+	return ", kept until " + q.Clock(keep.Until) + fill(": %s", keep.Reason)
 }
 
 // Facts describes a host itself, in two forms.
@@ -220,7 +277,7 @@ func FactsOf(h *fleet.Host) (f Facts) {
 	if n := h.Node; n != nil {
 		f.say("a node of "+n.Cluster.Name, fill("in %s", text.List(n.Partitions, "and", 4)), fill("with %s of RAM unallocated", size(n.FreeRAMMiB)))
 		for _, c := range h.Cards {
-			f.say(fmt.Sprintf("card %s (%s): %s", c.Label, c.Title(), c.Reason), figure("%d%% load", c.Util))
+			f.say(fmt.Sprintf("card %s (%s): %s", c.Label, c.Title(), c.Reason), figure("%d%% load", c.Util), heatOf([]*fleet.GPU{&c}))
 		}
 		if jobs, _ := n.Cluster.Demand(); fresh {
 			f.add("GPU jobs waiting on "+n.Cluster.Name, "%s", strconv.Itoa(jobs))

@@ -23,6 +23,8 @@ type Query struct {
 	Logins []string
 	// Rows is the most that a table may have; 0 means no limit.
 	Rows int
+
+	withoutAges bool
 }
 
 // InPublic returns the same question as a channel may see it answered.

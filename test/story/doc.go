@@ -13,6 +13,7 @@
 //	unplug HOST:GPU, replug …  take a card out of nvidia-smi's list, so that the rest renumber; or put it back
 //	machine NAME is HOST       make a name reach another host's machine
 //	card HOST:GPU used=MIB     leave memory in use that no process explains
+//	reads HOST[:GPU] temp=88   replace a card's readings, or those of all a host's: temp= watts= traffic= throttled= util=
 //	wait 2h                    let the clock run
 //	rewind 2h                  set the clock back
 //	restart                    kill -9, and start again

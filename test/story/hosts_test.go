@@ -49,6 +49,8 @@ type world struct {
 	// broken holds hosts and GPUs, and leaked the memory that no process explains.
 	broken map[string]bool
 	leaked map[string]int
+	// readings are the options of `reads`, by host or GPU.
+	readings map[string]map[string]string
 	// machines says which machine a name reaches, if not its own. Unplugged GPUs aren't listed.
 	machines  map[string]string
 	unplugged map[string]bool
@@ -64,6 +66,7 @@ func newWorld(now func() time.Time) *world {
 		now: now, lastPID: 100, stalled: map[string]bool{}, machines: map[string]string{}, unplugged: map[string]bool{},
 		processes: map[int]*process{}, broken: map[string]bool{}, leaked: map[string]int{}, vms: map[string]fleet.VM{},
 	}
+	w.readings = map[string]map[string]string{}
 	w.slurm = cluster.NewSlurm(now)
 	return w
 }
@@ -149,9 +152,30 @@ func (w *world) machine(name string) *fleet.Machine {
 				c.Util.Value = max(c.Util.Value, p.util)
 			}
 		}
+		read(&c, w.readings[name])
+		read(&c, w.readings[id])
 		m.Cards = append(m.Cards, c)
 	}
 	return m
+}
+
+// read gives a card the readings that a story has set. Its power limit is 250 W.
+func read(c *fleet.Card, set map[string]string) {
+	for key, value := range set {
+		n := number(value, 0)
+		switch key {
+		case "temp":
+			c.TemperatureC = fleet.Some(n)
+		case "watts":
+			c.PowerW, c.PowerLimitW = fleet.Some(float64(n)), fleet.Some(250.0)
+		case "traffic":
+			c.MemoryUtil = fleet.Some(n)
+		case "util":
+			c.Util = fleet.Some(n)
+		case "throttled":
+			c.Throttled = fleet.Throttle(value)
+		}
+	}
 }
 
 func (w *world) poll(source fleet.Source, every time.Duration) *fleet.Poll {

@@ -101,6 +101,8 @@ func (s *lab) play(line string) {
 	case "card":
 		_, set := options(args)
 		w.leaked[args[0]] = number(set["used"], 0)
+	case "reads":
+		_, w.readings[args[0]] = options(args)
 	case "wait":
 		d, err := text.ParseDuration(rest)
 		s.Must(err)

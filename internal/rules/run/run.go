@@ -88,6 +88,11 @@ func New(set *record.Set, l *line.Line) *Runs {
 
 func key(p *people.Person, id string) string { return p.ID + "/" + id }
 
+// Made reports whether a hold, which may be nil, is the claim of a run.
+func (rs *Runs) Made(hold *fleet.Hold) bool {
+	return hold != nil && hold.Kind == fleet.Claimed && rs.runs.Any(func(r *run) bool { return r.Claim == hold.ID })
+}
+
 // hear finds a run whose client has just spoken, or returns nil.
 func (rs *Runs) hear(tx *rules.Tx, p *people.Person, id string) *run {
 	r := rs.runs.Get(key(p, id))

@@ -8,6 +8,7 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
+	"gpubot/internal/rules/answer"
 	"gpubot/internal/selector"
 	"gpubot/internal/text"
 )
@@ -20,6 +21,9 @@ type JobWatch struct {
 	Job     string    `json:"job"`
 	Running bool      `json:"running,omitempty"`
 	Made    time.Time `json:"made"`
+	// Always is set if the job came here through a Standing, and Started is then when it began.
+	Always  bool      `json:"always,omitempty"`
+	Started time.Time `json:"started,omitzero"`
 }
 
 // jobLife ends a watch on a cluster that is never heard from again.
@@ -64,6 +68,26 @@ func (w *Watches) StartJob(tx *rules.Tx, p *people.Person, id string, s selector
 	return m
 }
 
+// adoptJobs starts to follow the jobs on a node that a Standing covers.
+func (w *Watches) adoptJobs(tx *rules.Tx, h *fleet.Host) {
+	if h.Node == nil {
+		return
+	}
+	cluster := h.Node.Cluster
+	for _, job := range h.Node.Jobs {
+		if job.Start.IsZero() || h.At.Sub(job.Start) < shortRun {
+			continue
+		}
+		for _, p := range w.watchersOf(tx, job.Login) {
+			followed := w.jobs.Any(func(o *JobWatch) bool { return o.Person == p.ID && o.Cluster == cluster.Name && o.Job == job.ID })
+			if listed, _ := cluster.Job(job.ID); listed.Running && !followed {
+				j := &JobWatch{ID: tx.NextID(), Person: p.ID, Cluster: cluster.Name, Job: job.ID, Running: true, Made: tx.Now, Always: true, Started: job.Start}
+				w.jobs.Put(j.ID, j)
+			}
+		}
+	}
+}
+
 func (w *Watches) followJobs(tx *rules.Tx, h *fleet.Host) {
 	if h.Node == nil || h.Problem != nil || !h.Node.Cluster.Listed {
 		return
@@ -74,6 +98,11 @@ func (w *Watches) followJobs(tx *rules.Tx, h *fleet.Host) {
 		}
 		p := tx.People.Person(j.Person)
 		switch job, ok := h.Node.Cluster.Job(j.Job); {
+		case j.Always && !ok:
+			w.jobs.Delete(j.ID)
+			name := "job " + j.Job
+			w.noteEnding(j.Person, w.ending(h, answer.Subject{Key: name, Name: name, Where: j.Cluster}, j.Started))
+		case j.Always: // only its end is news
 		case !ok:
 			w.endJob(tx, j)
 			tx.Tell(p, message.Item{Reason: "job ended", Message: message.Newf("Job %s on %s has ended (seen at %s).", j.Job, j.Cluster, tx.Clock(p, h.At))})
@@ -94,8 +123,11 @@ func (w *Watches) endJob(tx *rules.Tx, j *JobWatch) {
 
 func (w *Watches) expireJobs(tx *rules.Tx) {
 	for j := range w.jobs.All() {
-		if tx.Now.Sub(j.Made) >= jobLife {
-			w.endJob(tx, j)
+		if tx.Now.Sub(j.Made) < jobLife {
+			continue
+		}
+		w.endJob(tx, j)
+		if !j.Always {
 			tx.Tell(tx.People.Person(j.Person), message.Item{Reason: "watch ended", HoldInQuietHours: true,
 				Message: message.Newf("I've stopped watching job %s on %s after %s.", j.Job, j.Cluster, text.Duration(jobLife))})
 		}
@@ -104,7 +136,7 @@ func (w *Watches) expireJobs(tx *rules.Tx) {
 
 func (w *Watches) cancellableJobs(tx *rules.Tx, p *people.Person) []rules.Cancellable {
 	var found []rules.Cancellable
-	for _, j := range w.jobs.Where(func(o *JobWatch) bool { return o.Person == p.ID }) {
+	for _, j := range w.jobs.Where(func(o *JobWatch) bool { return o.Person == p.ID && !o.Always }) {
 		found = append(found, rules.Cancellable{
 			ID: j.ID, Ref: j.ref(), What: "watch on job " + j.Job,
 			Selector: selector.Selector{Places: []selector.Place{{Name: j.Cluster}}},

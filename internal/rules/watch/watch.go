@@ -22,16 +22,26 @@ type Watch struct {
 	Person string `json:"person"`
 	Host   string `json:"host"`
 	Runs   []Run  `json:"runs"`
+	// Always is set if the runs came here through a Standing, and not by name.
+	Always bool `json:"always,omitempty"`
 	// Blind is when the host was lost from sight, and BlindTold whether they know.
 	Blind     time.Time `json:"blind,omitzero"`
 	BlindTold bool      `json:"blind_told,omitempty"`
 }
 
-// Run is one watched process.
+// Run is one watched process. With a Family, it stands for all of that job's.
 type Run struct {
 	answer.Subject
 	// Stalled is set from the news of a stall until the run works again.
 	Stalled bool `json:"stalled,omitempty"`
+	// HasStalled and HasHung are set for good once they have been told of either.
+	HasStalled bool   `json:"has_stalled,omitempty"`
+	HasHung    bool   `json:"has_hung,omitempty"`
+	Family     string `json:"family,omitempty"`
+	// Queued is set if `gpubot run` started it, and will tell of its end.
+	Queued bool `json:"queued,omitempty"`
+	// Started is zero if it isn't known.
+	Started time.Time `json:"started,omitzero"`
 }
 
 // Watches is the rule.
@@ -39,16 +49,29 @@ type Watches struct {
 	rules.NoHolds
 	rules.NoMarks
 
-	watches record.Table[int64, Watch]
-	jobs    record.Table[int64, JobWatch]
+	watches  record.Table[int64, Watch]
+	jobs     record.Table[int64, JobWatch]
+	standing record.Table[string, Standing]
+	// seen is when each host's runs were last listed. It isn't stored, since a restart is time unseen.
+	seen map[string]time.Time
+	// isQueuedRun reports whether a hold is that of a `gpubot run`, whose own rule tells of its end.
+	isQueuedRun func(*fleet.Hold) bool
 }
 
 // New opens the rule's tables.
-func New(set *record.Set) *Watches {
-	return &Watches{watches: record.Open[int64, Watch](set, "watch"), jobs: record.Open[int64, JobWatch](set, "job_watch")}
+func New(set *record.Set, isQueuedRun func(*fleet.Hold) bool) *Watches {
+	return &Watches{
+		isQueuedRun: isQueuedRun,
+		watches:     record.Open[int64, Watch](set, "watch"),
+		jobs:        record.Open[int64, JobWatch](set, "job_watch"),
+		standing:    record.Open[string, Standing](set, "standing_watch"),
+		seen:        map[string]time.Time{},
+	}
 }
 
-const stallKind = "stall"
+const stallKind, stuckKind = "stall", "stuck"
+
+var noLogin = rules.Refused.Sayf("I don't know your Unix login yet, so I can't tell which runs are yours. `/gpus iam LOGIN` tells me.")
 
 // Start watches the person's processes in a place, or with none everywhere.
 func (w *Watches) Start(tx *rules.Tx, p *people.Person, s selector.Selector) rules.Reply {
@@ -62,10 +85,10 @@ func (w *Watches) Start(tx *rules.Tx, p *people.Person, s selector.Selector) rul
 	}
 	m := rules.Reply{Outcome: rules.Done}
 	for len(subjects) > 0 {
-		watch := w.on(tx, p, subjects[0].Host)
+		watch := w.on(tx, p, subjects[0].Host, false)
 		subjects = slices.DeleteFunc(subjects, func(run answer.Subject) bool {
 			if run.Host == watch.Host && !slices.ContainsFunc(watch.Runs, func(r Run) bool { return r.Key == run.Key }) {
-				watch.Runs = append(watch.Runs, Run{Subject: run})
+				watch.Runs = append(watch.Runs, w.takeOver(tx, p, run))
 			}
 			return run.Host == watch.Host
 		})
@@ -77,16 +100,33 @@ func (w *Watches) Start(tx *rules.Tx, p *people.Person, s selector.Selector) rul
 	return m
 }
 
-func (w *Watches) on(tx *rules.Tx, p *people.Person, host string) *Watch {
-	if found := w.watches.Where(func(o *Watch) bool { return o.Person == p.ID && o.Host == host }); len(found) > 0 {
-		return found[0]
+// on returns a person's watch of one kind on a host, which is new if they have none.
+func (w *Watches) on(tx *rules.Tx, p *people.Person, host string, always bool) *Watch {
+	if found := w.watches.Find(func(o *Watch) bool { return o.Person == p.ID && o.Host == host && o.Always == always }); found != nil {
+		return found
 	}
-	return &Watch{ID: tx.NextID(), Person: p.ID, Host: host}
+	return &Watch{ID: tx.NextID(), Person: p.ID, Host: host, Always: always}
+}
+
+// takeOver makes a run to watch by name. A standing watch lets go of it, so that nothing is said twice.
+func (w *Watches) takeOver(tx *rules.Tx, p *people.Person, subject answer.Subject) Run {
+	run, h := Run{Subject: subject}, tx.Host(subject.Host)
+	if use, _, _ := rules.Process(h, subject.Key); use.Age > 0 {
+		run.Started = h.At.Add(-use.Age)
+	}
+	for _, watch := range w.watches.Where(func(o *Watch) bool { return o.Person == p.ID && o.Host == h.Name && o.Always }) {
+		watch.Runs = slices.DeleteFunc(watch.Runs, func(r Run) bool {
+			members, _ := membersOf(h, r)
+			return slices.Contains(members, subject.Key)
+		})
+		w.watches.Put(watch.ID, watch)
+	}
+	return run
 }
 
 func nothingToWatch(tx *rules.Tx, p *people.Person, s selector.Selector) rules.Reply {
 	if len(tx.People.Logins(p)) == 0 {
-		return rules.Refused.Sayf("I don't know your Unix login yet, so I can't tell which runs are yours. `/gpus iam LOGIN` tells me.")
+		return noLogin
 	}
 	if len(s.Places) == 0 {
 		return rules.Refused.Sayf("I see no process of yours on any GPU. If you've just started it, try again in a moment.")
@@ -127,68 +167,10 @@ func (w *Watches) Observe(tx *rules.Tx, h *fleet.Host) {
 		}
 	}
 	w.followJobs(tx, h)
-}
-
-func (w *Watches) follow(tx *rules.Tx, watch *Watch, h *fleet.Host) {
-	if w.blind(tx, watch, h) {
-		return
+	w.adopt(tx, h)
+	if h.Problem == nil && !h.FromFallback {
+		w.seen[h.Name] = h.At
 	}
-	var left, ended, stalled []Run
-	for _, run := range watch.Runs {
-		use, _, known := rules.Process(h, run.Key)
-		if use == nil && known {
-			ended = append(ended, run)
-			continue
-		}
-		if use != nil && (use.IdleFor >= tx.Policy.LongPause()) != run.Stalled {
-			run.Stalled = !run.Stalled
-			if run.Stalled {
-				stalled = append(stalled, run)
-			}
-		}
-		left = append(left, run)
-	}
-	if slices.Equal(left, watch.Runs) {
-		return
-	}
-	watch.Runs = left
-	w.watches.Put(watch.ID, watch)
-	p := tx.People.Person(watch.Person)
-	if len(ended) > 0 {
-		m := message.Of(news(ended).Addf(" ended (seen at %s).", tx.Clock(p, h.At)))
-		tx.Tell(p, message.Item{Reason: "run ended", Message: m})
-	}
-	if len(stalled) > 0 {
-		m := message.Of(news(stalled).Addf(" shown no GPU or CPU activity for %s, and may have stalled.", text.Duration(tx.Policy.LongPause())))
-		tx.Tell(p, message.Item{Reason: "run stalled", Message: m, Condition: message.Condition{Kind: stallKind, ID: watch.ID}})
-	}
-	if len(left) == 0 {
-		w.end(tx, watch)
-	}
-}
-
-// blind reports whether the host can't be seen, and says so once if that lasts:
-// silence would otherwise read as a run that is going well.
-func (w *Watches) blind(tx *rules.Tx, watch *Watch, h *fleet.Host) bool {
-	before, problem := *watch, h.Problem
-	if problem == nil && h.FromFallback {
-		problem = &fleet.Problem{Cause: "only Prometheus answers for it"}
-	}
-	switch {
-	case problem == nil:
-		watch.Blind, watch.BlindTold = time.Time{}, false
-	case watch.Blind.IsZero():
-		watch.Blind = tx.Now
-	case !watch.BlindTold && tx.Now.Sub(watch.Blind) >= tx.Policy.LongPause():
-		watch.BlindTold = true
-		p := tx.People.Person(watch.Person)
-		tx.Tell(p, message.Item{Reason: "run unseen", Expires: tx.Now.Add(time.Hour), Message: message.Newf(
-			"I lost sight of %s at %s (%s), so I can't tell how your run is going. I'll go on watching.", h.Name, tx.Clock(p, watch.Blind), problem.Cause)})
-	}
-	if !before.Blind.Equal(watch.Blind) || before.BlindTold != watch.BlindTold {
-		w.watches.Put(watch.ID, watch)
-	}
-	return problem != nil
 }
 
 func (w *Watches) end(tx *rules.Tx, watch *Watch) {
@@ -199,18 +181,34 @@ func (w *Watches) end(tx *rules.Tx, watch *Watch) {
 // Tick implements rules.Rule.
 func (w *Watches) Tick(tx *rules.Tx) {
 	for watch := range w.watches.All() {
-		if tx.Host(watch.Host) == nil {
-			w.end(tx, watch)
+		if tx.Host(watch.Host) != nil {
+			continue
+		}
+		w.end(tx, watch)
+		if !watch.Always {
 			tx.Tell(tx.People.Person(watch.Person), message.Item{Reason: "watch ended", HoldInQuietHours: true,
 				Message: message.Newf("%s is no longer one of my hosts, so I've stopped watching your run there.", watch.Host)})
 		}
 	}
 	w.expireJobs(tx)
+	w.tellEndings(tx)
 }
 
 // Guards implements rules.Rule.
 func (w *Watches) Guards() rules.Guards {
-	return rules.Guards{stallKind: {StillTrue: w.stillStalled}}
+	return rules.Guards{stallKind: {StillTrue: w.stillStalled}, stuckKind: {StillTrue: w.stillStuck}}
+}
+
+func (w *Watches) stillStuck(tx *rules.Tx, id int64) rules.SendDecision {
+	watch := w.watches.Get(id)
+	if watch == nil || tx.Host(watch.Host) == nil {
+		return rules.Drop
+	}
+	h := tx.Host(watch.Host)
+	if h.Problem != nil {
+		return rules.Wait
+	}
+	return rules.SendIf(slices.ContainsFunc(watch.Runs, func(r Run) bool { return mayBeStuck(h, r) }))
 }
 
 func (w *Watches) stillStalled(_ *rules.Tx, id int64) rules.SendDecision {
@@ -221,7 +219,7 @@ func (w *Watches) stillStalled(_ *rules.Tx, id int64) rules.SendDecision {
 // Cancellable implements rules.Rule.
 func (w *Watches) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellable {
 	var found []rules.Cancellable
-	for _, watch := range w.watches.Where(func(o *Watch) bool { return o.Person == p.ID }) {
+	for _, watch := range w.watches.Where(func(o *Watch) bool { return o.Person == p.ID && !o.Always }) {
 		found = append(found, rules.Cancellable{
 			ID: watch.ID, Ref: rules.Ref("watch", watch.ID), What: "watch on " + watch.Host,
 			Selector: selector.Selector{Places: []selector.Place{{Name: watch.Host}}},
@@ -236,6 +234,13 @@ func (w *Watches) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellabl
 
 // Renamed implements rules.Rule.
 func (w *Watches) Renamed(_ *rules.Tx, r fleet.Rename) {
+	for s := range w.standing.All() {
+		for i := range s.Ended {
+			if s.Ended[i].Rename(r) {
+				w.standing.Put(s.Person, s)
+			}
+		}
+	}
 	for _, watch := range w.watches.Where(func(o *Watch) bool { return o.Host == r.From }) {
 		watch.Host = r.To
 		for i := range watch.Runs {
@@ -247,6 +252,7 @@ func (w *Watches) Renamed(_ *rules.Tx, r fleet.Rename) {
 
 // Forget implements rules.Rule.
 func (w *Watches) Forget(_ *rules.Tx, p *people.Person) {
+	w.standing.Delete(p.ID)
 	w.watches.DeleteFunc(func(o *Watch) bool { return o.Person == p.ID })
 	w.jobs.DeleteFunc(func(o *JobWatch) bool { return o.Person == p.ID })
 }
