@@ -18,11 +18,13 @@ var formula = regexp.MustCompile(`(^|[;,])([\pZ\p{Cf}"]*[-=+@－＝＋＠])`)
 // WriteCSV writes the total, then a line for each model, host, login and step.
 // A figure that doesn't apply is left empty. No cell can become a formula.
 func (r *Report) WriteCSV(w io.Writer) error {
-	lines := [][]string{{"kind", "name", "from", "to", "available_hours", "used_hours", "idle_hours", "waits", "median_wait_seconds", "p90_wait_seconds"}}
+	lines := [][]string{{
+		"kind", "name", "from", "to", "available_hours", "used_hours", "idle_hours", "waits", "median_wait_seconds", "p90_wait_seconds", "server_idle_hours",
+	}}
 	add := func(kind, name string, from, to time.Time, h Hours) []string {
 		line := []string{
 			kind, formula.ReplaceAllString(message.Clean(name), "$1'$2"), from.Format(time.RFC3339), to.Format(time.RFC3339),
-			decimal(h.Available), decimal(h.Used), decimal(h.Idle), "", "", "",
+			decimal(h.Available), decimal(h.Used), decimal(h.Idle), "", "", "", decimal(h.ServerIdle),
 		}
 		lines = append(lines, line)
 		return line
@@ -38,7 +40,7 @@ func (r *Report) WriteCSV(w io.Writer) error {
 		add("host", row.Name, from, to, row.Hours)
 	}
 	for _, p := range r.People {
-		line := add("login", p.Login, from, to, Hours{Used: p.Used, Idle: p.Idle})
+		line := add("login", p.Login, from, to, p.hours())
 		line[availableColumn] = ""
 	}
 	for i, s := range r.Timeline {

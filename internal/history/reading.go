@@ -11,7 +11,9 @@ import (
 type reading struct {
 	key, model string
 	used, idle bool
-	load       fleet.Maybe[int]
+	// servers is set if all its work is model servers'.
+	servers bool
+	load    fleet.Maybe[int]
 	// owners share a used GPU evenly. An empty login stands for all who aren't known.
 	owners []string
 }
@@ -23,6 +25,9 @@ func (g *reading) amount(ms int64) store.Amount {
 	}
 	if g.idle {
 		a.Idle = ms
+	}
+	if g.idle && g.servers {
+		a.ServerIdle = ms
 	}
 	return a
 }
@@ -44,7 +49,7 @@ func readings(h *fleet.Host) (counted, cards []reading) {
 			i = find("")
 		}
 		if i >= 0 {
-			counted[i].idle = true
+			counted[i].idle, counted[i].servers = true, card.servers
 		}
 	}
 	return counted, cards
@@ -60,6 +65,7 @@ func read(gpus []fleet.GPU) []reading {
 		r := reading{key: g.Key, model: g.Title(), load: g.Util}
 		if g.InUse() && !g.Unallocated {
 			r.used, r.idle, r.owners = true, g.State == fleet.Idle, owners(g)
+			r.servers = r.idle && g.OnlyServers()
 		}
 		all = append(all, r)
 	}

@@ -116,7 +116,7 @@ func (t *tally) count(host string, gpus []reading, when usageKey, ms int64) {
 		add(store.Model, g.model, a)
 		for _, login := range g.owners {
 			n := int64(len(g.owners))
-			add(store.Login, login, store.Amount{Used: a.Used / n, Idle: a.Idle / n})
+			add(store.Login, login, store.Amount{Used: a.Used / n, Idle: a.Idle / n, ServerIdle: a.ServerIdle / n})
 		}
 	}
 }

@@ -22,8 +22,8 @@ func TestOnlyObservedTimeOnWorkingGPUsIsCounted(t *testing.T) {
 	l.Observe(probed, fleet.Sample{At: noon, Span: time.Hour}) // the cloud's report, not the probe's
 
 	r := l.report("today", noon.Add(4*time.Hour))
-	same(t, "total", r.Total, Hours{4, 2, 1})
-	same(t, "people", r.People, []Person{{"alice", 1, 0}, {"bob", 1, 1}})
+	same(t, "total", r.Total, Hours{4, 2, 1, 0})
+	same(t, "people", r.People, []Person{{"alice", 1, 0, 0}, {"bob", 1, 1, 0}})
 }
 
 func TestASharedCardIsSplitEvenlyAndAGuessIsNobody(t *testing.T) {
@@ -31,7 +31,7 @@ func TestASharedCardIsSplitEvenlyAndAGuessIsNobody(t *testing.T) {
 	guess.Uses[1].Owner.Guess, desktop.Uses[1].Background = true, true
 	l := inMemory(t, noon)
 	l.see("a", noon, 6*time.Hour, t4(fleet.Idle, "alice", "alice", "bob", "carol"), guess, desktop, t4(fleet.Busy))
-	same(t, "people", l.report("today", noon).People, []Person{{"carol", 2 + 3 + 6, 2}, {"", 3 + 6, 0}, {"alice", 2, 2}, {"bob", 2, 2}})
+	same(t, "people", l.report("today", noon).People, []Person{{"carol", 2 + 3 + 6, 2, 0}, {"", 3 + 6, 0, 0}, {"alice", 2, 2, 0}, {"bob", 2, 2, 0}})
 }
 
 func TestAScheduledHostCountsAllocationsAndTakesIdlenessFromItsCards(t *testing.T) {
@@ -52,8 +52,8 @@ func TestAScheduledHostCountsAllocationsAndTakesIdlenessFromItsCards(t *testing.
 	}, fleet.Sample{At: noon, Span: time.Hour})
 
 	r := l.report("today", noon)
-	same(t, "total", r.Total, Hours{4, 3, 1})
-	same(t, "people", r.People, []Person{{"bob", 2, 1}, {"alice", 1, 0}})
+	same(t, "total", r.Total, Hours{4, 3, 1, 0})
+	same(t, "people", r.People, []Person{{"bob", 2, 1, 0}, {"alice", 1, 0, 0}})
 	same(t, "the card's load", l.Sparkline("node", "GPU-card", noon)[DayHours-2].Load, fleet.Some(1.0))
 }
 
@@ -82,8 +82,8 @@ func TestPastDaysSurviveAChangeOfTimeZone(t *testing.T) {
 	l.SetZone(tokyo)
 	l.see("a", noon.Add(12*time.Hour), time.Hour, t4(fleet.Busy))
 	now := noon.Add(day).In(tokyo)
-	same(t, "before", l.report("2026-11-18", now).Total, Hours{1, 0, 0})
-	same(t, "after", l.report("2026-11-19", now).Total, Hours{1, 1, 0})
+	same(t, "before", l.report("2026-11-18", now).Total, Hours{1, 0, 0, 0})
+	same(t, "after", l.report("2026-11-19", now).Total, Hours{1, 1, 0, 0})
 }
 
 func TestGraphsShowGapsAndOutliveARestart(t *testing.T) {
@@ -208,8 +208,8 @@ func TestForgettingAPersonKeepsTheTotals(t *testing.T) {
 	check(t, l.Forget("slack:UZELDA", []string{"zelda", "zelda2", "zelda", ""}))
 
 	r := l.report("year", noon)
-	same(t, "total", r.Total, Hours{18, 18, 6})
-	same(t, "people", r.People, []Person{{"", 15, 6}, {"bob", 3, 0}})
+	same(t, "total", r.Total, Hours{18, 18, 6, 0})
+	same(t, "people", r.People, []Person{{"", 15, 6, 0}, {"bob", 3, 0, 0}})
 	same(t, "waits", []int{r.Waits.Count, r.WithWaitsOf("slack:UZELDA").OwnWaits.Count, r.WithWaitsOf("slack:UBOB").OwnWaits.Count}, []int{6, 0, 3})
 	check(t, l.db.Close())
 	if bytes.Contains(bytes.ToLower(must(os.ReadFile(l.path))), []byte("zelda")) {

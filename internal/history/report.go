@@ -27,17 +27,18 @@ type Report struct {
 
 	// own is set by For.
 	own bool
-	// users is how many logins used a GPU.
-	users int
+	// users is how many logins used a GPU, and serverOwners how many had an idle model server.
+	users, serverOwners int
 	// waits are in milliseconds, by person.
 	waits map[string][]int64
 }
 
-// Hours are GPU-hours. Used is part of Available, and Idle part of Used.
+// Hours are GPU-hours. Used is part of Available, Idle part of Used, and ServerIdle the part of Idle that was model servers'.
 type Hours struct {
-	Available float64 `json:"available_hours"`
-	Used      float64 `json:"used_hours"`
-	Idle      float64 `json:"idle_hours"`
+	Available  float64 `json:"available_hours"`
+	Used       float64 `json:"used_hours"`
+	Idle       float64 `json:"idle_hours"`
+	ServerIdle float64 `json:"server_idle_hours"`
 }
 
 // Row is a host's or a model's hours.
@@ -49,10 +50,13 @@ type Row struct {
 // Person is one login's GPU-hours. With no Login, they are nobody's: the owner
 // wasn't known, or has been forgotten.
 type Person struct {
-	Login string  `json:"login"`
-	Used  float64 `json:"used_hours"`
-	Idle  float64 `json:"idle_hours"`
+	Login      string  `json:"login"`
+	Used       float64 `json:"used_hours"`
+	Idle       float64 `json:"idle_hours"`
+	ServerIdle float64 `json:"server_idle_hours"`
 }
+
+func (p Person) hours() Hours { return Hours{Used: p.Used, Idle: p.Idle, ServerIdle: p.ServerIdle} }
 
 // Step is the lab's hours in one hour, day or month of the period.
 type Step struct {
@@ -90,9 +94,12 @@ func Read(ctx context.Context, db *store.Reader, p Period) (*Report, error) {
 	}
 	r.Total = hours(total)
 	for _, row := range rows(sums.ByName[store.Login]) {
-		r.People = append(r.People, Person{row.Name, row.Used, row.Idle})
+		r.People = append(r.People, Person{row.Name, row.Used, row.Idle, row.ServerIdle})
 		if row.Name != "" {
 			r.users++
+		}
+		if row.Name != "" && row.ServerIdle > 0 {
+			r.serverOwners++
 		}
 	}
 	r.Waits = summarise(slices.Concat(slices.Collect(maps.Values(sums.Waits))...))
@@ -120,7 +127,7 @@ func (r *Report) WithWaitsOf(person string) *Report {
 
 func hours(a store.Amount) Hours {
 	const ms = float64(time.Hour / time.Millisecond)
-	return Hours{float64(a.Available) / ms, float64(a.Used) / ms, float64(a.Idle) / ms}
+	return Hours{float64(a.Available) / ms, float64(a.Used) / ms, float64(a.Idle) / ms, float64(a.ServerIdle) / ms}
 }
 
 func rows(byName map[string]store.Amount) []Row {

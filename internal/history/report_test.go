@@ -99,7 +99,7 @@ func TestALargeLabStillFitsAPhoneAndTheTerminalGetsEveryRow(t *testing.T) {
 func TestAnEmptyReportSaysSoAndHasNoFalseZeros(t *testing.T) {
 	r := inMemory(t, noon).report("2026-10-01", noon)
 	same(t, "message", r.Message().Plain(), "No GPU time is recorded for Thu 1 Oct 2026.")
-	const none = `"available_hours":0,"used_hours":0,"idle_hours":0`
+	const none = `"available_hours":0,"used_hours":0,"idle_hours":0,"server_idle_hours":0`
 	same(t, "JSON", string(must(json.Marshal(r))), `{"period":{"from":"2026-10-01T00:00:00Z","to":"2026-10-02T00:00:00Z","step":"day"},`+
 		`"total":{`+none+`},"models":[],"hosts":[],"people":[],"timeline":[{"start":"2026-10-01T00:00:00Z",`+none+`}],`+
 		`"waits":{"count":0,"median_seconds":null,"p90_seconds":null}}`)
@@ -110,18 +110,18 @@ func TestCSVHasEveryFigure(t *testing.T) {
 	var out strings.Builder
 	check(t, smallLab(t).report("3d", noon).WriteCSV(&out))
 	same(t, "CSV", strings.ReplaceAll(out.String(), "T00:00:00Z", ""),
-		`kind,name,from,to,available_hours,used_hours,idle_hours,waits,median_wait_seconds,p90_wait_seconds
-total,,2026-11-16,2026-11-19,126.000,78.000,24.000,10,3300,5400
-model,T4 16 GB,2026-11-16,2026-11-19,120.000,72.000,24.000,,,
-model,V100 16 GB,2026-11-16,2026-11-19,6.000,6.000,0.000,,,
-host,thunderlane,2026-11-16,2026-11-19,120.000,72.000,24.000,,,
-host,rarity,2026-11-16,2026-11-19,6.000,6.000,0.000,,,
-login,alice,2026-11-16,2026-11-19,,48.000,0.000,,,
-login,bob,2026-11-16,2026-11-19,,24.000,24.000,,,
-login,carol,2026-11-16,2026-11-19,,6.000,0.000,,,
-day,,2026-11-16,2026-11-17,48.000,24.000,0.000,,,
-day,,2026-11-17,2026-11-18,48.000,48.000,24.000,,,
-day,,2026-11-18,2026-11-19,30.000,6.000,0.000,,,
+		`kind,name,from,to,available_hours,used_hours,idle_hours,waits,median_wait_seconds,p90_wait_seconds,server_idle_hours
+total,,2026-11-16,2026-11-19,126.000,78.000,24.000,10,3300,5400,0.000
+model,T4 16 GB,2026-11-16,2026-11-19,120.000,72.000,24.000,,,,0.000
+model,V100 16 GB,2026-11-16,2026-11-19,6.000,6.000,0.000,,,,0.000
+host,thunderlane,2026-11-16,2026-11-19,120.000,72.000,24.000,,,,0.000
+host,rarity,2026-11-16,2026-11-19,6.000,6.000,0.000,,,,0.000
+login,alice,2026-11-16,2026-11-19,,48.000,0.000,,,,0.000
+login,bob,2026-11-16,2026-11-19,,24.000,24.000,,,,0.000
+login,carol,2026-11-16,2026-11-19,,6.000,0.000,,,,0.000
+day,,2026-11-16,2026-11-17,48.000,24.000,0.000,,,,0.000
+day,,2026-11-17,2026-11-18,48.000,48.000,24.000,,,,0.000
+day,,2026-11-18,2026-11-19,30.000,6.000,0.000,,,,0.000
 `)
 }
 

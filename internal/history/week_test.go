@@ -127,24 +127,24 @@ func TestAScriptedWeekEqualsTheHoursWorkedOutByHand(t *testing.T) {
 			// Of alice's 16 quiet hours, the poll after two is the first to find
 			// the card idle, and it stands for the tenth of an hour before it.
 			const idle = 16 - 2 + 0.1
-			thunderlane := Hours{2*watched - 12, 8 + 16 + 10, idle}
-			rarity := Hours{watched - 3, 8 + c.extra, 0}
-			node := Hours{4 * watched, 2 * (6 - 2), 0}
+			thunderlane := Hours{2*watched - 12, 8 + 16 + 10, idle, 0}
+			rarity := Hours{watched - 3, 8 + c.extra, 0, 0}
+			node := Hours{4 * watched, 2 * (6 - 2), 0, 0}
 			verify := func(r *Report) {
 				t.Helper()
-				same(t, "total", r.Total, Hours{7*watched - 15, 50 + c.extra, idle})
+				same(t, "total", r.Total, Hours{7*watched - 15, 50 + c.extra, idle, 0})
 				same(t, "hosts", byName(r.Hosts), map[string]Hours{"thunderlane": thunderlane, "rarity": rarity, "node1": node})
 				same(t, "models", byName(r.Models), map[string]Hours{"T4 16 GB": thunderlane, "V100 16 GB": rarity, "P100": node})
-				same(t, "people", r.People, []Person{{"alice", 24 + 5, idle}, {"bob", 5 + 8 + c.extra, 0}, {"carol", 8, 0}})
+				same(t, "people", r.People, []Person{{"alice", 24 + 5, idle, 0}, {"bob", 5 + 8 + c.extra, 0, 0}, {"carol", 8, 0, 0}})
 				same(t, "waits", r.Waits, Waits{3, fleet.Some(1800.0), fleet.Some(10800.0)})
 				same(t, "days", r.Timeline, []Step{
-					{s.at(mon, 0), Hours{7 * 24, 15, 5.1}},
-					{s.at(tue, 0), Hours{7*24 - 3, 9, 9}},
-					{s.at(wed, 0), Hours{7 * 24, 10, 0}},
-					{s.at(thu, 0), Hours{7 * 22, 8, 0}},
-					{s.at(fri, 0), Hours{7*24 - 12, 0, 0}},
-					{s.at(sat, 0), Hours{7 * 24, 2, 0}},
-					{s.at(sat, 0).Add(24 * time.Hour), Hours{7 * (24 + c.extra), 6 + c.extra, 0}},
+					{s.at(mon, 0), Hours{7 * 24, 15, 5.1, 0}},
+					{s.at(tue, 0), Hours{7*24 - 3, 9, 9, 0}},
+					{s.at(wed, 0), Hours{7 * 24, 10, 0, 0}},
+					{s.at(thu, 0), Hours{7 * 22, 8, 0, 0}},
+					{s.at(fri, 0), Hours{7*24 - 12, 0, 0, 0}},
+					{s.at(sat, 0), Hours{7 * 24, 2, 0, 0}},
+					{s.at(sat, 0).Add(24 * time.Hour), Hours{7 * (24 + c.extra), 6 + c.extra, 0, 0}},
 				})
 			}
 			verify(l.report("last week", end))

@@ -33,13 +33,13 @@ func (r *Report) Message() message.Message { return r.message(phoneRows, phoneNa
 func (r *Report) Text() string { return r.message(math.MaxInt, math.MaxInt).Plain() + "\n" }
 
 func (r *Report) message(maxRows, maxName int) message.Message {
-	m := r.opening(true)
+	m := r.opening(true, true)
 	if r.Total.Available > 0 {
 		people := make([]Row, len(r.People))
 		for i, p := range r.People {
-			people[i] = Row{cmp.Or(p.Login, "(unknown)"), Hours{Used: p.Used, Idle: p.Idle}}
+			people[i] = Row{cmp.Or(p.Login, "(unknown)"), p.hours()}
 		}
-		t := table{maxRows: maxRows, maxName: maxName, idle: true}
+		t := table{maxRows: maxRows, maxName: maxName, idle: true, servers: r.Total.ServerIdle > 0}
 		t.add(&m, "Model", r.Models)
 		t.add(&m, "Host", r.Hosts)
 		t.add(&m, "Login", people)
@@ -57,14 +57,14 @@ func (r *Report) message(maxRows, maxName int) message.Message {
 // Digest is the report for a channel. It names no person and no host, and has
 // idle hours only as a total that several people share.
 func (r *Report) Digest() message.Message {
-	m := r.opening(r.users >= crowd)
+	m := r.opening(r.users >= crowd, r.serverOwners >= crowd)
 	table{maxRows: phoneRows, maxName: phoneName}.add(&m, "Model", r.Models)
 	m.Say(r.Waits.sentence("In line"))
 	m.Sayf("`/gpus usage` shows your own figures.")
 	return m
 }
 
-func (r *Report) opening(idle bool) message.Message {
+func (r *Report) opening(idle, servers bool) message.Message {
 	m := message.Message{Subject: "GPU usage, " + r.Period.String()}
 	if r.Total.Available == 0 {
 		m.Sayf("No GPU time is recorded for %s.", r.Period)
@@ -75,14 +75,17 @@ func (r *Report) opening(idle bool) message.Message {
 		sentence = sentence.Addf(", and %s of those were idle", figure(r.Total.Idle))
 	}
 	m.Say(sentence.Addf("."))
+	if servers && r.Total.ServerIdle > 0 {
+		m.Sayf("Model servers account for %s of the idle hours.", figure(r.Total.ServerIdle))
+	}
 	m.Table(r.textChart())
 	return m
 }
 
-// table is how much of a list of rows to show, and whether with its idle hours.
+// table is how much of a list of rows to show, and whether with its idle hours and the servers' part of them.
 type table struct {
 	maxRows, maxName int
-	idle             bool
+	idle, servers    bool
 }
 
 // add writes the first rows, and one that sums the rest.
@@ -99,24 +102,27 @@ func (t table) add(m *message.Message, title string, rows []Row) {
 		rows = append(rows[:shown:shown], rest)
 	}
 	var cells [][]string
-	addLine := func(name, used, idle, share string) {
+	addLine := func(name, used, idle, servers, share string) {
 		line := []string{name, used}
 		if t.idle {
 			line = append(line, idle)
+		}
+		if t.servers {
+			line = append(line, servers)
 		}
 		if rows[0].Available > 0 { // a login has no hours available
 			line = append(line, share)
 		}
 		cells = append(cells, line)
 	}
-	addLine(title, "used h", "idle h", "use")
+	addLine(title, "used h", "idle h", "servers", "use")
 	for _, row := range rows {
 		name, runes := row.Name, []rune(row.Name)
 		if len(runes) > t.maxName {
 			half := t.maxName / 2 // hosts tend to differ at the end, and models at the start
 			name = string(runes[:half-1]) + "…" + string(runes[len(runes)-half:])
 		}
-		addLine(name, figure(row.Used), figure(row.Idle), row.percent())
+		addLine(name, figure(row.Used), figure(row.Idle), figure(row.ServerIdle), row.percent())
 	}
 	m.Table(alignRight(cells))
 }
@@ -206,7 +212,7 @@ func (w Waits) sentence(lead string) message.Text {
 }
 
 func (h Hours) plus(o Hours) Hours {
-	return Hours{h.Available + o.Available, h.Used + o.Used, h.Idle + o.Idle}
+	return Hours{h.Available + o.Available, h.Used + o.Used, h.Idle + o.Idle, h.ServerIdle + o.ServerIdle}
 }
 
 func (h Hours) share() float64 {

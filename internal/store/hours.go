@@ -63,11 +63,14 @@ func (r *Reader) HostHours(ctx context.Context, host string, from int64, got fun
 // Expire deletes hourly usage and host hours that start before the given Unix
 // times. It works in small transactions, and leaves a large backlog for later calls.
 func (s *Store) Expire(usageBefore, hostHoursBefore int64) error {
-	for _, kind := range kinds {
-		err := s.deleteSome(`DELETE FROM usage WHERE kind = ?1 AND grain = ?2 AND (start, name) IN
-			(SELECT start, name FROM usage WHERE kind = ?1 AND grain = ?2 AND start < ?3 LIMIT ?4)`, kind, Hour, usageBefore, Batch)
-		if err != nil {
-			return err
+	for _, counted := range kinds {
+		// The part goes before the whole, so that a report never has more of it.
+		for _, kind := range []Kind{counted.servers(), counted} {
+			err := s.deleteSome(`DELETE FROM usage WHERE kind = ?1 AND grain = ?2 AND (start, name) IN
+				(SELECT start, name FROM usage WHERE kind = ?1 AND grain = ?2 AND start < ?3 LIMIT ?4)`, kind, Hour, usageBefore, Batch)
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return s.deleteSome("DELETE FROM host_hours WHERE rowid IN (SELECT rowid FROM host_hours WHERE start < ? LIMIT ?)", hostHoursBefore, Batch)

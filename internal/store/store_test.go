@@ -190,11 +190,11 @@ func TestAnOlderFileCanBeBackedUpAndIsUpgradedOnlyByTheBot(t *testing.T) {
 func TestASecondProcessReadsWhileTheBotIsWriting(t *testing.T) {
 	path := newPath(t)
 	s := open(t, path)
-	u := Usage{Kind: Host, Grain: Day, Start: 1, Name: "rarity", Amount: Amount{3, 2, 1}}
+	u := Usage{Kind: Host, Grain: Day, Start: 1, Name: "rarity", Amount: Amount{3, 2, 1, 0}}
 	check(t, s.AddUsage([]Usage{u, u}))
 	check(t, s.write(func(tx *sql.Tx) error {
 		_, err := tx.Exec("DELETE FROM usage")
-		if got := elsewhere(t, "read", path); got != "map[rarity:{6 4 2}]" {
+		if got := elsewhere(t, "read", path); got != "map[rarity:{6 4 2 0}]" {
 			t.Errorf("the second process read %s", got)
 		}
 		return err

@@ -23,6 +23,10 @@ const (
 
 var kinds = []Kind{Host, Model, Login}
 
+// servers is the kind of the rows whose idle column holds the ServerIdle of a kind's rows.
+// Rows, unlike a new column, leave the file in a format that the first release can read.
+func (k Kind) servers() Kind { return k + " servers" }
+
 // Grain is the length of time that a row covers.
 type Grain string
 
@@ -34,12 +38,12 @@ const (
 	Month Grain = "month"
 )
 
-// Amount is GPU time in milliseconds.
-type Amount struct{ Available, Used, Idle int64 }
+// Amount is GPU time in milliseconds. ServerIdle is the part of Idle that was model servers'.
+type Amount struct{ Available, Used, Idle, ServerIdle int64 }
 
 // Plus returns the sum.
 func (a Amount) Plus(b Amount) Amount {
-	return Amount{a.Available + b.Available, a.Used + b.Used, a.Idle + b.Idle}
+	return Amount{a.Available + b.Available, a.Used + b.Used, a.Idle + b.Idle, a.ServerIdle + b.ServerIdle}
 }
 
 // Usage is an amount for one name in one hour, day or month.
@@ -66,7 +70,16 @@ func (u Usage) args() []any {
 }
 
 // AddUsage adds all the amounts to those already stored, or none.
-func (s *Store) AddUsage(rows []Usage) error { return writeEach(s, addUsage, rows, Usage.args) }
+func (s *Store) AddUsage(rows []Usage) error {
+	all := slices.Clip(rows)
+	for _, u := range rows {
+		if u.ServerIdle != 0 {
+			u.Kind, u.Amount = u.Kind.servers(), Amount{Idle: u.ServerIdle}
+			all = append(all, u)
+		}
+	}
+	return writeEach(s, addUsage, all, Usage.args)
+}
 
 // AddWaits stores all the waits, or none.
 func (s *Store) AddWaits(waits []Wait) error {
@@ -124,10 +137,17 @@ func (r *Reader) Sums(ctx context.Context, q Query) (*Sums, error) {
 func sum[K comparable](v snapshot, totals map[K]Amount, column string, kind Kind, span Range) error {
 	var key K
 	var a Amount
-	return v.each("SELECT "+column+", available, used, idle FROM usage WHERE kind = ? AND grain = ? AND start >= ? AND start < ?",
-		[]any{kind, span.Grain, span.From, span.To}, []any{&key, &a.Available, &a.Used, &a.Idle}, func() {
-			totals[key] = totals[key].Plus(a)
-		})
+	each := func(kind Kind, idle *int64) error {
+		a = Amount{}
+		return v.each("SELECT "+column+", available, used, idle FROM usage WHERE kind = ? AND grain = ? AND start >= ? AND start < ?",
+			[]any{kind, span.Grain, span.From, span.To}, []any{&key, &a.Available, &a.Used, idle}, func() {
+				totals[key] = totals[key].Plus(a)
+			})
+	}
+	if err := each(kind, &a.Idle); err != nil {
+		return err
+	}
+	return each(kind.servers(), &a.ServerIdle)
 }
 
 // Forget makes a person's waits and their logins' GPU time nobody's. It must
@@ -139,9 +159,9 @@ func (s *Store) Forget(person string, logins []string) error {
 	// Finding the rows is the slow part, so it doesn't use the writer.
 	err := s.read(context.Background(), func(v snapshot) error {
 		for _, login := range slices.Compact(slices.Sorted(slices.Values(logins))) {
-			u := Usage{Kind: Login, Name: login}
-			err := v.each("SELECT grain, start, used, idle FROM usage WHERE kind = ? AND name = ? AND name != ''",
-				[]any{Login, login}, []any{&u.Grain, &u.Start, &u.Used, &u.Idle}, func() {
+			u := Usage{Name: login}
+			err := v.each("SELECT kind, grain, start, used, idle FROM usage WHERE kind IN (?, ?) AND name = ? AND name != ''",
+				[]any{Login, Login.servers(), login}, []any{&u.Kind, &u.Grain, &u.Start, &u.Used, &u.Idle}, func() {
 					usage = append(usage, u)
 				})
 			if err != nil {

@@ -1,6 +1,7 @@
 package month
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -138,7 +139,7 @@ func (h *host) sample(now time.Time) *fleet.Machine {
 			mib := cardMiB * p.memoryPercent / 100
 			seen.UsedMiB.Value, c.seenBusy = seen.UsedMiB.Value+mib, now
 			seen.Processes = append(seen.Processes, fleet.Process{
-				PID: p.pid, Start: 1, Type: "C", Program: "python", Name: "python run.py", Owner: fleet.Owner{Login: p.login},
+				PID: p.pid, Start: 1, Type: "C", Program: "python", Name: cmp.Or(p.title, "python run.py"), Owner: fleet.Owner{Login: p.login},
 				MemoryMiB: fleet.Some(mib), CPUSeconds: fleet.Some(math.Floor(p.cpuSeconds*100) / 100),
 			})
 		}

@@ -7,6 +7,8 @@ type workload struct {
 	// work plays until the owner walks away or the job hangs, and after from then on.
 	work, after   script
 	memoryPercent int
+	// title is its process's name, if that isn't an ordinary script's.
+	title string
 	// firstCardOnly is set if it only holds memory on its other cards.
 	firstCardOnly bool
 }
