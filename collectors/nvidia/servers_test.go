@@ -22,7 +22,7 @@ func TestOnlyCPUTimeOutsideAServerKeepsItBusy(t *testing.T) {
 			..I: VLLM::EngineCore`, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if idle := waiterIsIdle(newFakeHost(t), c.tree); idle != c.idle {
+			if idle := waiterIsIdle(newHost(t), c.tree); idle != c.idle {
 				t.Errorf("idle is %t", idle)
 			}
 		})
