@@ -129,6 +129,8 @@ type Process struct {
 	Job        *string `json:"job"`
 	// Family is the same for the processes of one job on a host.
 	Family *string `json:"family"`
+	// Server names the model server that it belongs to.
+	Server *string `json:"server"`
 	// QuietSeconds is how long it has been seen to do nothing, and Idle whether that is long enough.
 	QuietSeconds *int64 `json:"quiet_seconds"`
 	Idle         bool   `json:"idle"`

@@ -96,7 +96,7 @@ func (g *GPU) gpu(host string) fleet.GPU {
 	for i, p := range g.Processes {
 		use := fleet.ProcessUse{
 			Process: &out.Processes[i], Key: host + "/" + strconv.Itoa(value(p.PID)),
-			Background: p.Background, IdleFor: time.Duration(value(p.QuietSeconds)) * time.Second, Idle: p.Idle,
+			Background: p.Background, Server: value(p.Server), IdleFor: time.Duration(value(p.QuietSeconds)) * time.Second, Idle: p.Idle,
 		}
 		if k := p.Keep; k != nil {
 			use.Keep = &fleet.Keep{Process: use.Key, Until: k.Until, Reason: value(k.Reason), Service: k.Service}

@@ -110,7 +110,7 @@ func gpuOf(g *fleet.GPU) GPU {
 func processOf(u *fleet.ProcessUse) Process {
 	out := Process{
 		PID: known(u.PID), User: known(u.Owner.Login), Name: u.Name, MemoryMiB: u.MemoryMiB,
-		System: u.Owner.System, Background: u.Background, AgeSeconds: known(seconds(u.Age)),
+		System: u.Owner.System, Background: u.Background, Server: known(u.Server), AgeSeconds: known(seconds(u.Age)),
 		Container: known(u.Container), Job: known(u.Job), Family: known(u.Family), QuietSeconds: known(seconds(u.IdleFor)), Idle: u.Idle,
 	}
 	if u.Owner.Guess {
