@@ -27,6 +27,7 @@ func TestTheProbeStartsNoMoreProgramsForMoreProcesses(t *testing.T) {
 			card.processes = append(card.processes, listed(100+i, "python", "1 MiB"))
 		}
 		h.cards(card)
+		h.machine() // The first poll also measures the disks.
 		tools, _ := os.ReadDir(h.path("bin"))
 		for _, tool := range tools {
 			if target, err := os.Readlink(h.path("bin/" + tool.Name())); err == nil {

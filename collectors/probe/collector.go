@@ -4,8 +4,6 @@ package probe
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"time"
 
 	"gpubot/collectors/remote"
@@ -30,10 +28,13 @@ type Collector struct {
 	// Thorough, if set, overrules Brief while it returns true. Only a poll that
 	// reads every process can show that the host is no scheduler's node.
 	Thorough func() bool
+	// Disks are paths to measure besides / and /tmp, with no spaces or quotes. A locked key ignores them.
+	Disks []string
 
-	host   string
-	runner remote.Runner
-	vendor Vendor
+	host     string
+	runner   remote.Runner
+	vendor   Vendor
+	measured diskReading
 }
 
 // loaded is a GPU load, in percent, well above what counts as activity.
@@ -47,13 +48,12 @@ func New(host string, r remote.Runner, v Vendor) *Collector {
 // Collect returns one report, with a Machine. Its error is the runner's, a
 // *remote.Error with a back-off for a hung driver, or a *fleet.Problem.
 func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
-	var random [16]byte
-	rand.Read(random[:])
-	marker := hex.EncodeToString(random[:])
+	disksDue := time.Since(c.measured.at) >= disksEvery
+	marker := newMarker(disksDue)
 	if c.Thorough != nil && c.Thorough() {
 		c.Brief = false
 	}
-	out, err := c.runner.Run(ctx, script(marker, patience(ctx), c.Brief))
+	out, err := c.runner.Run(ctx, script(marker, patience(ctx), c.Brief, c.Disks))
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +61,10 @@ func (c *Collector) Collect(ctx context.Context) ([]fleet.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if disksDue {
+		c.measured = diskReading{time.Now(), machine.Disks, machine.DiskHung}
+	}
+	machine.Disks, machine.DiskHung = c.measured.disks, c.measured.hung
 	machine.NoScheduler = machine.NoScheduler && !c.Brief
 	allLoaded := true
 	for _, card := range machine.Cards {

@@ -17,6 +17,7 @@ type Facts struct {
 	version  string
 	boot     string
 	toolkits []string
+	disks    []fleet.Disk
 	cpus     fleet.Maybe[int]
 	load     fleet.Maybe[float64]
 	// before and after are the host's uptime, in seconds, around the run of the vendor's tool.
@@ -54,6 +55,8 @@ func (f *Facts) read(lines string) {
 			f.RAMMiB = kibToMiB(value)
 		case "available":
 			f.AvailableMiB = kibToMiB(value)
+		case "disk":
+			f.readDisk(rest)
 		case "toolkit":
 			if toolkitVersion.MatchString(rest) {
 				f.toolkits = append(f.toolkits, strings.Clone(rest))
@@ -67,6 +70,7 @@ func (f *Facts) read(lines string) {
 // machine returns the host, without its cards.
 func (f *Facts) machine() *fleet.Machine {
 	m := &fleet.Machine{Boot: f.boot, Load: f.load, CPUs: f.cpus, FreeRAMMiB: f.AvailableMiB, ProbeOutdated: f.version != Version}
+	m.Disks, m.DiskHung = f.disks, f.Has("stalled")
 	for _, v := range f.toolkits {
 		// Version 12 is only a link to 12.4.
 		if !slices.ContainsFunc(f.toolkits, func(other string) bool { return strings.HasPrefix(other, v+".") }) {

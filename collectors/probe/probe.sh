@@ -1,5 +1,5 @@
 # The probe. script.go sets $marker, $patience (seconds), $version, $trim and $owners
-# (the awk programs) and perhaps $brief before this text, and calls main after it. Comment
+# (the awk programs) and perhaps $brief and $disks before this text, and calls main after it. Comment
 # lines and indentation are removed. docs/probe.md describes the output.
 #
 # Starting programs is most of its cost. So nvidia-smi starts first, and all that
@@ -52,6 +52,18 @@ hardware() {
 		read -r vendor <"$path/vendor" && [ "$vendor" = 0x10de ] && read -r class <"$path/class" &&
 			case $class in 0x03*) echo pci ;; esac
 	done
+}
+
+# space measures the disks. It is left behind if a mount hangs, and then keeps a lock of its
+# own, never nvidia-smi's. With no lock it keeps to what the probe has touched already.
+space() {
+	exec 9>&-
+	if [ "$lock" ]; then
+		exec 8>>"$lock.disks"
+		flock -n 8 || { echo stalled; exit; }
+	else disks=
+	fi
+	exec stat -fc 'disk %t %S %b %a %n' / /tmp $disks
 }
 
 ask() { "$smi" -q -x "$@" 2>&1; printf '\n%s status %s\n' "$marker" $?; }
@@ -185,6 +197,7 @@ probe() {
 	done
 	facts
 	if [ "$smi" ]; then
+		case $marker in d*) { space & } | timeout 1 cat ;; esac
 		{ out=$(survey | tr '\000' '\001' | awk -v sockets="$root/proc/net/unix" "$owners"); } 3>&1
 		printf '%s\n' "$out"
 		accounts=${out##*"$marker accounts"}

@@ -48,7 +48,7 @@ func compact(source string) string {
 
 // script returns one run of the probe, which gives up on the vendor's tool after
 // patience. Its first line is all that a forced command reads.
-func script(marker string, patience time.Duration, brief bool) string {
+func script(marker string, patience time.Duration, brief bool, disks []string) string {
 	seconds := strconv.Itoa(int(patience.Seconds()))
 	if patience < 10*time.Second {
 		seconds = strconv.FormatFloat(patience.Seconds(), 'f', 1, 64)
@@ -57,6 +57,7 @@ func script(marker string, patience time.Duration, brief bool) string {
 	if brief {
 		settings = "brief=1\n"
 	}
+	settings += "disks='" + strings.ReplaceAll(strings.Join(disks, " "), "'", "") + "'\n"
 	return "# gpubot-probe " + protocol + " " + marker + " " + seconds +
 		"\nmarker=" + marker + " patience=" + seconds + "\n" + settings + program
 }
@@ -68,6 +69,7 @@ read -r _ name protocol marker patience
 case $marker in *[!0-9a-f]*) refuse ;; esac
 case $patience in '' | *[!0-9.]*) refuse ;; esac
 [ "$protocol" = %s ] || { printf '\n%%s outdated\n' "$marker"; exit 3; }
+disks=
 `
 
 // ForcedCommand returns the authorized_keys options that lock a key to the

@@ -9,7 +9,7 @@ import (
 
 // A locked key reads the script's first line, and refuses any other form of it.
 func TestTheFirstLineIsTheOneThatInstalledKeysAccept(t *testing.T) {
-	first, _, _ := strings.Cut(script("M", time.Minute, false), "\n")
+	first, _, _ := strings.Cut(script("M", time.Minute, false, nil), "\n")
 	if want := "# gpubot-probe be5b326bd251 M 60"; first != want {
 		t.Errorf("the script starts %q, want %q", first, want)
 	}

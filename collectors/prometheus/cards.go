@@ -19,6 +19,7 @@ type board struct {
 	index                          int
 	mode                           fleet.ComputeMode
 	health                         health
+	readings                       readings
 	mig                            bool
 	// live is set when it has current series, and problem when they can't be trusted.
 	live    bool
@@ -141,6 +142,7 @@ func raise(m *fleet.Maybe[int], v, most float64) {
 // readState takes in the series that are about the whole card.
 func (b *board) readState(name string, x *sample) {
 	b.health.read(name, x)
+	b.readings.read(name, x.value())
 	isMode := name == smiMode || name == dcgmMode || name == dcgmModeRenamed
 	switch v := x.value(); {
 	case name == smiIndex && v >= 0 && v < 1024:
@@ -196,11 +198,14 @@ func (b *board) cards() []fleet.Card {
 // container often none at all.
 func (b *board) card(p *part) fleet.Card {
 	c := fleet.Card{
-		Index: b.index, UUID: b.uuid, Model: b.model, Mode: b.mode, Fault: b.health.fault(),
+		Index: b.index, UUID: b.uuid, Vendor: fleet.NVIDIA, Model: b.model, Mode: b.mode, Fault: b.health.fault(),
 		TotalMiB: p.total, UsedMiB: p.used, Util: p.util, Processes: p.processes,
 	}
 	if !c.TotalMiB.Known && p.used.Known && p.free.Known {
 		c.TotalMiB = fleet.Some(p.used.Value + p.free.Value + p.reserved.Value)
+	}
+	if b.problem == nil {
+		b.readings.fill(&c)
 	}
 	switch {
 	case b.problem != nil:

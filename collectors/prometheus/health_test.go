@@ -72,6 +72,21 @@ func healthStories() []story {
 			}
 		},
 	}, {
+		"heat, power and throttling are read", both("warm", showing(signal("GPU_TEMP", "temperature_gpu", 88), signal("POWER_USAGE", "power_draw_watts", 61.5),
+			signal("ENFORCED_POWER_LIMIT", "enforced_power_limit_watts", 70), signal("CLOCKS_EVENT_REASONS", "clocks_event_reasons_active", 0x24),
+			map[string]float64{"DCGM_FI_DEV_MEM_COPY_UTIL": 11, "nvidia_smi_utilization_memory_ratio": 0.11},
+		), showing(signal("GPU_TEMP", "temperature_gpu", 0x7ffffff2))),
+		func(t *testing.T, _ *bed.Server, o prometheus.Options) {
+			s := follow(t, o)
+			s.expect(t, "warm-dcgm: 0=free 1=free", "warm-smi: 0=free 1=free")
+			for _, h := range s.hosts {
+				g := h.GPUs[0]
+				equal(t, fmt.Sprintf("%s %d %g %g %s %d", g.Vendor, g.TemperatureC.Value, g.PowerW.Value, g.PowerLimitW.Value, g.Throttled, g.MemoryUtil.Value),
+					"nvidia 88 61.5 70 thermal 11")
+				equal(t, h.GPUs[1].TemperatureC.Known, false)
+			}
+		},
+	}, {
 		"only DCGM's watches on the card take it down", []bed.Host{{Name: "watched", GPUs: []bed.GPU{{UUID: "GPU-w0"}, {UUID: "GPU-w1"}}, Extra: `
 DCGM_EXP_GPU_HEALTH_STATUS{UUID="GPU-w0",Hostname="watched",health_watch="MEM"} 20
 DCGM_EXP_GPU_HEALTH_STATUS{UUID="GPU-w0",Hostname="watched",health_watch="DRIVER"} 0

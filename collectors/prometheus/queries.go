@@ -47,11 +47,11 @@ const (
 	smiCollected = "nvidia_smi_last_collect_success_timestamp_seconds"
 )
 
-var wanted = strings.Join(append([]string{
+var wanted = strings.Join(slices.Concat([]string{
 	dcgmUsed, dcgmFree, dcgmReserved, dcgmUtil, dcgmXID, dcgmMode, dcgmMIG, dcgmXIDRenamed, dcgmModeRenamed,
 	smiInfo, smiIndex, smiUsed, smiTotal, smiUtil, smiMode, smiXID,
 	smiMIG, smiMIGInfo, smiMIGUsed, smiMIGTotal, smiApp, smiAppUsed, smiExitCode, smiSucceeded,
-}, slices.Sorted(maps.Keys(healthSeries))...), "|")
+}, slices.Sorted(maps.Keys(healthSeries)), slices.Sorted(maps.Keys(readingSeries))), "|")
 
 // memory is how long a card whose series have ended is still reported.
 const memory = "1h"

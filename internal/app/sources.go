@@ -42,6 +42,7 @@ type spec struct {
 	every, timeout time.Duration
 	// address is the SSH host, and pin the name that a VM's host key is kept under.
 	address, pin string
+	disks        []string
 	slurm        config.Slurm
 	gridEngine   config.GridEngine
 	azure        config.Azure
@@ -81,7 +82,7 @@ func newPlan(cfg *config.Config, pool *remote.Pool, overrides Overrides, platfor
 		p.hosts = append(p.hosts, fleet.Info{
 			Name: h.Name, Alias: alias, Login: p.login(h.Address), Tags: h.Tags, Notes: h.Notes, Speed: h.Speed, Toolkits: h.Toolkits,
 		})
-		p.add(fleet.SSH, h.Name, probe.New(h.Name, p.runner(h.Address), &nvidia.Reader{}), spec{every: cfg.Poll, address: h.Address})
+		p.add(fleet.SSH, h.Name, p.newProbe(h.Name, p.runner(h.Address)), spec{every: cfg.Poll, address: h.Address, disks: cfg.Disks})
 	}
 	for _, c := range cfg.Slurm {
 		o := batch.Options{Name: c.Name, Login: p.login(c.Login), Setup: c.Setup, Flags: c.Flags, Only: c.Partitions}
@@ -131,7 +132,13 @@ func (p *plan) source(kind fleet.SourceKind, name string, c collectors.Collector
 // probe is the source for a running VM, whose host key is pinned to the VM and not to its address.
 func (p *plan) probe(h *fleet.Host) source {
 	runner := p.pool.PinnedRunner(h.VM.Target(), remote.Pin{Alias: h.VM.ID, File: p.cfg.State + ".known_hosts"})
-	return p.source(fleet.SSH, h.Name, probe.New(h.Name, runner, &nvidia.Reader{}), spec{every: p.cfg.Poll, address: h.VM.Target(), pin: h.VM.ID})
+	return p.source(fleet.SSH, h.Name, p.newProbe(h.Name, runner), spec{every: p.cfg.Poll, address: h.VM.Target(), pin: h.VM.ID, disks: p.cfg.Disks})
+}
+
+func (p *plan) newProbe(host string, runner remote.Runner) *probe.Collector {
+	c := probe.New(host, runner, &nvidia.Reader{})
+	c.Disks = p.cfg.Disks
+	return c
 }
 
 func (p *plan) runner(address string) remote.Runner {

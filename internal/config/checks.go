@@ -29,9 +29,24 @@ func (c *Config) check(s section) {
 	if _, ok := webAddress(string(c.Heartbeat)); c.Heartbeat != "" && !ok {
 		s.badf("heartbeat", "%v", errNotURL)
 	}
+	c.checkDisks(s)
 	c.checkSources(s)
 	c.Board.needPlatforms(s, "board")
 	c.Digest.needPlatforms(s, "digest")
+}
+
+var diskPath = regexp.MustCompile(`^/[\w./+@-]{0,199}$`)
+
+func (c *Config) checkDisks(s section) {
+	const most = 30
+	if len(c.Disks) > most {
+		s.badf("disks", "has %d paths; list %d at most", len(c.Disks), most)
+	}
+	for _, disk := range c.Disks {
+		if !diskPath.MatchString(disk) {
+			s.badEntryf("disks", disk, "%s is not a plain, absolute path; write it like /scratch, with no spaces or wildcards", quote(disk))
+		}
+	}
 }
 
 func isHost(s string) bool { return safeHost.MatchString(s) || isIPv6(s) }

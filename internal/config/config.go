@@ -17,6 +17,8 @@ type Config struct {
 
 	SSH  SSH           `yaml:"ssh"`
 	Poll time.Duration `yaml:"poll" min:"500ms"`
+	// Disks are paths whose free space is read on every probed host, besides / and /tmp.
+	Disks []string `yaml:"disks"`
 
 	Busy   Busy   `yaml:"busy"`
 	Notify Notify `yaml:"notify"`

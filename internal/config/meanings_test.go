@@ -65,7 +65,9 @@ var meanings = map[string]meaning{
 	"prometheus.max_age":    {"The age at which a sample is stale", "`2m`"},
 	"prometheus.poll":       {"Time between queries", "the top-level `poll`"},
 
-	"ssh":             {text: "How hosts are reached"},
+	"ssh":   {text: "How hosts are reached"},
+	"disks": {text: "Paths to watch for a [full disk](monitoring.md#sick-hosts), besides `/` and `/tmp`"},
+
 	"ssh.config":      {"An ssh config file, as for `ssh -F`", "as for `ssh`"},
 	"ssh.user":        {"The login on hosts", "as for `ssh`"},
 	"ssh.key":         {"A private key", "as for `ssh`"},

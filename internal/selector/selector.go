@@ -181,7 +181,7 @@ func (s *Selector) HostWithUnknownModel(hosts []*fleet.Host) *fleet.Host {
 	return nil
 }
 
-// Find is Pick over many hosts, best host first.
+// Find is Pick over many hosts, best host first. A sick one comes last, whatever it has.
 func (s *Selector) Find(hosts []*fleet.Host, test func(*fleet.GPU) bool) []Match {
 	var matches []Match
 	for _, h := range hosts {
@@ -191,6 +191,7 @@ func (s *Selector) Find(hosts []*fleet.Host, test func(*fleet.GPU) bool) []Match
 	}
 	slices.SortStableFunc(matches, func(a, b Match) int {
 		return cmp.Or(
+			compareBool(a.Host.Sick(), b.Host.Sick()),
 			compareBool(a.GPUs[0].InUse(), b.GPUs[0].InUse()),
 			s.compareSizes(a.GPUs[s.Need()-1], b.GPUs[s.Need()-1]),
 			compareSpeeds(a.Host, b.Host),

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -63,9 +64,14 @@ func (h *Host) facts(now time.Time) string {
 		load, usedMiB = load+p.CPU, usedMiB+2048
 		uptime = max(uptime, p.started.Sub(h.booted)) // Uptime doesn't follow a clock backwards.
 	}
+	freeMiB, freeDiskMiB := cmp.Or(h.condition.FreeRAMMiB, max(h.spec.RAMMiB-usedMiB, 0)), 600_000
+	if h.condition.FullDisk {
+		freeDiskMiB = 0
+	}
+	fmt.Fprintf(&b, "disk ef53 1048576 900000 %d /\n", freeDiskMiB)
 	b.WriteString("version " + probe.Version + "\n")
 	fmt.Fprintf(&b, "boot %s\nload %.2f\ncpus 0-%d\nram %d\navailable %d\nbefore %.2[6]f\nafter %.2[6]f\n",
-		h.uuid("boot", 0), load, h.spec.CPUs-1, h.spec.RAMMiB<<10, max(h.spec.RAMMiB-usedMiB, 0)<<10, uptime.Seconds())
+		h.uuid("boot", 0), cmp.Or(h.condition.Load, load), h.spec.CPUs-1, h.spec.RAMMiB<<10, freeMiB<<10, uptime.Seconds())
 	for _, toolkit := range h.spec.Toolkits {
 		b.WriteString("toolkit " + toolkit + "\n")
 	}

@@ -45,10 +45,26 @@ type Host struct {
 	uuids  []string
 	booted time.Time
 
-	mu      sync.Mutex
-	lastPID int
-	procs   []*process
-	uids    map[string]int
+	mu        sync.Mutex
+	lastPID   int
+	procs     []*process
+	uids      map[string]int
+	condition Condition
+}
+
+// Condition is a host's troubles. The zero value has none.
+type Condition struct {
+	// Load and FreeRAMMiB, unless 0, replace what its processes would give.
+	Load       float64
+	FreeRAMMiB int
+	FullDisk   bool
+}
+
+// SetCondition replaces the host's troubles.
+func (h *Host) SetCondition(c Condition) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.condition = c
 }
 
 // NewHost returns a host with no processes. Its uptime and CPU times follow now.

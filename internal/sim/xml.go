@@ -49,7 +49,18 @@ func (h *Host) writeCard(b *strings.Builder, index int) {
 	leaf(b, "gpu_util", "%d %%", min(util, 100))
 	leaf(b, "encoder_util", "%d %%", 0)
 	leaf(b, "decoder_util", "%d %%", 0)
+	writeReadings(b, min(util, 100))
 	b.WriteString("<processes>\n" + listed.String() + "</processes>\n</gpu>\n")
+}
+
+// writeReadings gives the heat and power of a well-cooled 250 W card under a load.
+func writeReadings(b *strings.Builder, util int) {
+	leaf(b, "memory_util", "%d %%", util/2)
+	leaf(b, "gpu_temp", "%d C", 32+util*2/5)
+	b.WriteString("<gpu_power_readings>\n")
+	leaf(b, "power_draw", "%d.00 W", 25+util*2)
+	leaf(b, "current_power_limit", "%d.00 W", 250)
+	b.WriteString("</gpu_power_readings>\n")
 }
 
 func writeProcess(b *strings.Builder, p *process) {

@@ -28,7 +28,7 @@ type Pick struct {
 	// Name is what people call them, "thunderlane:0,1", and Models what they are.
 	Host, Name, Models string
 	Paste              []string
-	// Warning tells of the queued jobs that could take them first.
+	// Warning tells of the queued jobs that could take them first, and of what is wrong with the host.
 	Warning message.Text
 }
 
@@ -78,8 +78,19 @@ func (q Query) PickOn(h *fleet.Host) Pick {
 	gpus = gpus[:q.Selector.Need()]
 	return Pick{
 		Host: h.Name, Name: h.Where(gpus), Models: fleet.Titles(gpus),
-		Paste: paste.Use(q.Selector, h, gpus, q.Logins...), Warning: competingJobs(h),
+		Paste: paste.Use(q.Selector, h, gpus, q.Logins...), Warning: warning(h),
 	}
+}
+
+func warning(h *fleet.Host) message.Text {
+	jobs := competingJobs(h)
+	switch {
+	case !h.Sick():
+		return jobs
+	case jobs == nil:
+		return message.Textf("%s", h.Sickness())
+	}
+	return jobs.Addf(" %s", h.Sickness())
 }
 
 func competingJobs(h *fleet.Host) message.Text {

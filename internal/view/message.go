@@ -80,14 +80,22 @@ func freeRow(m selector.Match) []string {
 		if len(h.Node.Partitions) > 0 {
 			through += " " + h.Node.Partitions[0]
 		}
-		return []string{h.Name, fmt.Sprintf("%d free", len(m.GPUs)), models + ", through " + through}
+		return []string{h.Name, fmt.Sprintf("%d free", len(m.GPUs)), models + ", through " + through + drawback(h)}
 	}
 	for _, g := range m.GPUs {
 		if g.InUse() {
 			models += fmt.Sprintf(", %s to spare on %s", text.Size(g.SpareMiB().Value), g.Label)
 		}
 	}
-	return []string{h.Name, strings.Join(fleet.Labels(m.GPUs), ", "), models}
+	return []string{h.Name, strings.Join(fleet.Labels(m.GPUs), ", "), models + drawback(h)}
+}
+
+// drawback says why a host comes last, by one symptom, to keep its row short.
+func drawback(h *fleet.Host) string {
+	if !h.Sick() {
+		return ""
+	}
+	return ", but " + h.Symptoms()[0]
 }
 
 func (q Query) nothingFree(hints []message.Text) message.Message {

@@ -267,6 +267,9 @@ func FactsOf(h *fleet.Host) (f Facts) {
 			load := figure("%.1f"+figure(" on %d CPUs", m.CPUs), m.Load)
 			f.say(f.add("CPU load", "load %s", load), f.add("Free RAM", "%s of RAM free", size(m.FreeRAMMiB)))
 			f.Warnings = m.Warnings
+			if h.Sick() {
+				f.Warnings = append(slices.Clone(m.Warnings), "it is offered last, since it has "+text.List(h.Symptoms(), "and", len(fleet.Ailments)))
+			}
 		}
 	}
 	for _, warning := range f.Warnings {

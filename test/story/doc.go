@@ -11,6 +11,7 @@
 //	break HOST[:GPU], mend …   make a host stop answering, or lose a card
 //	stall HOST, resume HOST    make its polls neither answer nor fail, or stop doing so
 //	unplug HOST:GPU, replug …  take a card out of nvidia-smi's list, so that the rest renumber; or put it back
+//	ails HOST ram=39           replace what is wrong with a host: ram=MIB load= full=PATH
 //	machine NAME is HOST       make a name reach another host's machine
 //	card HOST:GPU used=MIB     leave memory in use that no process explains
 //	reads HOST[:GPU] temp=88   replace a card's readings, or those of all a host's: temp= watts= traffic= throttled= util=

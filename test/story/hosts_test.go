@@ -57,8 +57,10 @@ type world struct {
 	// stalled holds the sources whose polls neither answer nor fail.
 	stalled map[string]bool
 	proofs  []fleet.Proof
-	slurm   *cluster.Slurm
-	vms     map[string]fleet.VM
+	// ailments are the options of `ails`, by host.
+	ailments map[string]map[string]string
+	slurm    *cluster.Slurm
+	vms      map[string]fleet.VM
 }
 
 func newWorld(now func() time.Time) *world {
@@ -68,6 +70,7 @@ func newWorld(now func() time.Time) *world {
 	}
 	w.readings = map[string]map[string]string{}
 	w.slurm = cluster.NewSlurm(now)
+	w.ailments = map[string]map[string]string{}
 	return w
 }
 
@@ -121,6 +124,7 @@ func (w *world) machine(name string) *fleet.Machine {
 		spec = hardware[strings.TrimRight(strings.Split(name, ".")[0], "0123456789")]
 	}
 	m := &fleet.Machine{Boot: "boot", Load: fleet.Some(1.5), CPUs: fleet.Some(32), FreeRAMMiB: fleet.Some(200 << 10), Proofs: w.proofs}
+	afflict(m, w.ailments[name])
 	m.NoScheduler = name == "snips" // Any other host may be a node, as far as its probe can tell.
 	if spec.gpus > 0 {
 		m.Driver, m.CUDA, m.Toolkits = "550.54.15", "12.4", []string{"12.4"}
@@ -200,6 +204,19 @@ func (w *world) poll(source fleet.Source, every time.Duration) *fleet.Poll {
 		poll.Reports = []fleet.Report{{Host: source.Name, Machine: w.machine(source.Name)}}
 	}
 	return poll
+}
+
+func afflict(m *fleet.Machine, ailments map[string]string) {
+	for key, value := range ailments {
+		switch key {
+		case "ram":
+			m.FreeRAMMiB = fleet.Some(number(value, 0))
+		case "load":
+			m.Load = fleet.Some(float64(number(value, 0)))
+		case "full":
+			m.Disks = []fleet.Disk{{Path: value, SizeMiB: 100 << 10}}
+		}
+	}
 }
 
 // vm reads "NAME POWER", where a VM that is "deleted" has gone.

@@ -94,6 +94,8 @@ func (s *lab) play(line string) {
 		}
 	case "stall", "resume":
 		w.stalled[rest] = verb == "stall"
+	case "ails":
+		_, w.ailments[args[0]] = options(args)
 	case "machine":
 		w.machines[args[0]] = args[2]
 	case "unplug", "replug":

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gpubot/internal/config"
+	"gpubot/internal/text"
 )
 
 func checkConfig(cfg *config.Config) []Finding {
@@ -19,7 +20,21 @@ func checkConfig(cfg *config.Config) []Finding {
 		findings = append(findings, Config.warn("dry_run", "nudges go to the admins and the log, not to owners",
 			"Once they look right, set dry_run: false and reload the bot."))
 	}
-	return findings
+	return append(findings, checkSpeeds(cfg.Hosts)...)
+}
+
+func checkSpeeds(hosts []config.Host) []Finding {
+	var without []string
+	for _, h := range hosts {
+		if h.Speed == 0 {
+			without = append(without, h.Name)
+		}
+	}
+	if len(without) == 0 || len(without) == len(hosts) {
+		return nil
+	}
+	return []Finding{Config.warn("speed", "it is set for some hosts but not for "+text.List(without, "or", mostNamed)+", so an old card may be offered before a new one",
+		"Give every host a speed, or none. A host without one counts as 1, and speed outranks the model.")}
 }
 
 // exposed reports whether the file itself gives a secret away.

@@ -72,6 +72,17 @@ func (v visit) finds(patterns ...string) visit {
 	return v
 }
 
+// warnsOfNothing allows only for the RAM, load and disks of the machine that runs the test, which a real probe reads.
+func (v visit) warnsOfNothing() visit {
+	v.t.Helper()
+	for _, f := range v.checks {
+		if f.Status == "warning" && !strings.Contains(f.Fix, "offered last") {
+			v.t.Errorf("it warns: %+v", f)
+		}
+	}
+	return v
+}
+
 func (v visit) omits(texts ...string) {
 	v.t.Helper()
 	for _, text := range texts {
@@ -102,13 +113,13 @@ func TestAHealthyLabPassesWithTheBotStoppedOrRunningAndNothingIsSent(t *testing.
 			}
 			b.Configure(lines...)
 			always := []string{"ok config", `ok hosts rarity: 2 GPUs \(Tesla T4\)`, "ok callback", "ok chat " + mode.Platform(), "ok email", "ok admins .*alice", "ok people alice: found in chat"}
-			examine(t, b, 0).finds(always...).finds("ok state .*will create", "ok listen .*isn't running").omits(append(c.Secrets(), `"warning"`)...)
+			examine(t, b, 0).finds(always...).finds("ok state .*will create", "ok listen .*isn't running").warnsOfNothing().omits(c.Secrets()...)
 			if files, _ := os.ReadDir(filepath.Dir(b.State)); len(files) != 1 {
 				t.Errorf("it left files beside the config: %v", files)
 			}
 			b.Start()
 			c.WaitConnected()
-			examine(t, b, 0).finds(always...).finds("ok state .*sound", "ok listen .*is running").omits(`"warning"`)
+			examine(t, b, 0).finds(always...).finds("ok state .*sound", "ok listen .*is running").warnsOfNothing()
 			if n := c.Calls(chat.Posting) + len(mail.Mail()); n != 0 {
 				t.Errorf("it sent %d messages", n)
 			}
@@ -117,6 +128,25 @@ func TestAHealthyLabPassesWithTheBotStoppedOrRunningAndNothingIsSent(t *testing.
 			}
 		})
 	}
+}
+
+func TestASickHostAndAMissingSpeedAreWarnedOf(t *testing.T) {
+	lab, b := simlab.NewLab(time.Now), binary.NewBot(t)
+	for _, name := range []string{"old", "new"} {
+		lab.Add(sim.HostSpec{Name: name, Cards: []sim.CardSpec{gpuhost.T4}, CPUs: 2})
+	}
+	lab.Host("old").SetCondition(sim.Condition{Load: 190, FreeRAMMiB: 39, FullDisk: true})
+	config, stop, err := lab.Serve(t.TempDir())
+	must(t, err)
+	t.Cleanup(stop)
+	ssh := fmt.Sprintf("ssh: {config: %q}", config)
+	b.Configure("hosts: [{name: old, speed: 2}, new]", "disks: [/scratch]", ssh)
+	examine(t, b, 0).finds("warning hosts old: it has only 39 MB of RAM", "warning hosts old: it has a load of 190 on 2 CPUs",
+		`warning hosts old: it has a full disk \(/\)`, "warning config speed: .* not for new,")
+	b.Configure("hosts: [{name: new, speed: 2}]", ssh)
+	examine(t, b, 0).omits("offered last", "counts as 1")
+	b.Configure(here, "disks: ['/my data']")
+	examine(t, b, 2).finds("failed config .*is not a plain, absolute path")
 }
 
 func TestEachHostAndSourceGetsItsOwnCauseAndFix(t *testing.T) {

@@ -126,6 +126,9 @@ func hostWarnings(hosts []*fleet.Host) (findings []Finding) {
 		for _, name := range h.OtherNames {
 			note(name, "it is the same machine as "+h.Name+", so its GPUs are shown once, under that name", "Take one of the two out of `hosts`.")
 		}
+		for _, symptom := range h.Symptoms() {
+			note(h.Name, "it has "+symptom, "Its GPUs are offered last meanwhile. Run top and df there to find the cause.")
+		}
 		if h.Machine != nil {
 			for _, warning := range h.Machine.Warnings {
 				note(h.Name, warning, "Run nvidia-smi there to see more.")

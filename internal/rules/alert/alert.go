@@ -1,5 +1,6 @@
 // Package alert tells admins once when a host goes silent or a card breaks, and
 // once when it recovers. Faults that begin or end together make one message.
+// It also tells them once when a host falls sick.
 package alert
 
 import (
@@ -18,6 +19,8 @@ type fault struct {
 	Host string `json:"host"`
 	// GPU is a card's key. It is empty for the whole host.
 	GPU string `json:"gpu,omitempty"`
+	// Ailment is set for a host that answers, but is sick.
+	Ailment fleet.Ailment `json:"ailment,omitempty"`
 	// Name is "mistmane" or "mistmane:1".
 	Name  string    `json:"name"`
 	Since time.Time `json:"since"`
@@ -28,7 +31,7 @@ type fault struct {
 	Mended time.Time `json:"mended,omitzero"`
 }
 
-func (f *fault) key() string { return f.Host + "/" + f.GPU }
+func (f *fault) key() string { return f.Host + "/" + f.GPU + string(f.Ailment) }
 
 // Alerts is the rule.
 type Alerts struct {
@@ -54,6 +57,7 @@ func (a *Alerts) Observe(tx *rules.Tx, h *fleet.Host) {
 		return
 	}
 	a.reportDuplicates(tx, h)
+	a.noteAilments(tx, h)
 	a.note(tx, fault{Host: h.Name, Name: h.Name}, h.Problem != nil)
 	for _, g := range h.Physical() {
 		if g.State != fleet.Unknown && (g.Broken() || a.faults.Len() > 0) {
@@ -98,25 +102,33 @@ func (a *Alerts) Tick(tx *rules.Tx) {
 		listsCards := h.Problem == nil && len(h.Physical()) > 0
 		return listsCards && f.GPU != "" && card(h, f.GPU) == nil
 	})
-	if broken := a.lasting(tx, func(f *fault) (time.Time, bool) { return f.Since, f.Batch == 0 && !tx.Host(f.Host).Pending }); broken != nil {
-		batch := tx.NextID()
-		for _, f := range broken {
-			f.Batch = batch
-			a.faults.Put(f.key(), f)
-		}
-		m := report(tx, broken)
-		tx.Log(m.Plain())
-		for _, admin := range tx.People.Admins() {
-			tx.Tell(admin, message.Item{Reason: alertKind, Message: m, HoldInQuietHours: true, Condition: message.Condition{Kind: alertKind, ID: batch}})
-		}
+	a.reportAilments(tx)
+	broken := a.lasting(tx, func(f *fault) (time.Time, bool) {
+		return f.Since, f.Ailment == "" && f.Batch == 0 && !tx.Host(f.Host).Pending
+	})
+	if broken != nil {
+		a.tell(tx, broken, report(tx, broken))
 	}
-	if mended := a.lasting(tx, func(f *fault) (time.Time, bool) { return f.Mended, !f.Mended.IsZero() }); mended != nil {
+	if mended := a.lasting(tx, func(f *fault) (time.Time, bool) { return f.Mended, f.Ailment == "" && !f.Mended.IsZero() }); mended != nil {
 		m := message.Newf("Working again: %s.", names(mended))
 		m.Subject = "Working again: " + names(mended)
 		tx.TellAdmins("recovery", m)
 		for _, f := range mended {
 			a.faults.Delete(f.key())
 		}
+	}
+}
+
+// tell sends the admins one report of some faults, unless they end before it goes.
+func (a *Alerts) tell(tx *rules.Tx, faults []*fault, m message.Message) {
+	batch := tx.NextID()
+	for _, f := range faults {
+		f.Batch = batch
+		a.faults.Put(f.key(), f)
+	}
+	tx.Log(m.Plain())
+	for _, admin := range tx.People.Admins() {
+		tx.Tell(admin, message.Item{Reason: alertKind, Message: m, HoldInQuietHours: true, Condition: message.Condition{Kind: alertKind, ID: batch}})
 	}
 }
 

@@ -58,6 +58,7 @@ func (r *Request) news(tx *rules.Tx, h *fleet.Host, gpus []*fleet.GPU) message.M
 			h.Where(gpus), fleet.Titles(gpus), text.Plural(len(gpus), "is", "are"), text.Plural(len(gpus), "it", "them"))
 	}
 	m.Paste(paste.Use(s, h, gpus, tx.People.Logins(tx.People.Person(r.Person))...)...)
+	m.Say(caution(h))
 	m.Sayf("You asked for %s.", s)
 	return m
 }

@@ -221,6 +221,7 @@ func claimed(tx *rules.Tx, p *people.Person, c *Claim, lines []string) rules.Rep
 	}
 	m := message.Of(sentence)
 	m.Paste(lines...)
+	m.Say(caution(tx.Host(c.Host)))
 	m.Button("Release", "release "+c.Name, c.ref())
 	return rules.Done.With(m)
 }

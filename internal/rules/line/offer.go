@@ -46,9 +46,18 @@ func (l *Line) offerMessage(tx *rules.Tx, o *Offer, h *fleet.Host) message.Messa
 	hold := text.Duration(tx.Config.Notify.Hold)
 	m := message.Newf("%s (%s) %s free, and I'm holding %s for you for %s.", o.Name, fleet.Titles(gpus), is, it, hold)
 	m.Paste(paste.Use(r.Selector, h, gpus)...)
+	m.Say(caution(h))
 	m.Sayf("You asked for %s. Start your job to take %s, or claim %s if you need longer.", r.Selector, it, it)
 	o.buttons(&m, r)
 	return m
+}
+
+// caution tells whoever is given a sick host's GPUs what is wrong with it.
+func caution(h *fleet.Host) message.Text {
+	if !h.Sick() {
+		return nil
+	}
+	return message.Textf("%s", h.Sickness())
 }
 
 func (o *Offer) buttons(m *message.Message, r *Request) {

@@ -76,9 +76,10 @@ func TestTheRealCollectorReadsBackWhatTheLabHolds(t *testing.T) {
 	m := s.read("thunderlane")
 	want := fleet.Card{
 		Index: 2, UUID: host.UUIDs()[2], Model: "Tesla T4", TotalMiB: fleet.Some(15109), UsedMiB: fleet.Some(9863),
-		Util: fleet.Some(40), Encoder: fleet.Some(0), Decoder: fleet.Some(0), Listed: true,
+		Util: fleet.Some(40), Encoder: fleet.Some(0), Decoder: fleet.Some(0), Listed: true, Vendor: fleet.NVIDIA,
+		MemoryUtil: fleet.Some(20), TemperatureC: fleet.Some(48), PowerW: fleet.Some(105.0), PowerLimitW: fleet.Some(250.0),
 		Processes: []fleet.Process{{
-			PID: 34931, Start: 30 * 24 * 360000, Type: "C", Program: "python", Name: "python train.py", MemoryMiB: fleet.Some(9863),
+			PID: 34931, Start: 30 * 24 * 360000, Type: "C", Program: "python", Path: "python", Name: "python train.py", MemoryMiB: fleet.Some(9863),
 			CPUSeconds: fleet.Some(150.0), Age: 2 * time.Minute, Owner: fleet.Owner{Login: "ada"},
 		}},
 	}
