@@ -44,9 +44,21 @@ func Root(t testing.TB) {
 // GPUBOT_CAPTURES names, or skips the test.
 func Captures(t testing.TB, elem ...string) string {
 	t.Helper()
-	dir := os.Getenv("GPUBOT_CAPTURES")
+	return outside(t, "GPUBOT_CAPTURES", elem)
+}
+
+// Traces returns a path below the folder of real labs' traces that GPUBOT_TRACES names, or skips the test.
+func Traces(t testing.TB, elem ...string) string {
+	t.Helper()
+	return outside(t, "GPUBOT_TRACES", elem)
+}
+
+// outside finds data that isn't ours to keep in the repository.
+func outside(t testing.TB, variable string, elem []string) string {
+	t.Helper()
+	dir := os.Getenv(variable)
 	if dir == "" {
-		t.Skip("needs GPUBOT_CAPTURES")
+		t.Skip("needs " + variable)
 	}
 	return filepath.Join(append([]string{dir}, elem...)...)
 }
