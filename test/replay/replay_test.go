@@ -176,7 +176,7 @@ func TestAKillLineForANotebookThatWakesIsCounted(t *testing.T) {
 	}
 	trace := mustRead(t, writeTrace(t, samples))
 	rests := play(t, trace, hindsight(trace), assumption{cpu: allRest})
-	if rests.nudges[nudge.Idle] != 1 || rests.kills != 1 || rests.earlyKills != 1 || percent(rests.seen, rests.quiet) != "50%" {
+	if rests.nudges[nudge.Idle] != 1 || rests.kills != 1 || rests.earlyKills != 1 || rests.quiet != 241 || rests.seen != 122 {
 		t.Errorf("with the CPU at rest: %+v", rests)
 	}
 	if spins := play(t, trace, hindsight(trace), assumption{cpu: allSpin}); spins.kills+spins.seen > 0 {

@@ -25,7 +25,7 @@ type shape struct {
 
 var shapes = []shape{
 	{"Like lab A", 20, 5, 19 * time.Hour, 71 * time.Hour, 186.0 / 278, 0.42, 0.2},
-	{"Like lab C", 12, 10, 6 * time.Hour, 22 * time.Hour, 16.0 / 36, 0.22, 0.06},
+	{"Like lab C", 12, 10, 6 * time.Hour, 22 * time.Hour, 16.0 / 36, 0.17, 0.04},
 }
 
 const (
