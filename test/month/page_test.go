@@ -4,12 +4,12 @@ import (
 	"flag"
 	"testing"
 
-	"gpubot/test/testbed/figures"
+	"gpubot/test/testbed/tables"
 )
 
 var rounds = flag.Int("rounds", 1, "run this many times the usual seeds, and log the tables instead of checking the page")
 
-type table = figures.Table
+type table = tables.Table
 
 func publish(t *testing.T, name string, rows table) {
 	t.Helper()
@@ -17,5 +17,5 @@ func publish(t *testing.T, name string, rows table) {
 		t.Logf("\n%s", rows)
 		return
 	}
-	figures.Publish(t, name, rows)
+	tables.Publish(t, name, rows)
 }

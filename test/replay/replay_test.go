@@ -17,7 +17,7 @@ import (
 
 	"gpubot/internal/rules/nudge"
 	"gpubot/test/testbed"
-	"gpubot/test/testbed/figures"
+	"gpubot/test/testbed/tables"
 )
 
 var named = flag.String("replay", "", "replay the trace in this `folder`")
@@ -32,8 +32,8 @@ func assumptions(habits ...cpuHabit) (all []assumption) {
 }
 
 // replay plays a trace under each assumption, lets check see each result, and returns them as a table.
-func replay(t *testing.T, trace *trace, all []assumption, check func(a assumption, r result, asked, quiet int)) figures.Table {
-	rows := figures.Table{{
+func replay(t *testing.T, trace *trace, all []assumption, check func(a assumption, r result, asked, quiet int)) tables.Table {
+	rows := tables.Table{{
 		"Someone waits", "CPU when quiet", "False frees", "Nudges", "`kill` lines", "For servers", "Worked again within a day",
 		"Quiet servers asked about", "Quiet hours seen",
 	}}
@@ -105,26 +105,26 @@ func TestARealLab(t *testing.T) {
 	t.Parallel()
 	// It has no model server, so "servers spin" would repeat "all rest".
 	rows := replay(t, mustRead(t, testbed.Traces(t, "lab")), assumptions(allRest, allSpin), promises(t))
-	figures.Publish(t, "real lab", rows)
+	tables.Publish(t, "real lab", rows)
 }
 
 func TestLabsFullOfModelServers(t *testing.T) {
 	t.Parallel()
-	described := figures.Table{{"Made-up lab", "Quiet share of occupied hours", "Servers' share of those", "Quiet spells: median, 90th percentile"}}
-	var results figures.Table
+	described := tables.Table{{"Made-up lab", "Quiet share of occupied hours", "Servers' share of those", "Quiet spells: median, 90th percentile"}}
+	var results tables.Table
 	for _, s := range shapes {
 		trace := s.makeUp(1)
 		described = append(described, append([]string{s.name}, describe(trace)...))
 		rows := replay(t, trace, assumptions(allRest, serversSpin), promises(t))
 		if results == nil {
-			results = figures.Table{append([]string{"Made-up lab"}, rows[0]...)}
+			results = tables.Table{append([]string{"Made-up lab"}, rows[0]...)}
 		}
 		for _, row := range rows[1:] {
 			results = append(results, append([]string{s.name}, row...))
 		}
 	}
-	figures.Publish(t, "server labs", described)
-	figures.Publish(t, "servers", results)
+	tables.Publish(t, "server labs", described)
+	tables.Publish(t, "servers", results)
 }
 
 // describe gives the figures by which a made-up lab is compared with a real one.

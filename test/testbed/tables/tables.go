@@ -1,5 +1,5 @@
-// Package figures keeps the tables of docs/simulation.md equal to what the simulations measure.
-package figures
+// Package tables keeps the tables of docs/simulation.md equal to what the simulations measure.
+package tables
 
 import (
 	"flag"
