@@ -37,3 +37,14 @@ func (r *Reach) Overlaps(other *Reach) bool {
 	}
 	return false
 }
+
+// Includes reports whether a reach has every GPU of another from the same catalog.
+func (r *Reach) Includes(other *Reach) bool {
+	for i, word := range other.words {
+		at := i + other.skipped - r.skipped
+		if at < 0 || at >= len(r.words) || word&^r.words[at] != 0 {
+			return false
+		}
+	}
+	return true
+}

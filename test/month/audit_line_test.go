@@ -21,6 +21,8 @@ type request struct {
 	person     *person
 	ref, words string
 	until      time.Time
+	// later is set if its person had another request when they made it.
+	later bool
 	// offer is its latest, and refused the last before that which its person passed or let lapse.
 	offer, refused *offer
 }
@@ -112,6 +114,7 @@ func (a *audit) enter(p *person, words string, m message.Message) *request {
 	r := a.requestIn(m)
 	if ok && r == nil {
 		r = &request{person: p, ref: b.Ref, words: words}
+		r.later = slices.ContainsFunc(a.requests, func(other *request) bool { return other.person == p })
 		a.requests = append(a.requests, r)
 		a.count("requests")
 		a.renew(r)
@@ -275,6 +278,13 @@ func (a *audit) checkGrant(p *person, r *request, words string, cards []*card, s
 	}
 }
 
+// away reports whether a request's person let an offer lapse within the hour, or is in their quiet hours and has been silent.
+func (r *request) away(now time.Time) bool {
+	lapsed := func(o *offer) bool { return o != nil && !o.open(now) && now.Sub(o.until) < awayFor+slack }
+	silent := now.Sub(r.until.Add(-requestLife)) >= awayFor
+	return lapsed(r.offer) || lapsed(r.refused) || (silent && r.person.quiet(now))
+}
+
 // excused reports whether the design lets cards go past a request.
 func (a *audit) excused(r *request, cards []*card) bool {
 	now, o := a.lab.now, r.offer
@@ -283,7 +293,9 @@ func (a *audit) excused(r *request, cards []*card) bool {
 		return slices.ContainsFunc(cards, func(c *card) bool { return !c.seenBusy.After(at.Add(slack)) })
 	}
 	switch outage := later(a.lab.botBack, a.lab.chatBack); {
-	case !now.Before(r.until):
+	case !now.Before(r.until) || r.later:
+		return true
+	case r.away(now):
 		return true
 	case now.Sub(outage) < reoffer && freeSince(outage):
 		return true // its offer may not have been delivered

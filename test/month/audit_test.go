@@ -3,6 +3,7 @@ package month
 import (
 	"fmt"
 	"strings"
+	"testing"
 	"time"
 
 	"gpubot/internal/message"
@@ -14,6 +15,7 @@ type promise string
 const (
 	onePerson    promise = "no GPU is on offer to two people"
 	inOrder      promise = "nobody is passed over"
+	inTurn       promise = "turns go round people"
 	reallyFree   promise = "only a free GPU is offered"
 	notTooOften  promise = "one nudge a day"
 	threeAtMost  promise = "three nudges about a process"
@@ -30,6 +32,7 @@ const (
 	hold         = 10 * time.Minute
 	settle       = 30 * time.Second
 	reoffer      = time.Hour
+	awayFor      = time.Hour
 	requestLife  = 3 * day
 	claimLife    = 4 * time.Hour
 	claimUnused  = 30 * time.Minute
@@ -62,6 +65,13 @@ func (a *audit) count(event string) { a.counts[event]++ }
 
 func (a *audit) fail(p promise, format string, args ...any) {
 	a.broken[p] = append(a.broken[p], fmt.Sprint(a.lab, ": ", fmt.Sprintf(format, args...)))
+}
+
+// report fails a test for each promise that was broken.
+func (a *audit) report(t *testing.T, run string) {
+	for promise, faults := range a.broken {
+		t.Errorf("%s: %q was broken %d times:\n%s", run, promise, len(faults), strings.Join(faults[:min(len(faults), 3)], "\n"))
+	}
 }
 
 // check runs a check after d, once the bot has been able to speak to p for a while.

@@ -27,6 +27,10 @@ type plan struct {
 	days int
 	// noBot leaves people to look for themselves, and deaf has them ignore nudges and asks.
 	noBot, deaf bool
+	// recorded, if set, is a real lab's hosts and demand, in place of the made-up ones.
+	recorded *recorded
+	// sweepers is how many more people keep a sweep of queued runs waiting.
+	sweepers int
 	// tamper changes the bot's config, and not what the audit expects.
 	tamper func(*config.Config)
 }
@@ -39,6 +43,7 @@ type lab struct {
 	hosts  []*host
 	cards  map[string]*card
 	people []*person
+	sweeps []*sweeper
 	// running has the processes by PID, which is never used twice.
 	running map[int]*process
 	pids    int
@@ -61,6 +66,17 @@ type figures struct {
 	gaveUp int
 	// The rest are summed over GPUs, during the days of demand.
 	working, abandoned time.Duration
+	empty              emptyTime
+}
+
+func (f *figures) add(run figures) {
+	f.waits = append(f.waits, run.waits...)
+	f.gaveUp += run.gaveUp
+	f.working += run.working
+	f.abandoned += run.abandoned
+	for cause, d := range run.empty {
+		f.empty[cause] += d
+	}
 }
 
 // newBot returns a bot on Slack, to be configured and then booted.
@@ -74,7 +90,11 @@ func newBot(t *testing.T, now time.Time, hosts ...string) *stage.Stage {
 func runLab(t *testing.T, p plan) *lab {
 	l := &lab{
 		plan: p, t: t, now: opening, hosts: newHosts(), cards: map[string]*card{}, running: map[int]*process{},
-		agenda: map[int64][]func(){}, faults: newDice(p.seed, 0), extraPolls: map[string]time.Time{},
+		agenda: map[int64][]func(){}, faults: newDice(p.seed, 0), extraPolls: map[string]time.Time{}, figures: figures{empty: emptyTime{}},
+	}
+	crowd := 25
+	if p.recorded != nil {
+		l.hosts, crowd = p.recorded.hosts(), len(p.recorded.wants)
 	}
 	var names []string
 	for _, h := range l.hosts {
@@ -90,8 +110,11 @@ func runLab(t *testing.T, p plan) *lab {
 		p.tamper(&l.bot.Config)
 	}
 	l.startBot()
-	for i := range 25 {
+	for i := range crowd {
 		l.people = append(l.people, l.newPerson(i))
+	}
+	for i := range p.sweepers {
+		l.sweeps = append(l.sweeps, l.newSweeper(i))
 	}
 	l.planFaults()
 
@@ -104,6 +127,9 @@ func runLab(t *testing.T, p plan) *lab {
 		delete(l.agenda, l.now.Unix())
 		if l.botUp() {
 			l.stepBot()
+			for _, s := range l.sweeps {
+				s.step(l.now.Before(closing))
+			}
 		}
 		if l.now.Before(closing) {
 			l.measure()
@@ -202,6 +228,9 @@ func (l *lab) deliver() {
 }
 
 func (l *lab) measure() {
+	if l.now.Sub(opening)%poll == 0 {
+		l.measureEmpty()
+	}
 	for _, p := range l.running {
 		if held := time.Duration(len(p.cards)) * step; p.abandoned(l.now) {
 			l.abandoned += held

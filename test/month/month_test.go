@@ -16,27 +16,33 @@ const seeds = 2
 func TestAMonthInTheLab(t *testing.T) {
 	t.Parallel()
 	results := table{{"", "Mean wait", "Median wait", "9 in 10 wait under", "Gave up", "Idle GPU-hours", "Working GPU-hours"}}
+	empty := table{{"Empty GPU-hours a month"}}
+	for _, c := range causes {
+		empty = append(empty, []string{string(c)})
+	}
 	counts := map[string]int{}
 	for _, c := range []struct {
 		name string
 		plan
 	}{{"Without the bot", plan{noBot: true}}, {"With the bot", plan{}}, {"With the bot, if nobody heeds a nudge or an ask", plan{deaf: true}}} {
-		var sum figures
+		sum := figures{empty: emptyTime{}}
 		months := seeds * *rounds
 		for seed := range months {
-			c.seed, c.days = uint64(seed+1), 30
+			c.seed, c.days = *firstSeed+uint64(seed), 30
 			l := runLab(t, c.plan)
-			for promise, faults := range l.audit.broken {
-				t.Errorf("%s: %q was broken %d times:\n%s", c.name, promise, len(faults), strings.Join(faults[:min(len(faults), 3)], "\n"))
-			}
+			l.audit.report(t, c.name)
 			for event, n := range l.audit.counts {
 				if !c.noBot {
 					counts[event] += n
 				}
 			}
-			sum = figures{append(sum.waits, l.waits...), sum.gaveUp + l.gaveUp, sum.working + l.working, sum.abandoned + l.abandoned}
+			sum.add(l.figures)
 		}
 		results = append(results, append([]string{c.name}, sum.row(months)...))
+		empty[0] = append(empty[0], c.name)
+		for i, cause := range causes {
+			empty[i+1] = append(empty[i+1], fmt.Sprintf("%.0f", sum.empty[cause].Hours()/float64(months)))
+		}
 	}
 	events := table{{"Event", "Count"}}
 	for _, event := range slices.Sorted(maps.Keys(counts)) {
@@ -49,6 +55,7 @@ func TestAMonthInTheLab(t *testing.T) {
 		}
 	}
 	publish(t, "lab", results)
+	publish(t, "empty", empty)
 	publish(t, "events", events)
 }
 

@@ -30,8 +30,12 @@ type person struct {
 }
 
 func (l *lab) newPerson(i int) *person {
+	zone := zones[i%len(zones)]
+	if l.recorded != nil {
+		zone = "UTC" // its times are by the lab's own clock
+	}
 	p := &person{
-		Account: l.bot.Join(fmt.Sprintf("user%02d", i), zones[i%len(zones)]), lab: l, dice: newDice(l.seed, uint64(100+i)),
+		Account: l.bot.Join(fmt.Sprintf("user%02d", i), zone), lab: l, dice: newDice(l.seed, uint64(100+i)),
 		quietFrom: 22, quietTo: 8, loner: l.noBot || i%12 == 11,
 	}
 	var err error
@@ -42,7 +46,7 @@ func (l *lab) newPerson(i int) *person {
 		p.quietFrom, p.quietTo = 19, 10
 		l.bot.Type(p.Account, "quiet 19:00-10:00")
 	}
-	for _, w := range demand(newDice(l.seed, uint64(200+i)), p, l.days) {
+	for _, w := range l.wantsOf(i, p) {
 		l.after(w.at.Sub(l.now), func() {
 			if p.wants = append(p.wants, w); len(p.wants) == 1 {
 				p.pursue(w)
@@ -51,6 +55,14 @@ func (l *lab) newPerson(i int) *person {
 		l.after(w.at.Add(w.patience).Sub(l.now), func() { p.giveUp(w) })
 	}
 	return p
+}
+
+func (l *lab) wantsOf(i int, p *person) []*want {
+	d := newDice(l.seed, uint64(200+i))
+	if l.recorded != nil {
+		return l.recorded.demand(d, i)
+	}
+	return demand(d, p, l.days)
 }
 
 func (p *person) awake(at time.Time) bool { return at.In(p.zone).Hour() >= 9 }

@@ -43,12 +43,14 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
 	r, still := l.requestFor(p, s), ""
 	if r != nil {
 		// Asking again shows that they are back.
-		r.Lapses, r.Declined, r.AsleepUntil = 0, nil, time.Time{}
+		r.Lapses, r.Declined = 0, nil
+		r.heardFrom(tx)
 		still = " still"
 	} else if n := len(l.attendedBy(p)); n >= maxRequests {
 		return rules.Refused.Sayf("You have %d places in line already, which is the limit. `/gpus cancel` gives one up.", n)
 	} else {
 		r = &Request{ID: tx.NextID(), Person: p.ID, Selector: s, Made: tx.Now}
+		l.enter(tx, r)
 	}
 	r.Until = cmp.Or(o.Until, tx.Now.Add(tx.Config.Notify.Expire))
 	r.Channel = cmp.Or(o.Channel, r.Channel)
@@ -148,7 +150,7 @@ func (l *Line) Enlist(tx *rules.Tx, p *people.Person, h *fleet.Host, gpus []*fle
 	if len(gpus) > 1 {
 		r.Selector.Count = len(gpus)
 	}
-	l.requests.Put(r.ID, r)
+	l.enter(tx, r)
 	return r
 }
 

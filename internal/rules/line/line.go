@@ -1,7 +1,7 @@
 // Package line is the waiting line: requests, the offers made to them, and claims.
 //
 // It guarantees that no GPU is on offer to two people, that only a GPU seen free
-// is offered, and that a GPU goes to the earliest request that it can meet.
+// is offered, and that a GPU goes to the first request in turn that it can meet.
 package line
 
 import (
@@ -58,7 +58,7 @@ func New(set *record.Set) *Line {
 }
 
 // Requests returns the line, first in front. The values must not be changed.
-func (l *Line) Requests() []*Request { return slices.Collect(l.requests.All()) }
+func (l *Line) Requests() []*Request { return inTurn(l.requests.All()) }
 
 // Len is how many requests are in line.
 func (l *Line) Len() int { return l.requests.Len() }
@@ -67,18 +67,9 @@ func (l *Line) Len() int { return l.requests.Len() }
 // keeps to those that the host could meet. The values must not be changed.
 func (l *Line) Front(h *fleet.Host, few int) (front []*Request, total int) {
 	if h == nil {
-		for r := range l.requests.All() {
-			if len(front) == few {
-				break
-			}
-			front = append(front, r)
-		}
-		return front, l.Len()
-	}
-	for r := range mayCover(l.byPlace, h) {
-		if r.Selector.Has(h, selector.AnyState) {
-			front = append(front, r)
-		}
+		front = l.Requests()
+	} else {
+		front = slices.DeleteFunc(inTurn(mayCover(l.byPlace, h)), func(r *Request) bool { return !r.Selector.Has(h, selector.AnyState) })
 	}
 	return front[:min(len(front), few)], len(front)
 }
@@ -208,6 +199,7 @@ func (l *Line) claimsOf(p *people.Person) []*Claim {
 // remove takes a request out of the line, and passes on whatever was kept for it.
 func (l *Line) remove(tx *rules.Tx, r *Request, why string) {
 	l.requests.Delete(r.ID)
+	l.moveUp(tx, r)
 	tx.RetireButtons(r.ref(), why)
 	if o := l.offers.Get(r.Offer); o != nil {
 		l.closeOffer(tx, o, ending{news: message.Newf("You left the line, so %s is no longer held for you.", o.Name), editOnly: true})

@@ -2,7 +2,6 @@ package line
 
 import (
 	"slices"
-	"time"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
@@ -200,7 +199,7 @@ func (l *Line) Pass(tx *rules.Tx, p *people.Person, s selector.Selector) rules.R
 	}
 	o, r := offers[0], l.requests.Get(offers[0].Request)
 	m := message.Newf("You passed on %s, and keep your place in line for %s.", o.Name, r.Selector)
-	r.AsleepUntil = time.Time{}
+	r.heardFrom(tx)
 	l.decline(tx, r, o.Host, false)
 	l.closeOffer(tx, o, ending{news: m, editOnly: true})
 	r.CancelButton(&m, "Leave the line")

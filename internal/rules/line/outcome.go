@@ -147,6 +147,7 @@ func (l *Line) lapse(tx *rules.Tx, o *Offer, r *Request) {
 		l.decline(tx, r, m.Host.Name, false)
 	}
 	l.decline(tx, r, o.Host, false)
+	r.Ignored = tx.Now
 	p := tx.People.Person(r.Person)
 	if tx.People.InQuietHours(p, tx.Now) {
 		r.AsleepUntil, r.Unread = tx.People.QuietEnds(p, tx.Now), o.ID

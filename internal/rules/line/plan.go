@@ -32,11 +32,14 @@ func (l *Line) plan(tx *rules.Tx, h *fleet.Host) plan {
 	if h.Scheduled() || l.requests.Len() == 0 {
 		return p
 	}
-	// Someone who can't be reached goes behind the rest, for the GPUs that they
-	// missed. Two such people would otherwise pass a GPU back and forth for ever.
-	var missed []*Request
+	// Someone who is away goes behind the rest. Someone who can't be reached goes last, for the GPUs
+	// that they missed: two such people would otherwise pass a GPU back and forth for ever.
+	var missed, away []*Request
 	left := offerable(tx, h, p.holds)
-	for r := range mayCover(l.byPlace, h) {
+	if len(left) == 0 {
+		return p
+	}
+	for _, r := range inTurn(mayCover(l.byPlace, h)) {
 		tooFew := len(left) < r.Selector.Need() && r.GatherOn != h.Name
 		switch {
 		case len(left) == 0:
@@ -44,12 +47,14 @@ func (l *Line) plan(tx *rules.Tx, h *fleet.Host) plan {
 		case tooFew || r.Offer != 0 || r.Selector.Shared || !r.Selector.Covers(h):
 		case r.missedAll(h, left):
 			missed = append(missed, r)
+		case r.away(tx):
+			away = append(away, r)
 		default:
 			left = without(left, p.grant(tx, h, r))
 		}
 	}
 	slices.SortStableFunc(missed, func(a, b *Request) int { return a.Declined[h.Name].At.Compare(b.Declined[h.Name].At) })
-	for _, r := range missed {
+	for _, r := range slices.Concat(away, missed) {
 		p.grant(tx, h, r)
 	}
 	return p
@@ -189,14 +194,14 @@ func (l *Line) unreserve(tx *rules.Tx, r *Request) {
 	}
 }
 
-// reserveForLargeRequest starts to keep a host's GPUs for its oldest request, if that
+// reserveForLargeRequest starts to keep a host's GPUs for its first request, if that
 // is a large one that small ones have been passing for too long.
 func (l *Line) reserveForLargeRequest(tx *rules.Tx, h *fleet.Host) {
 	settings, holds := tx.Config.Notify, tx.Holds(h.Name)
 	if h.Scheduled() || settings.GatherFor == 0 || len(offerable(tx, h, holds)) == 0 {
 		return
 	}
-	r := l.oldestFor(h)
+	r := l.firstFor(tx, h)
 	if r == nil || r.GatherOn != "" || tx.Now.Sub(cmp.Or(r.GatherEnd, r.Made)) < settings.GatherAfter {
 		return
 	}
@@ -209,10 +214,10 @@ func (l *Line) reserveForLargeRequest(tx *rules.Tx, h *fleet.Host) {
 	tx.MarksChanged(h.Name)
 }
 
-// oldestFor returns the oldest request that waits for GPUs of its own and that a host could meet, or nil.
-func (l *Line) oldestFor(h *fleet.Host) *Request {
-	for r := range mayCover(l.byPlace, h) {
-		if r.Offer == 0 && !r.Selector.Shared && r.Selector.CouldBeMetOn(h) {
+// firstFor returns the first request that a host could meet, that waits for GPUs of its own, and whose person isn't away; or nil.
+func (l *Line) firstFor(tx *rules.Tx, h *fleet.Host) *Request {
+	for _, r := range inTurn(mayCover(l.byPlace, h)) {
+		if r.Offer == 0 && !r.Selector.Shared && !r.away(tx) && r.Selector.CouldBeMetOn(h) {
 			return r
 		}
 	}

@@ -14,6 +14,7 @@ type lineup []contender
 
 type contender struct {
 	id      int64
+	rank    rank
 	request *Request
 	// reach is worked out when it is first needed, and again once the catalog has moved on.
 	reach selector.Reach
@@ -28,9 +29,9 @@ func (u *lineup) follow(id int64, r *Request) {
 	at, found := u.search(id)
 	switch {
 	case r != nil && found:
-		(*u)[at] = contender{id: id, request: r}
+		(*u)[at] = contender{id: id, rank: r.rank(), request: r}
 	case r != nil:
-		*u = slices.Insert(*u, at, contender{id: id, request: r})
+		*u = slices.Insert(*u, at, contender{id: id, rank: r.rank(), request: r})
 	case found:
 		*u = slices.Delete(*u, at, at+1)
 	}
@@ -43,12 +44,15 @@ func (l *Line) Position(tx *rules.Tx, r *Request) int {
 	if reach.Empty() {
 		// Nothing is known of its GPUs, so only the same words are sure to mean the same ones.
 		words := r.Selector.Words()
-		return 1 + len(l.requests.Where(func(other *Request) bool { return other.ID < r.ID && other.Selector.Words() == words }))
+		return 1 + len(l.requests.Where(func(other *Request) bool { return other.rank() < r.rank() && other.Selector.Words() == words }))
 	}
 	position := 1
-	ahead, _ := l.lineup.search(r.ID)
-	for i := range ahead {
+	own := r.rank()
+	for i := range l.lineup {
 		other := &l.lineup[i]
+		if other.rank >= own {
+			continue
+		}
 		if !l.catalog.Current(&other.reach) {
 			other.reach = l.catalog.Reach(&other.request.Selector)
 		}

@@ -12,7 +12,7 @@ import (
 	"gpubot/internal/selector"
 )
 
-// Request is a place in line. Requests are served in order of ID. Its JSON form is stored.
+// Request is a place in line. Requests are served in order of rank. Its JSON form is stored.
 //
 // A request is in one of three states:
 //   - waiting: neither Offer nor GatherOn is set.
@@ -35,6 +35,13 @@ type Request struct {
 	Unattended bool `json:"unattended,omitempty"`
 	// Served is set once it has had an offer.
 	Served bool `json:"served,omitempty"`
+	// Later is set while it follows another of its person's requests. Turn, if set, stands
+	// for ID in the order of the line.
+	Later bool  `json:"later,omitempty"`
+	Turn  int64 `json:"turn,omitempty"`
+	// Heard is when its person last asked again or passed. Ignored is when an offer has lapsed since.
+	Heard   time.Time `json:"heard,omitzero"`
+	Ignored time.Time `json:"ignored,omitzero"`
 
 	Lapses    int       `json:"lapses,omitempty"`
 	LastLapse time.Time `json:"last_lapse,omitzero"`

@@ -21,9 +21,9 @@ func (l *Line) Queue(tx *rules.Tx, p *people.Person) message.Message {
 		return message.Newf("Nobody is waiting. `/gpus notify` joins the line.")
 	}
 	const most = 30
-	m := message.Newf("%s in line, oldest first.", text.Count(l.requests.Len(), "request"))
+	m := message.Newf("%s in line.", text.Count(l.requests.Len(), "request"))
 	var rows [][]string
-	for r := range l.requests.All() {
+	for _, r := range l.Requests() {
 		if len(rows) == most {
 			rows = append(rows, []string{fmt.Sprintf("… and %d more", l.requests.Len()-most)})
 			break

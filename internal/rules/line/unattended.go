@@ -20,7 +20,7 @@ func (l *Line) JoinUnattended(tx *rules.Tx, p *people.Person, s selector.Selecto
 		return nil
 	}
 	r := &Request{ID: tx.NextID(), Person: p.ID, Selector: s, Made: tx.Now, Until: tx.Now.Add(tx.Config.Notify.Expire), Unattended: true}
-	l.requests.Put(r.ID, r)
+	l.enter(tx, r)
 	l.serveRequest(tx, r)
 	return r
 }
@@ -69,6 +69,7 @@ func (l *Line) Leave(tx *rules.Tx, request int64) {
 // EndClaim ends a claim, if it still stands.
 func (l *Line) EndClaim(tx *rules.Tx, claim int64) {
 	if c := l.claims.Get(claim); c != nil {
+		l.endTurn(tx, c)
 		l.endClaim(tx, c, "That claim has ended.")
 	}
 }
