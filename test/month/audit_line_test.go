@@ -183,7 +183,14 @@ func (a *audit) lineReceived(p *person, ref message.Ref, m message.Message) {
 
 func (a *audit) offered(r *request, m message.Message) *offer {
 	b, name, ok := button(m, "claim", "offer")
-	if !ok || a.offers[b.Ref] != nil {
+	if !ok {
+		return nil
+	}
+	if o := a.offers[b.Ref]; o != nil {
+		// A run between two polls leaves its offer standing, and the bot says so to whoever asks again.
+		if r.offer == nil {
+			o.request, o.until, r.offer = r, o.made.Add(hold), o
+		}
 		return nil
 	}
 	a.count("offers")
@@ -243,7 +250,7 @@ func (a *audit) checkGrant(p *person, r *request, words string, cards []*card, s
 			a.fail(reallyFree, "%s went to %s, and has been in use for %s", c.id, p.Name, now.Sub(c.processes[0].since))
 		case len(c.processes) > 0:
 			a.count("offers of a GPU taken since its last poll")
-		case now.Sub(c.vacated) < settled:
+		case now.Sub(c.vacated) < settled && c.vacated.Sub(c.seenBusy) <= poll: // a run that no poll saw can't be waited out
 			a.fail(reallyFree, "%s went to %s only %s after a run ended", c.id, p.Name, now.Sub(c.vacated))
 		}
 	}

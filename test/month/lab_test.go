@@ -127,7 +127,9 @@ func runLab(t *testing.T, p plan) *lab {
 		delete(l.agenda, l.now.Unix())
 		if l.botUp() {
 			l.stepBot()
-			for _, s := range l.sweeps {
+		}
+		for _, s := range l.sweeps {
+			if l.botUp() && l.now.Sub(opening)%poll == 0 {
 				s.step(l.now.Before(closing))
 			}
 		}
