@@ -43,6 +43,8 @@ type result struct {
 	earlyKills int
 	// asked has the runs that a nudge named.
 	asked map[string]bool
+	// askable has those that were quiet at a time when the limits on nudges let their owner be written to.
+	askable map[string]bool
 	// quiet counts the samples of quiet cards, and seen those that the bot called idle.
 	quiet, seen int
 }
@@ -65,14 +67,16 @@ type player struct {
 	byPID  map[int]*run
 	// waiters has the cards that someone is in line for, with when they joined.
 	waiters map[place]time.Time
+	// nudged is when each login was last nudged.
+	nudged map[string]time.Time
 }
 
 // play polls the bot once for each host and moment in a trace. Nobody answers a nudge.
 func play(t *testing.T, trace *trace, truth *truth, a assumption) result {
 	p := &player{
 		Stage: stage.New(t), assumption: a, trace: trace, truth: truth,
-		result: result{nudges: map[nudge.Kind]int{}, asked: map[string]bool{}},
-		runs:   map[string]*run{}, byPID: map[int]*run{}, waiters: map[place]time.Time{},
+		result: result{nudges: map[nudge.Kind]int{}, asked: map[string]bool{}, askable: map[string]bool{}},
+		runs:   map[string]*run{}, byPID: map[int]*run{}, waiters: map[place]time.Time{}, nudged: map[string]time.Time{},
 	}
 	hosts := map[string]bool{}
 	for _, c := range trace.cards {
@@ -191,6 +195,12 @@ func (p *player) score(i int, gpu *fleet.GPU) {
 		if gpu.State == fleet.Idle {
 			p.result.seen++
 		}
+		awake := s.at.Hour() >= 8 && s.at.Hour() < 22
+		for _, process := range s.processes {
+			if awake && s.at.Sub(p.nudged[process.user]) >= 24*time.Hour && p.truth.quietFor[i] > time.Hour {
+				p.result.askable[process.run] = true
+			}
+		}
 	}
 }
 
@@ -226,6 +236,7 @@ func (p *player) hear(e message.Envelope, _ message.Ref) {
 	for _, c := range p.justSent(e.To.ID).Cases {
 		for _, subject := range c.Subjects {
 			p.result.nudges[c.Kind]++
+			p.nudged[e.To.ID] = p.Now()
 			p.result.asked[p.byPID[subject.PID].run] = true
 		}
 	}

@@ -32,26 +32,29 @@ func assumptions(habits ...cpuHabit) (all []assumption) {
 }
 
 // replay plays a trace under each assumption, lets check see each result, and returns them as a table.
-func replay(t *testing.T, trace *trace, all []assumption, check func(a assumption, r result, asked, quiet int)) tables.Table {
+func replay(t *testing.T, trace *trace, all []assumption, check func(a assumption, r result, asked, askable int)) tables.Table {
 	rows := tables.Table{{
 		"Someone waits", "CPU when quiet", "False frees", "Nudges", "`kill` lines", "For servers", "Worked again within a day",
-		"Quiet servers asked about", "Quiet hours seen",
+		"Quiet servers asked about", "Out of reach", "Quiet hours seen",
 	}}
 	truth := hindsight(trace)
 	servers := truth.quietServers()
 	for _, a := range all {
 		r := play(t, trace, truth, a)
-		asked := 0
+		var asked, askable int
 		for run := range servers {
 			if r.asked[run] {
 				asked++
 			}
+			if r.asked[run] || r.askable[run] {
+				askable++
+			}
 		}
-		check(a, r, asked, len(servers))
+		check(a, r, asked, askable)
 		rows = append(rows, []string{
 			map[bool]string{true: "yes", false: "no"}[a.waiting], string(a.cpu), fmt.Sprint(r.falseFrees, " of ", r.freeReadings),
 			kinds(r.nudges), strconv.Itoa(r.kills), strconv.Itoa(r.serverKills), strconv.Itoa(r.earlyKills),
-			fmt.Sprint(asked, " of ", len(servers)), percent(r.seen, r.quiet),
+			fmt.Sprint(asked, " of ", len(servers)), strconv.Itoa(len(servers) - askable), percent(r.seen, r.quiet),
 		})
 	}
 	return rows
@@ -71,15 +74,15 @@ func percent(part, whole int) string {
 
 // promises fails a test if the bot broke one of its promises.
 func promises(t *testing.T) func(assumption, result, int, int) {
-	return func(a assumption, r result, asked, quiet int) {
+	return func(a assumption, r result, asked, askable int) {
 		if r.falseFrees > 0 {
 			t.Errorf("%+v: a GPU in use was called free %d times", a, r.falseFrees)
 		}
 		if !a.waiting && r.serverKills > 0 {
 			t.Errorf("%+v: %d model servers got a kill line", a, r.serverKills)
 		}
-		if a.waiting && asked*10 < quiet*9 {
-			t.Errorf("%+v: only %d of %d quiet servers' owners were asked", a, asked, quiet)
+		if a.waiting && asked*10 < askable*9 {
+			t.Errorf("%+v: only %d of %d quiet servers' owners were asked", a, asked, askable)
 		}
 	}
 }

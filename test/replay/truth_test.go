@@ -25,6 +25,8 @@ func (p process) isPersons() bool { return p.user != "sys" && p.user != "?" }
 type truth struct {
 	// active and quiet go by the index of a sample. An active one has load, or a change in memory.
 	active, quiet []bool
+	// quietFor is how long its spell has lasted by then.
+	quietFor []time.Duration
 	// worked has the times at which each run's cards were active.
 	worked map[string][]time.Time
 	spells []spell
@@ -37,7 +39,8 @@ type spell struct {
 }
 
 func hindsight(t *trace) *truth {
-	truth := &truth{active: make([]bool, len(t.samples)), quiet: make([]bool, len(t.samples)), worked: map[string][]time.Time{}}
+	n := len(t.samples)
+	truth := &truth{active: make([]bool, n), quiet: make([]bool, n), quietFor: make([]time.Duration, n), worked: map[string][]time.Time{}}
 	last := map[place]sample{}
 	// still has the indexes of each card's samples since it was last active or empty.
 	still := map[place][]int{}
@@ -73,7 +76,7 @@ func (truth *truth) endSpell(t *trace, samples []int) {
 	}
 	truth.spells = append(truth.spells, spell{first.at, last.at, last.processes})
 	for _, i := range samples {
-		truth.quiet[i] = true
+		truth.quiet[i], truth.quietFor[i] = true, t.samples[i].at.Sub(first.at)
 	}
 }
 

@@ -21,7 +21,11 @@ func (l *Line) Queue(tx *rules.Tx, p *people.Person) message.Message {
 		return message.Newf("Nobody is waiting. `/gpus notify` joins the line.")
 	}
 	const most = 30
-	m := message.Newf("%s in line.", text.Count(l.requests.Len(), "request"))
+	order := "oldest first"
+	if l.requests.Any(func(r *Request) bool { return r.rank() != rank(r.ID) }) {
+		order = "with turns going round people"
+	}
+	m := message.Newf("%s in line, %s.", text.Count(l.requests.Len(), "request"), order)
 	var rows [][]string
 	for _, r := range l.Requests() {
 		if len(rows) == most {
