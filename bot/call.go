@@ -95,7 +95,7 @@ func (c *call) run(cmd intent.Command, unread error) Result {
 			c.request.From.Address.ID)}
 	}
 	// A GPU stops being someone's as it frees, so a person stands for where they are now.
-	if unread == nil && (cmd.Verb == intent.Claim || cmd.Verb == intent.Free) {
+	if unread == nil && (cmd.Verb == intent.Claim || cmd.Verb == intent.Free || cmd.Verb == intent.Book) {
 		cmd.Selector, unread = cmd.Selector.Pinned(c.context.Hosts)
 	}
 	if unread != nil {

@@ -49,6 +49,8 @@ func handlers() []handler {
 		{verb: intent.Claim, run: updates(action.claim), example: "claim HOST:0 2h", does: "take an offer or a free GPU"},
 		{verb: intent.Pass, run: updates(action.pass), example: "pass, release", does: "decline an offer, give a claim back"},
 		{verb: intent.Release, run: updates(action.release)},
+		{verb: intent.Book, run: updates(action.book), example: "book 2 v100 thu 2-4pm", does: "book ahead; bookings lists them"},
+		{verb: intent.Bookings, run: views(action.bookings)},
 		{verb: intent.Ask, run: updates(action.ask), example: "ask HOST:0 paper due", does: "ask its owner for a GPU"},
 		{verb: intent.Done, run: updates(action.answer), example: "done, keep 2h, service", does: "answer a nudge or a request"},
 		{verb: intent.Keep, run: updates(action.answer)},

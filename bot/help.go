@@ -14,17 +14,21 @@ var topics = map[intent.Verb]message.Text{
 	intent.Free: message.Textf(
 		"`/gpus free` lists what is free, best first, with the lines to paste. To be choosy: `free 2 v100`, `free 24gb not HOST`."),
 	intent.Status: message.Textf("`/gpus status` shows who runs what. Add a host, a model or a person for only those."),
-	intent.Mine:   message.Textf("`/gpus mine` lists your runs, claims, places in line and watches."),
+	intent.Mine:   message.Textf("`/gpus mine` lists your runs, claims, bookings, places in line and watches."),
 	intent.Notify: message.Textf(
 		"`/gpus notify` puts you in line, and I message you when it's your turn. " +
 			"Say what for, and how long you'll wait: `notify 2 v100 until 6pm`. `cancel` leaves the line."),
 	intent.Queue:  message.Textf("`/gpus queue` shows the line, and where you stand in it. `notify` joins it, and `cancel` leaves it."),
-	intent.Cancel: message.Textf("`/gpus cancel` takes you out of the line, or ends a watch. If you have several, I ask which."),
+	intent.Cancel: message.Textf("`/gpus cancel` takes you out of the line, or ends a booking or a watch. If you have several, I ask which."),
 	intent.Claim: message.Textf(
 		"`/gpus claim HOST:0 2h` tells others that you're about to use a GPU. It's a sign, not a lock. " +
 			"`claim` alone takes your offer or extends your claim, and `release` gives it back."),
-	intent.Pass:    message.Textf("`/gpus pass` lets the next person have the GPU that I offered you. You keep your place in line."),
-	intent.Release: message.Textf("`/gpus release` gives a claim back, so that others can have the GPU. It doesn't end your job."),
+	intent.Book: message.Textf(
+		"`/gpus book 2 v100 thu 14:00-16:00 demo` books GPUs ahead, in your own time zone; `tomorrow 9am for 3h` and `in 2h for 1h` work too. " +
+			"At the start it becomes a claim. `bookings` lists the lab's, and `cancel` ends yours."),
+	intent.Bookings: message.Textf("`/gpus bookings` lists what is booked, and by whom. `bookings calendar` sends you yours as a file."),
+	intent.Pass:     message.Textf("`/gpus pass` lets the next person have the GPU that I offered you. You keep your place in line."),
+	intent.Release:  message.Textf("`/gpus release` gives a claim back, so that others can have the GPU. It doesn't end your job."),
 	intent.Ask: message.Textf(
 		"`/gpus ask HOST:0 paper due` asks a GPU's owner for it, with your name and your note. I pass on the answer, and put you in line for it."),
 	intent.Done:    message.Textf("`/gpus done` says that you're ending a process that I, or a colleague, asked you about."),

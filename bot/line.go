@@ -42,6 +42,11 @@ func (a action) release() rules.Reply {
 }
 
 func (a action) cancel() rules.Reply {
+	if a.isAdmin {
+		if said := a.Engine.Bookings.Overrule(a.tx, a.person, a.Number); said != nil {
+			return rules.Done.With(message.Of(said))
+		}
+	}
 	all := a.Engine.Cancellable(a.tx, a.person)
 	// A standing watch is no candidate for `cancel`, or every `cancel` would have to ask which.
 	if len(all) == 0 && a.Engine.Watches.WatchesAlways(a.person) {

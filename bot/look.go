@@ -167,6 +167,7 @@ func (l look) mine() rules.Reply {
 	}
 	reply := l.view(l.Command, func(a action) rules.Reply {
 		a.Engine.Line.Claimed(a.tx, a.person, &m)
+		a.Engine.Bookings.Mine(a.tx, a.person, &m)
 		a.Engine.Line.Places(a.tx, a.person, &m)
 		if a.Engine.Watches.WatchesAlways(a.person) {
 			m.Sayf("I'm watching all your runs, until you say `/gpus watch off`.")

@@ -62,11 +62,12 @@ func explain(reply *rules.Reply, r intent.Reading, undoable bool) {
 	cmd := r.Commands[0]
 	acted := cmd.Verb.Effect() == intent.Joins && reply.Outcome == rules.Done
 	if r.Ahead {
-		reply.Sayf("I can't book or see ahead, so that is how things stand now.")
+		reply.Sayf("That is how things stand now. `/gpus bookings` shows what is booked, and `/gpus book` makes sure of a time.")
+		offerBooking(reply, r)
 	}
 	if len(r.LeftOut) > 0 && cmd.Verb != intent.Kill {
 		reply.Sayf("I read that as `/gpus %s`, leaving out “%s”.", cmd.Words(), text.Line(strings.Join(r.LeftOut, " "), 80))
-	} else if acted || cmd.Verb == intent.Ask || (r.Corrected && cmd.Verb.IsTyped()) {
+	} else if (acted && cmd.Verb != intent.Book) || cmd.Verb == intent.Ask || (r.Corrected && cmd.Verb.IsTyped()) {
 		reply.Sayf("I read that as `/gpus %s`.", cmd.Words())
 	}
 	// A claim's Release keeps its name, since the claim may be an older one that was extended.
@@ -84,8 +85,9 @@ var deeds = map[intent.Verb]string{
 	intent.Watch:       "watch your runs",
 	intent.WatchAlways: "watch all your runs from now on",
 	intent.WatchOff:    "stop all news of your runs",
-	intent.Cancel:      "end your wait or your watch",
+	intent.Cancel:      "end your wait, your booking or your watch",
 	intent.Claim:       "claim it for you",
+	intent.Book:        "book it for you",
 	intent.Pass:        "let the next person have it",
 	intent.Release:     "give your claim back",
 	intent.Ask:         "send its owner a request with your name",
@@ -119,7 +121,7 @@ func (c *call) offerReadings(r intent.Reading) rules.Reply {
 	question := rules.Question.Sayf("Which do you mean?")
 	switch first := r.Commands[0]; {
 	case r.Ahead:
-		question = rules.Question.Sayf("A place in line starts now, since I can't book ahead. Which would you like?")
+		question = rules.Question.Sayf("A place in line starts now, and a booking later. Which would you like?")
 	case first.Verb == intent.Free && first.Selector.Words() != "":
 		question = rules.Question.Sayf("What would you like to know about %s?", first.Selector.Subject())
 	}
@@ -128,11 +130,15 @@ func (c *call) offerReadings(r intent.Reading) rules.Reply {
 	}
 	for _, cmd := range r.Commands {
 		label := cmp.Or(labels[cmd.Verb], text.Capital(cmd.Words()))
+		if cmd.Verb == intent.Cancel && c.hasBooking() {
+			label = "Cancel a booking or a wait"
+		}
 		if cmd.Length > 0 {
 			label += " for " + text.Duration(cmd.Length)
 		}
 		question.Button(label, cmd.Words(), "")
 	}
+	offerBooking(&question, r)
 	return question
 }
 
@@ -178,6 +184,9 @@ func (c *call) open(tx *rules.Tx) (open []intent.Open) {
 	}
 	for _, place := range e.Line.Cancellable(tx, p) {
 		add(intent.InLine, place.Selector)
+	}
+	for _, booked := range e.Bookings.Cancellable(tx, p) {
+		add(intent.Booked, booked.Selector)
 	}
 	for _, watch := range e.Watches.Cancellable(tx, p) {
 		add(intent.Watching, watch.Selector)

@@ -35,6 +35,8 @@ const (
 	Queue      Verb = "queue"
 	Cancel     Verb = "cancel"
 	Claim      Verb = "claim"
+	Book       Verb = "book"
+	Bookings   Verb = "bookings"
 	Pass       Verb = "pass"
 	Release    Verb = "release"
 	Ask        Verb = "ask"
@@ -106,7 +108,7 @@ const (
 // Effect returns the verb's effect.
 func (v Verb) Effect() Effect {
 	switch v {
-	case Notify, Watch, WatchAlways, Claim:
+	case Notify, Watch, WatchAlways, Claim, Book:
 		return Joins
 	case Keep, Service, Quiet, Iam:
 		return Answers
@@ -134,6 +136,8 @@ type Command struct {
 	// Exemption says what sort of thing Name is.
 	Exemption admin.Kind
 
+	// From is when a booking starts, in the person's zone.
+	From time.Time
 	// Length is how long for, and 0 for the usual time.
 	Length time.Duration
 	// Hours are new quiet hours. Reset goes back to the lab's.
@@ -149,6 +153,9 @@ type Command struct {
 
 // Words writes a sentence's command as an exact one.
 func (c Command) Words() string {
+	if c.Verb == Book {
+		return c.Wish().Command()
+	}
 	parts := []string{string(c.Verb), c.Name}
 	if c.All {
 		parts = append(parts, "all")
@@ -200,6 +207,8 @@ func syntaxes() []syntax {
 		{Queue, nil, true},
 		{Cancel, (*parser).cancel, false},
 		{Claim, (*parser).claim, false},
+		{Book, (*parser).book, false},
+		{Bookings, (*parser).bookings, false},
 		{Pass, (*parser).selector, false},
 		{Release, (*parser).selectorOrAll, false},
 		{Ask, (*parser).ask, false},

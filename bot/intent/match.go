@@ -24,6 +24,7 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 
 	p, verbs := s.pattern()
 	r := Reading{Corrected: s.corrected, hasKeep: s.has["keep"], when: s.when.words}
+	r.extends, r.asksWhat = s.hasAny("extend", "keep", "still") || !s.has["claim"], s.hasAny("what", "who", "show", "free", "claimed")
 	if p == nil {
 		return r
 	}

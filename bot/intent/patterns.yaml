@@ -2,7 +2,7 @@
 #
 # has    Terms that must all hold. "a|b" is either, and "!a" is not a. A term is a concept from
 #        words.yaml, something that is open for the person (@offer, @asked, @claim, @line, @watch,
-#        @always, @running, @talking, @started), or one of these:
+#        @always, @booking, @running, @talking, @started), or one of these:
 #          gpus      the sentence has selector words     place    … that name a host or a tag
 #          person    … that name a person                count    … that ask for several
 #          time      it gives a time or a length         pid      it has a PID or a job's id
@@ -44,6 +44,10 @@
 - {has: "help !gpus !mine !@talking", means: [help]}
 - {has: help !mine !chatter !gpus !it !you !sorry !thanks, means: [help]}
 - {has: what claim|pass|release|keep|watch|service|token|tell !my !mine !i !you !polite !gpus !gpu !when !who !free !using !job, means: [help]}
+
+# Bookings. A claim with a time to start becomes one, in book.go.
+- {has: "@booking cancel|stop|undo|release|noneed claimed|claim|bookings !question !when !not", means: [cancel, "@claim release"], close: true}
+- {has: "bookings !claim !extend !cancel !@talking !@asked !@offer", means: [bookings]}
 
 # Quiet, and one's account
 - {has: span quiet|mute|pinging, means: [quiet]}
@@ -206,7 +210,7 @@
 - {has: "done|theirs !person !question !who !what !when !usage !ends", means: ["@claim release"]}
 - {has: "done gpus i !person !question", means: ["@line cancel"], unsure: true}
 - {has: "leave claimed|it|gpus|my|tell|join|watch !person", means: ["@line cancel", "@watch cancel", "@claim release"]}
-- {has: "cancel !leave !person", means: ["@line cancel", "@watch cancel", "@claim release"]}
+- {has: "cancel !leave !person", means: ["@booking cancel", "@line cancel", "@watch cancel", "@claim release"]}
 - {has: "stop !person !chatter", means: ["@line cancel", "@watch cancel"], unsure: true}
 - {has: undo line, means: ["@line cancel"]}
 - {has: undo gpus|claimed, means: ["@claim release", "@line cancel"]}

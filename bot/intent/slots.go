@@ -40,11 +40,16 @@ func (r *Reading) add(s *sentence, verb Verb, gpus selector.Selector) {
 	case Claim:
 		r.fillClaim(s, &cmd)
 	case Cancel, Release:
-		cmd.All = len(gpus.Places) == 0 && slices.ContainsFunc(s.words, func(w string) bool { return w == "all" || w == "everything" || w == "both" })
+		onlyBookings := verb == Cancel && s.hasAny("bookings", "claimed")
+		cmd.All = len(gpus.Places) == 0 && !onlyBookings && slices.ContainsFunc(s.words, func(w string) bool { return w == "all" || w == "everything" || w == "both" })
 	case Done, Keep, Service:
 		r.fillAnswer(s, &cmd, gpus)
 	case Ask:
 		cmd.Note, r.LeftOut = s.afterRequest(), nil
+	case Bookings:
+		if split(s.typed).index(calendarWords...) >= 0 {
+			cmd.Name = Calendar
+		}
 	case Kill:
 		cmd.Number = s.pid
 	case Watch:
@@ -92,12 +97,12 @@ func (r *Reading) fillClaim(s *sentence, cmd *Command) {
 	startsSoon := s.has[string(Offered)] && s.when.length < time.Hour && !strings.HasPrefix(s.when.words, "for")
 	switch {
 	case s.has["span"] && s.has["time"]:
-		cmd.Verb, r.Ahead = Free, true
+		cmd.Verb = Book
 	case !s.has["time"] || startsSoon:
 	case s.when.ends || s.when.lasts || s.has["extend"]:
 		cmd.Length = s.when.length
 	case !s.has[string(Offered)]:
-		cmd.Verb, r.Ahead = Free, true
+		cmd.Verb = Book
 	}
 }
 
@@ -105,8 +110,7 @@ func (r *Reading) fillClaim(s *sentence, cmd *Command) {
 func (r *Reading) extend(s *sentence, lab Lab) {
 	cmd := &r.Commands[0]
 	claims := slices.DeleteFunc(slices.Clone(lab.Open), func(o Open) bool { return o.Kind != Claimed || !overlap(cmd.Selector, o.GPUs, lab.Hosts) })
-	wantsMore := s.hasAny("extend", "keep", "still") || !s.has["claim"]
-	if cmd.Verb != Claim || !wantsMore || len(claims) != 1 {
+	if cmd.Verb != Claim || !r.extends || len(claims) != 1 {
 		return
 	}
 	if cmd.Selector.Words() != "" {
@@ -168,6 +172,9 @@ func (s *sentence) login() string {
 // topic is the command that a request for help is about, or "".
 func (s *sentence) topic() Verb {
 	for _, word := range s.words {
+		if strings.HasPrefix(word, string(Book)) {
+			return Book
+		}
 		if slices.Contains(vocab().meanings.values[word], "claimed") {
 			return Claim // "reservations"
 		}

@@ -51,6 +51,7 @@ const (
 	Offered  OpenKind = "@offer"
 	Asked    OpenKind = "@asked"
 	Claimed  OpenKind = "@claim"
+	Booked   OpenKind = "@booking"
 	InLine   OpenKind = "@line"
 	Watching OpenKind = "@watch"
 	Running  OpenKind = "@running"
@@ -80,7 +81,11 @@ type Reading struct {
 	Corrected bool
 	LeftOut   []string
 	// Ahead is set if the sentence was about a time to come, which the command can't be.
-	Ahead bool
+	// Booking, if set, would book what it named for that time.
+	Ahead   bool
+	Booking *Command
+	// extends is set if the sentence asks for more time on a claim, and asksWhat if it asks what or who.
+	extends, asksWhat bool
 	// guessedHour is set if an hour had no am or pm. An exact command asks which.
 	guessedHour bool
 	// when is the sentence's time, as it was said.
@@ -108,11 +113,11 @@ func Understand(typed string, c Context, lab func() Lab) Reading {
 	case cmd.Verb == Why && (err != nil || len(w.after("gpus")) == 1):
 		return understandWhy(typed, w, lab(), exact)
 	case cmd.Verb == Glance && err != nil:
-		return matchSentence(typed, w, lab(), false)
+		return readSentence(typed, w, lab(), false)
 	case asksBack || (err == nil && !mayMeanMore(cmd, w.after("gpus"), c)):
 		return exact
 	}
-	plain := matchSentence(typed, w, lab(), cmd.Verb == Done)
+	plain := readSentence(typed, w, lab(), cmd.Verb == Done)
 	if plain.betterThan(cmd, err) {
 		return plain
 	}
@@ -149,6 +154,8 @@ func mayMeanMore(cmd Command, w words, c Context) bool {
 	switch cmd.Verb {
 	case Mine, Queue, Web, Token, Help:
 		return len(w[1:].without("here")) > 0 && cmd.Name == ""
+	case Bookings:
+		return len(w) > 1 && cmd.Name == ""
 	case Done:
 		// After "done," or after its target, the rest is a reason.
 		return len(w) > 1 && isLetters(w[0].typed) && (cmd.Note == "" || !cmd.hasTarget() || w[1].plain == "with")

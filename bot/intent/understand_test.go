@@ -59,7 +59,7 @@ func TestANegationOrAQuestionNeverActs(t *testing.T) {
 }
 
 func TestEveryTermOfAPatternExists(t *testing.T) {
-	terms := strings.Fields("gpus place person count time length due pid question asks chatter span @offer @asked @claim @line @watch @always @running @talking @started")
+	terms := strings.Fields("gpus place person count time length due pid question asks chatter span @offer @asked @claim @booking @line @watch @always @running @talking @started")
 	for _, concepts := range vocab().meanings.values {
 		terms = append(terms, concepts...)
 	}

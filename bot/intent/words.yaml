@@ -151,6 +151,7 @@ concepts:
     jumping on, i will be using, occupy, in my name, set aside, put aside, save, block, earmark, check out, sign out, put me on it, assign me,
     i am using it, make reservation, make a reservation, going to be using, going to be on, lock down, lock in, note it down, note me down,
     i will just take, i will just grab, i will just use, block off, make booking, make a booking
+  bookings: bookings, calendar, ical, icalendar, ics, what is booked, who has booked, who booked
   claimed: claimed, reserved, booked, grabbed, took, claims, reservation, booking, holds, holding, reservations
   extend: >
     extend, extension, renew, prolong, longer, more time, extra time, extra, bump, add, make it, more on, push, stretch, top up, prolongation,

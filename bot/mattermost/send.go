@@ -39,13 +39,13 @@ func (a *Adapter) Send(ctx context.Context, e message.Envelope) (message.Ref, er
 }
 
 // Upload implements platform.Uploader. The title is the text of the post.
-func (a *Adapter) Upload(ctx context.Context, to message.Address, filename, title string, png []byte) error {
+func (a *Adapter) Upload(ctx context.Context, to message.Address, filename, title string, content []byte) error {
 	s, err := a.server(ctx)
 	if err != nil {
 		return err
 	}
 	return a.inChannel(ctx, s, to, "uploading", func(channel string) (*model.Response, error) {
-		uploaded, resp, err := a.api.UploadFile(ctx, png, channel, filename)
+		uploaded, resp, err := a.api.UploadFile(ctx, content, channel, filename)
 		if err := named(uploaded, err, hasFile); err != nil {
 			return resp, err
 		}

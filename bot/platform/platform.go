@@ -116,10 +116,10 @@ type Pinner interface {
 	Exists(ctx context.Context, ref message.Ref) (bool, error)
 }
 
-// Uploader is an Adapter that can send a picture.
+// Uploader is an Adapter that can send a file.
 type Uploader interface {
-	// Upload sends a PNG as a message of its own. Its errors are as for Send.
-	Upload(ctx context.Context, to message.Address, filename, title string, png []byte) error
+	// Upload sends a file as a message of its own. Its errors are as for Send.
+	Upload(ctx context.Context, to message.Address, filename, title string, content []byte) error
 }
 
 // Complete is an Adapter with every optional part.

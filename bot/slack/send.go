@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/slackutilsx"
@@ -25,16 +26,20 @@ func (a *Adapter) Send(ctx context.Context, e message.Envelope) (message.Ref, er
 }
 
 // Upload implements platform.Uploader.
-func (a *Adapter) Upload(ctx context.Context, to message.Address, filename, title string, png []byte) error {
+func (a *Adapter) Upload(ctx context.Context, to message.Address, filename, title string, content []byte) error {
 	channel, err := a.channelFor(ctx, to)
 	if err != nil {
 		return err
 	}
 	title = platform.Clip(platform.Defuse(title), maxTitle)
+	var altText string
+	if strings.HasSuffix(filename, ".png") {
+		altText = title
+	}
 	return a.asMember(ctx, channel, "upload methods", func() error {
 		_, err := a.api.UploadFileContext(ctx, slack.UploadFileParameters{
-			Channel: channel, Filename: filename, Title: slackutilsx.EscapeMessage(title), AltTxt: title,
-			Reader: bytes.NewReader(png), FileSize: len(png),
+			Channel: channel, Filename: filename, Title: slackutilsx.EscapeMessage(title), AltTxt: altText,
+			Reader: bytes.NewReader(content), FileSize: len(content),
 		})
 		return err
 	})

@@ -98,6 +98,8 @@ type GPU struct {
 	Fault       *string            `json:"fault"`
 	// Hold says whom it is promised to, even if it is also in use.
 	Hold *string `json:"hold"`
+	// Booked is its next booking that has yet to begin.
+	Booked *Booking `json:"next_booking"`
 	// IdleSeconds is null unless State is idle.
 	IdleSeconds *int64     `json:"idle_seconds"`
 	FreeSince   *time.Time `json:"free_since"`
@@ -230,4 +232,12 @@ type VM struct {
 type Failure struct {
 	// Message names the cause and the fix.
 	Message string `json:"error"`
+}
+
+// Booking is a time to come for which a GPU is promised to someone.
+type Booking struct {
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
+	// Reason is such as "booked by Alice".
+	Reason string `json:"reason"`
 }

@@ -90,6 +90,9 @@ func (g *GPU) gpu(host string) fleet.GPU {
 	if g.Hold != nil {
 		out.Hold = &fleet.Hold{GPUs: []string{out.Key}, Reason: *g.Hold}
 	}
+	if b := g.Booked; b != nil {
+		out.Booked = &fleet.Hold{Kind: fleet.Booked, GPUs: []string{out.Key}, From: b.From, Until: b.Until, Reason: b.Reason}
+	}
 	if g.Job != nil {
 		out.Job = new(g.Job.job())
 	}

@@ -98,6 +98,9 @@ func gpuOf(g *fleet.GPU) GPU {
 	if g.Hold != nil {
 		out.Hold = new(g.Hold.Reason)
 	}
+	if b := g.Booked; b != nil {
+		out.Booked = &Booking{From: b.From.UTC(), Until: b.Until.UTC(), Reason: b.Reason}
+	}
 	if g.State == fleet.Idle {
 		out.IdleSeconds = new(seconds(g.IdleFor()))
 	}

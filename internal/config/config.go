@@ -20,13 +20,14 @@ type Config struct {
 	// Disks are paths whose free space is read on every probed host, besides / and /tmp.
 	Disks []string `yaml:"disks"`
 
-	Busy   Busy   `yaml:"busy"`
-	Notify Notify `yaml:"notify"`
-	Claim  Claim  `yaml:"claim"`
-	Idle   Idle   `yaml:"idle"`
-	Hog    Hog    `yaml:"hog"`
-	Ask    Ask    `yaml:"ask"`
-	Exempt Exempt `yaml:"exempt"`
+	Busy    Busy    `yaml:"busy"`
+	Notify  Notify  `yaml:"notify"`
+	Claim   Claim   `yaml:"claim"`
+	Booking Booking `yaml:"booking"`
+	Idle    Idle    `yaml:"idle"`
+	Hog     Hog     `yaml:"hog"`
+	Ask     Ask     `yaml:"ask"`
+	Exempt  Exempt  `yaml:"exempt"`
 
 	DryRun     bool       `yaml:"dry_run"`
 	QuietHours QuietHours `yaml:"quiet_hours"`
@@ -102,6 +103,13 @@ type Claim struct {
 	Default time.Duration `yaml:"default" min:"1ms"`
 	Max     time.Duration `yaml:"max" min:"1ms"`
 	Unused  time.Duration `yaml:"unused" min:"1ms"`
+}
+
+// Booking limits what anyone but an admin may book.
+type Booking struct {
+	Ahead     time.Duration `yaml:"ahead" min:"1ms"`
+	Max       time.Duration `yaml:"max" min:"1ms"`
+	PerPerson int           `yaml:"per_person"`
 }
 
 // Idle tunes idle nudges, and the limits on all nudges.
@@ -191,6 +199,7 @@ func Default() Config {
 			Reoffer: time.Hour, Undelivered: 2 * time.Minute, Expire: 3 * day, Lapses: 3,
 		},
 		Claim:      Claim{Default: 4 * time.Hour, Max: day, Unused: 30 * time.Minute},
+		Booking:    Booking{Ahead: 14 * day, Max: day, PerPerson: 3},
 		Idle:       Idle{After: 2 * time.Hour, Repeat: day, PerProcess: 3, Keep: 7 * day, KeepWaiting: day, Service: 30 * day},
 		Hog:        Hog{After: 6 * time.Hour, MemoryPercent: 75, LoadPercent: 10},
 		Ask:        Ask{PerDay: 3, Silence: 30 * time.Minute, Expire: day},

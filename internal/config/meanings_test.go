@@ -98,6 +98,11 @@ var meanings = map[string]meaning{
 	"claim.max":     {text: "The longest claim"},
 	"claim.unused":  {text: "Time after which an unused claim ends"},
 
+	"booking":            {text: "Limits on bookings, which admins may exceed"},
+	"booking.ahead":      {text: "How far ahead a booking may start"},
+	"booking.max":        {text: "The longest booking"},
+	"booking.per_person": {text: "How many bookings one person may have. With 0, only admins book"},
+
 	"idle":              {text: "Nudges about idle processes, and the limits on all nudges"},
 	"idle.after":        {text: "Time with no activity before a process is idle. Halved when someone waits for its GPU"},
 	"idle.repeat":       {text: "The least time between two nudges to one person"},

@@ -13,6 +13,7 @@ import (
 	"gpubot/internal/rules/answer"
 	"gpubot/internal/rules/ask"
 	"gpubot/internal/rules/auth"
+	"gpubot/internal/rules/booking"
 	"gpubot/internal/rules/iam"
 	"gpubot/internal/rules/line"
 	"gpubot/internal/rules/nudge"
@@ -23,16 +24,17 @@ import (
 
 // Rules are all the rules. Those that a command or a front end calls have a field.
 type Rules struct {
-	Line    *line.Line
-	Answers *answer.Answers
-	Asks    *ask.Asks
-	Admin   *admin.Admin
-	Watches *watch.Watches
-	IAM     *iam.IAM
-	VMCost  *vmcost.VMCost
-	Auth    *auth.Auth
-	Runs    *run.Runs
-	Prompts *prompt.Prompts
+	Line     *line.Line
+	Answers  *answer.Answers
+	Asks     *ask.Asks
+	Admin    *admin.Admin
+	Watches  *watch.Watches
+	IAM      *iam.IAM
+	VMCost   *vmcost.VMCost
+	Auth     *auth.Auth
+	Runs     *run.Runs
+	Prompts  *prompt.Prompts
+	Bookings *booking.Bookings
 
 	all    []rules.Rule
 	guards rules.Guards
@@ -42,6 +44,7 @@ func newRules(set *record.Set) Rules {
 	r := Rules{Line: line.New(set), Admin: admin.New(set), IAM: iam.New(set), Auth: auth.New(set)}
 	r.Answers = answer.New(set, r.Line)
 	r.Asks = ask.New(set, r.Line, r.Answers)
+	r.Bookings = booking.New(set, r.Line, r.Asks, r.Admin)
 	r.VMCost = vmcost.New(set, r.Admin)
 	r.Runs = run.New(set, r.Line)
 	r.Watches = watch.New(set, r.Runs.Made)
@@ -49,7 +52,8 @@ func newRules(set *record.Set) Rules {
 	nudges := nudge.New(set, r.Line, r.Answers, r.Admin, r.Asks.Asked)
 
 	// They run in this order. Asks come after the line, since they look at whom it has just made an offer to.
-	r.all = []rules.Rule{r.IAM, r.Admin, r.Line, r.Answers, r.Asks, r.Watches, r.VMCost, r.Auth, r.Runs, r.Prompts, nudges, alert.New(set)}
+	// So do bookings, since a claim must end before the booking that it was cut short for can begin.
+	r.all = []rules.Rule{r.IAM, r.Admin, r.Line, r.Answers, r.Asks, r.Bookings, r.Watches, r.VMCost, r.Auth, r.Runs, r.Prompts, nudges, alert.New(set)}
 	r.guards = rules.Guards{}
 	for _, rule := range r.all {
 		maps.Copy(r.guards, rule.Guards())

@@ -55,10 +55,10 @@ func TestAClaimMustEndBeforeALaterHoldBegins(t *testing.T) {
 	l.probe("a", vacant)
 	l.wantHosts("a:free")
 	for _, step := range [][2]string{
-		{"claim a:0 90m", "a:0 isn't free: booked by Zoe."},
-		{"claim a:0 30m", "a:0 is yours until"},
-		{"claim a:0 90m", "a:0 isn't free: booked by Zoe."},
-		{"claim a:0 50m", "a:0 is yours until"},
+		{"claim a:0 90m", "a:0 is yours until 13:00."},
+		{"claim a:0 30m", "a:0 is yours until 12:30."},
+		{"claim a:0 90m", "a:0 is yours until 13:00."},
+		{"claim a:0 50m", "a:0 is yours until 12:50."},
 	} {
 		if got := l.Say("bob", step[0]); !strings.HasPrefix(got, step[1]) {
 			t.Errorf("%s got %q", step[0], got)

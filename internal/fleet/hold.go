@@ -16,12 +16,14 @@ const (
 	Settling
 	Offered
 	Claimed
+	// Booked is the only kind that may have yet to begin.
+	Booked
 )
 
 // Hold promises some GPUs of one host to a person, for a span of time.
 type Hold struct {
 	Kind HoldKind
-	// ID is that of the record behind it: the request, the offer or the claim.
+	// ID is that of the record behind it: the request, the offer, the claim or the booking.
 	ID     int64
 	Person string
 	// GPUs are keys.
@@ -57,6 +59,26 @@ func (holds Holds) Against(g *GPU, want Hold) *Hold {
 		}
 	}
 	return nil
+}
+
+// Next returns the first hold that has yet to begin on any of some GPUs, given by their keys, or nil.
+func (holds Holds) Next(keys ...string) (next *Hold) {
+	for i := range holds {
+		h := &holds[i]
+		isSooner := !h.From.IsZero() && (next == nil || h.From.Before(next.From))
+		if isSooner && slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(h.GPUs, key) }) {
+			next = h
+		}
+	}
+	return next
+}
+
+// InTime returns a wanted hold on some GPUs, cut short if it must be to end as the next one begins.
+func (holds Holds) InTime(want Hold, keys ...string) Hold {
+	if next := holds.Next(keys...); next != nil && next.From.Before(want.Until) {
+		want.Until = next.From
+	}
+	return want
 }
 
 // yieldsTo reports whether a wanted hold would only take this one's place. Someone

@@ -72,6 +72,8 @@ type GPU struct {
 	Unallocated bool
 	// Hold is set when the GPU is promised to someone, even if it is also in use.
 	Hold *Hold
+	// Booked is the next hold that has yet to begin. It doesn't change the state.
+	Booked *Hold
 	// FreeSince starts the unbroken run of samples that found it vacant, and
 	// BusyAt is the last sample that found it in use.
 	FreeSince, BusyAt time.Time
@@ -245,7 +247,7 @@ func (h *Host) markUnknown(p *Problem) {
 		g := &h.GPUs[i]
 		*g = GPU{
 			Card: Card{Index: g.Index, Slice: g.Slice, UUID: g.UUID, Vendor: g.Vendor, Model: g.Model, Architecture: g.Architecture, TotalMiB: g.TotalMiB},
-			Host: g.Host, Label: g.Label, Key: g.Key, Hold: g.Hold, State: Unknown, Reason: p.Cause,
+			Host: g.Host, Label: g.Label, Key: g.Key, Hold: g.Hold, Booked: g.Booked, State: Unknown, Reason: p.Cause,
 		}
 	}
 }

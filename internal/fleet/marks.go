@@ -9,9 +9,8 @@ import (
 type Marks struct {
 	// OutOfService is an admin's reason for offering none of its GPUs.
 	OutOfService string
-	// Holds that haven't begun are not shown.
-	Holds Holds
-	Keeps []Keep
+	Holds        Holds
+	Keeps        []Keep
 }
 
 // Keep is an owner's word that a process is still needed.
@@ -37,6 +36,9 @@ func (h *Host) With(m Marks) *Host {
 			if g.State == Free {
 				g.State, g.Reason = Held, g.Hold.Reason
 			}
+		}
+		if next := m.Holds.Next(g.Key); next != nil {
+			g.Booked = next
 		}
 		if m.OutOfService != "" && g.State != Unknown {
 			g.State, g.Reason = Down, "out of service: "+m.OutOfService

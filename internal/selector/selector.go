@@ -124,7 +124,7 @@ func (s *Selector) Pick(h *fleet.Host, test func(*fleet.GPU) bool) []*fleet.GPU 
 		return nil
 	}
 	slices.SortStableFunc(gpus, func(a, b *fleet.GPU) int {
-		return cmp.Or(compareBool(a.InUse(), b.InUse()), s.compareSizes(a, b), s.comparePaces(a, b), compareGPUs(a, b))
+		return cmp.Or(compareBool(a.InUse(), b.InUse()), s.compareSizes(a, b), s.comparePaces(a, b), compareBookings(a, b), compareGPUs(a, b))
 	})
 	return gpus
 }
@@ -196,9 +196,18 @@ func (s *Selector) Find(hosts []*fleet.Host, test func(*fleet.GPU) bool) []Match
 			s.compareSizes(a.GPUs[s.Need()-1], b.GPUs[s.Need()-1]),
 			compareSpeeds(a.Host, b.Host),
 			s.comparePaces(a.GPUs[0], b.GPUs[0]),
+			compareBookings(a.GPUs[s.Need()-1], b.GPUs[s.Need()-1]),
 			compareGPUs(a.GPUs[0], b.GPUs[0]))
 	})
 	return matches
+}
+
+// compareBookings puts first the GPU that can be kept for longer before a booking starts.
+func compareBookings(a, b *fleet.GPU) int {
+	if a.Booked == nil || b.Booked == nil {
+		return compareBool(a.Booked != nil, b.Booked != nil)
+	}
+	return b.Booked.From.Compare(a.Booked.From)
 }
 
 // compareSizes puts the GPU with more memory first, if the biggest was asked for.

@@ -77,7 +77,7 @@ func (q Query) PickOn(h *fleet.Host) Pick {
 	}
 	gpus = gpus[:q.Selector.Need()]
 	return Pick{
-		Host: h.Name, Name: h.Where(gpus), Models: fleet.Titles(gpus),
+		Host: h.Name, Name: h.Where(gpus), Models: fleet.Titles(gpus) + fill("; %s", q.freeUntil(gpus)),
 		Paste: paste.Use(q.Selector, h, gpus, q.Logins...), Warning: warning(h),
 	}
 }

@@ -20,16 +20,16 @@ func jobOf(use fleet.ProcessUse) string {
 // rowKey is the same for the GPUs of a host that can share a row: one job has
 // them all to itself, and nothing else that the row says would differ.
 type rowKey struct {
-	job, model, hold, keep string
-	owner                  fleet.Owner
-	state                  fleet.State
+	job, model, hold, booking, keep string
+	owner                           fleet.Owner
+	state                           fleet.State
 }
 
 func (q Query) rowKey(g *fleet.GPU) (key rowKey, canShare bool) {
 	if _, _, numbered := numberOf(g.Label); !numbered || !g.InUse() {
 		return key, false
 	}
-	key = rowKey{model: g.Title(), state: g.State}
+	key = rowKey{model: g.Title(), state: g.State, booking: q.nextBooking(g)}
 	if g.Hold != nil {
 		key.hold = g.Hold.Reason
 	}

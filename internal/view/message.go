@@ -28,7 +28,7 @@ func (q Query) Free() (message.Message, []selector.Match) {
 		first = message.Textf("%s is free.", available.Matches[0].GPUs[0].ID())
 	}
 	m := message.Of(first)
-	m.Table(q.hostTable(available.Matches, freeRow))
+	m.Table(q.hostTable(available.Matches, q.freeRow))
 	for i, pick := range available.Picks {
 		if i > 0 {
 			m.Sayf("Or on %s:", pick.Host)
@@ -73,7 +73,7 @@ func (q Query) hostTable(matches []selector.Match, row func(selector.Match) []st
 	return rows
 }
 
-func freeRow(m selector.Match) []string {
+func (q Query) freeRow(m selector.Match) []string {
 	h, models := m.Host, fleet.Titles(m.GPUs)
 	if h.Scheduled() {
 		through := h.Node.Cluster.Name
@@ -87,7 +87,7 @@ func freeRow(m selector.Match) []string {
 			models += fmt.Sprintf(", %s to spare on %s", text.Size(g.SpareMiB().Value), g.Label)
 		}
 	}
-	return []string{h.Name, strings.Join(fleet.Labels(m.GPUs), ", "), models + drawback(h)}
+	return []string{h.Name, strings.Join(fleet.Labels(m.GPUs), ", "), models + drawback(h) + fill("; %s", q.freeUntil(m.GPUs))}
 }
 
 // drawback says why a host comes last, by one symptom, to keep its row short.

@@ -125,6 +125,10 @@ func (q Query) Row(g *fleet.GPU) Row {
 	if hasUnstatedHold(g) {
 		r.Reason += "; " + g.Hold.Reason
 	}
+	r.Reason += fill("; %s", q.nextBooking(g))
+	if g.State == fleet.Free {
+		r.What = q.nextBooking(g)
+	}
 	for _, use := range g.Uses {
 		r.Processes = append(r.Processes, processOf(use))
 	}
@@ -187,7 +191,7 @@ func (q Query) details(g *fleet.GPU, work []string, heat string) []string {
 	lines := work
 	switch {
 	case g.State == fleet.Free && len(g.Uses) == 0:
-		return []string{""}
+		return []string{q.nextBooking(g)}
 	case g.Job != nil && g.InUse():
 		lines = append(lines, q.schedulerLine(g))
 	case len(work) == 0 || g.State == fleet.Down:
@@ -198,6 +202,9 @@ func (q Query) details(g *fleet.GPU, work []string, heat string) []string {
 	}
 	if hasUnstatedHold(g) {
 		lines = append(lines, g.Hold.Reason)
+	}
+	if g.Booked != nil {
+		lines = append(lines, q.nextBooking(g))
 	}
 	return lines
 }

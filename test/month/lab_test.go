@@ -225,7 +225,10 @@ func (l *lab) deliver() {
 			}
 		}
 		l.audit.received(p, ref, e.Message)
-		p.receive(ref, e.Message)
+		// Nobody acts on the note that a GPU was someone else's.
+		if !strings.Contains(e.Message.Plain(), "a sign, not a lock") {
+			p.receive(ref, e.Message)
+		}
 	})
 }
 

@@ -18,6 +18,7 @@
 //	wait 2h                    let the clock run
 //	rewind 2h                  set the clock back
 //	restart                    kill -9, and start again
+//	off 2h                     the same, with some time in between
 //	NAME: /gpus …              type a command in the channel
 //	NAME says …                type it in a DM
 //	NAME reacts 👍 to TIME     react to the message that was sent at a time
@@ -43,6 +44,7 @@
 //	NAME pastes N [COMMAND]    type a word of N characters; with a letter after N, of that letter
 //	polled HOST                take in one poll, and look nobody up yet
 //	terminal                   serve no page, as `gpubot chat` doesn't
+//	fileless                   take no uploads, as the terminal doesn't
 //	sbatch LOGIN PARTITION N   submit a job for N GPUs to the cluster; scancel ID ends it
 //	vm NAME POWER              set the power state of an Azure VM, or "deleted"; option: size=
 //

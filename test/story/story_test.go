@@ -128,6 +128,13 @@ func (s *lab) play(line string) {
 		s.BotOptions.Offline = true
 	case "restart":
 		s.start()
+	case "fileless":
+		s.BotOptions.Adapters = map[string]platform.Adapter{message.Slack: struct{ platform.Adapter }{s.chat}}
+	case "off":
+		d, err := text.ParseDuration(rest)
+		s.Must(err)
+		s.Advance(d)
+		s.start()
 	case "offline", "online":
 		s.chat.offline[rest] = verb == "offline"
 	case "block", "unblock":

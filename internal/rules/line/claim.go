@@ -60,6 +60,7 @@ func (l *Line) claimOffer(tx *rules.Tx, p *people.Person, o *Offer, want fleet.H
 		return notConfirmed(h)
 	}
 	want.ID = o.ID
+	want = tx.Holds(o.Host).InTime(want, o.GPUs...)
 	if why := refusal(tx.Holds(o.Host), h, gpus, want); why != nil {
 		return rules.Refused.With(message.Of(why))
 	}
@@ -72,11 +73,12 @@ func (l *Line) claimOffer(tx *rules.Tx, p *people.Person, o *Offer, want fleet.H
 // refusal says why someone can't have some GPUs of h, or returns nil.
 func refusal(holds fleet.Holds, h *fleet.Host, gpus []*fleet.GPU, want fleet.Hold) message.Text {
 	for _, g := range gpus {
+		want := holds.InTime(want, g.Key)
 		if holds.Allow(g, want) {
 			continue
 		}
 		reason := h.InPublic().GPU(g.Key).Reason
-		if hold := holds.Against(g, want); hold != nil && (g.Vacant() || hold.From.After(h.At)) {
+		if hold := holds.Against(g, want); hold != nil && g.Vacant() {
 			reason = hold.Reason
 		}
 		return message.Textf("%s isn't free: %s.", g.ID(), reason)
@@ -98,7 +100,7 @@ func (l *Line) claimFree(tx *rules.Tx, p *people.Person, s selector.Selector, wa
 		}
 		holds := l.plan(tx, h).holds
 		gpus := s.Pick(h, func(g *fleet.GPU) bool {
-			if !holds.Allow(g, want) || !s.HasMemory(g) {
+			if !holds.Allow(g, holds.InTime(want, g.Key)) || !s.HasMemory(g) {
 				return false
 			}
 			if l.wastedBy(p, g) && l.othersWait(p, h, g) {
@@ -111,7 +113,8 @@ func (l *Line) claimFree(tx *rules.Tx, p *people.Person, s selector.Selector, wa
 			continue
 		}
 		if confirmed(tx, h) {
-			return l.claimGPUs(tx, p, s, h, gpus[:s.Need()], want.Until)
+			gpus = gpus[:s.Need()]
+			return l.claimGPUs(tx, p, s, h, gpus, holds.InTime(want, fleet.Keys(gpus)...).Until)
 		}
 		unconfirmed = cmp.Or(unconfirmed, h)
 	}
@@ -183,6 +186,7 @@ func (l *Line) renew(tx *rules.Tx, p *people.Person, c *Claim, want fleet.Hold) 
 			wanted[0].ID(), tx.Clock(p, ends))
 	}
 	want.ID = c.ID
+	want = tx.Holds(c.Host).InTime(want, c.GPUs...)
 	if why := refusal(tx.Holds(c.Host), h, gpus, want); why != nil {
 		return rules.Refused.With(message.Of(why))
 	}
@@ -220,6 +224,7 @@ func claimed(tx *rules.Tx, p *people.Person, c *Claim, lines []string) rules.Rep
 		sentence = sentence.Addf(" The claim ends early if unused for %s.", text.Duration(unused))
 	}
 	m := message.Of(sentence)
+	m.Say(cutShort(tx, c))
 	m.Paste(lines...)
 	m.Say(caution(tx.Host(c.Host)))
 	m.Button("Release", "release "+c.Name, c.ref())

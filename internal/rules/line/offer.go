@@ -44,6 +44,7 @@ func (l *Line) offerMessage(tx *rules.Tx, o *Offer, h *fleet.Host) message.Messa
 	is, it := text.Plural(len(gpus), "is", "are"), text.Plural(len(gpus), "it", "them")
 	hold := text.Duration(tx.Config.Notify.Hold)
 	m := message.Newf("%s (%s) %s free, and I'm holding %s for you for %s.", o.Name, fleet.Titles(gpus), is, it, hold)
+	m.Say(freeUntil(tx, o))
 	m.Paste(paste.Use(r.Selector, h, gpus)...)
 	m.Say(caution(h))
 	m.Sayf("You asked for %s. Start your job to take %s, or claim %s if you need longer.", r.Selector, it, it)
@@ -105,7 +106,7 @@ func (l *Line) Guards() rules.Guards {
 // stillFree decides whether an offer's GPUs are still there to be had.
 func (l *Line) stillFree(tx *rules.Tx, offer int64) rules.SendDecision {
 	o := l.offers.Get(offer)
-	if o == nil || tx.Host(o.Host) == nil {
+	if o == nil || tx.Host(o.Host) == nil || runsIntoBooking(tx, o) {
 		return rules.Drop
 	}
 	h, s := tx.Host(o.Host), &l.requests.Get(o.Request).Selector

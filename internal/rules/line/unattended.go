@@ -33,7 +33,7 @@ func (l *Line) ClaimUnattended(tx *rules.Tx, p *people.Person, host string, keys
 	want := fleet.Hold{Kind: fleet.Claimed, Person: p.ID, Until: tx.Now.Add(tx.Config.Claim.Max)}
 	firm := slices.DeleteFunc(tx.Holds(host), func(h fleet.Hold) bool { return h.Kind == fleet.Offered })
 	started := Holding{GPUs: keys}
-	gpus := only(started.gpus(tx.Host(host)), func(g *fleet.GPU) bool { return firm.Against(g, want) == nil })
+	gpus := only(started.gpus(tx.Host(host)), func(g *fleet.GPU) bool { return firm.Against(g, firm.InTime(want, g.Key)) == nil })
 	if len(gpus) == 0 {
 		return nil
 	}
@@ -54,7 +54,11 @@ func (l *Line) KeepClaim(tx *rules.Tx, claim int64) {
 	if c == nil || (c.Unattended && c.Until.Sub(tx.Now) > length/2) {
 		return
 	}
-	c.Unattended, c.Until = true, tx.Now.Add(length)
+	until := tx.Holds(c.Host).InTime(fleet.Hold{Until: tx.Now.Add(length)}, c.GPUs...).Until
+	if c.Unattended && until.Equal(c.Until) {
+		return
+	}
+	c.Unattended, c.Until = true, until
 	l.claims.Put(c.ID, c)
 	tx.MarksChanged(c.Host)
 }
