@@ -69,6 +69,7 @@ linters:
             - gpubot/internal/rules
             - gpubot/internal/selector
             - gpubot/internal/text
+            - gpubot/internal/wait
           deny: *project
         delivery:
           files: ["**/notify/*.go", "**/notify/mail/*.go", "!$test"]
@@ -78,7 +79,7 @@ linters:
         storage:
           files: ["**/internal/{store,history}/*.go", "!$test"]
           list-mode: lax
-          allow: [gpubot/internal/bug, gpubot/internal/text, gpubot/internal/fleet, gpubot/internal/message, gpubot/internal/record, gpubot/internal/store]
+          allow: [gpubot/internal/bug, gpubot/internal/text, gpubot/internal/fleet, gpubot/internal/message, gpubot/internal/record, gpubot/internal/store, gpubot/internal/wait]
           deny: *project
         engine:
           files: ["**/internal/engine/*.go", "!$test"]

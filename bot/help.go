@@ -18,7 +18,7 @@ var topics = map[intent.Verb]message.Text{
 	intent.Notify: message.Textf(
 		"`/gpus notify` puts you in line, and I message you when it's your turn. " +
 			"Say what for, and how long you'll wait: `notify 2 v100 until 6pm`. `cancel` leaves the line."),
-	intent.Queue:  message.Textf("`/gpus queue` shows the line, and where you stand in it. `notify` joins it, and `cancel` leaves it."),
+	intent.Queue:  message.Textf("`/gpus queue` shows the line, where you stand in it, and what is in your way. `notify` joins it, and `cancel` leaves it."),
 	intent.Cancel: message.Textf("`/gpus cancel` takes you out of the line, or ends a booking or a watch. If you have several, I ask which."),
 	intent.Claim: message.Textf(
 		"`/gpus claim HOST:0 2h` tells others that you're about to use a GPU. It's a sign, not a lock. " +

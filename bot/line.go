@@ -31,6 +31,16 @@ func (a action) publicNotify() *message.Message {
 
 func (a action) queue() rules.Reply { return rules.Done.With(a.Engine.Line.Queue(a.tx, a.person)) }
 
+// addProspect adds the outlook to the reply to "how long?", unless `queue` has given it already.
+func (c *call) addProspect(verb intent.Verb, s selector.Selector, m *message.Message) {
+	c.Engine.View(func(tx *rules.Tx) {
+		meansOwnPlace := c.Engine.Line.Waits(c.person, s) || (s.Words() == "" && c.Engine.Line.HasPlace(c.person))
+		if verb != intent.Queue || !meansOwnPlace {
+			c.Engine.Line.Prospect(tx, c.person, s, m)
+		}
+	})
+}
+
 func (a action) publicQueue() *message.Message { return new(a.Engine.Line.Queue(a.tx, nil)) }
 
 func (a action) claim() rules.Reply { return a.Engine.Line.Claim(a.tx, a.person, a.Selector, a.Length) }

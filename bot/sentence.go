@@ -48,6 +48,9 @@ func (c *call) understand(typed string) Result {
 	}
 	waitedBefore := cmd.Verb == intent.Notify && c.waits(cmd.Selector)
 	result := c.run(cmd, nil)
+	if r.WaitFor != nil && result.Outcome == rules.Done {
+		c.addProspect(cmd.Verb, *r.WaitFor, &result.Message)
+	}
 	explain(&result.Reply, r, !waitedBefore)
 	return result
 }

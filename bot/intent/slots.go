@@ -33,7 +33,13 @@ func (r *Reading) add(s *sentence, verb Verb, gpus selector.Selector) {
 		}
 		// "today" is now, and a length is how long they would use it.
 		r.Ahead = s.has["time"] && !s.when.lasts && !strings.HasSuffix(s.when.words, "today")
-		r.Ahead = r.Ahead || (s.has["eta"] && s.has["free"])
+		if s.has["eta"] && s.hasAny("free", "frees") {
+			r.WaitFor = &cmd.Selector
+		}
+	case Queue:
+		if s.has["eta"] {
+			r.WaitFor = &gpus
+		}
 	case Notify:
 		r.addNotify(s, cmd)
 		return
@@ -113,7 +119,8 @@ func (r *Reading) extend(s *sentence, lab Lab) {
 	if cmd.Verb != Claim || !r.extends || len(claims) != 1 {
 		return
 	}
-	if cmd.Selector.Words() != "" {
+	namesGPU := len(cmd.Selector.Places) > 0 && cmd.Selector.Places[0].GPU != ""
+	if cmd.Selector.Words() != "" && !namesGPU {
 		cmd.Selector = claims[0].GPUs
 	}
 	switch {

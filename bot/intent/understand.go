@@ -86,6 +86,8 @@ type Reading struct {
 	Booking *Command
 	// extends is set if the sentence asks for more time on a claim, and asksWhat if it asks what or who.
 	extends, asksWhat bool
+	// WaitFor is set if the sentence asked how long some GPUs will take to get.
+	WaitFor *selector.Selector
 	// guessedHour is set if an hour had no am or pm. An exact command asks which.
 	guessedHour bool
 	// when is the sentence's time, as it was said.

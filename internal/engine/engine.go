@@ -18,6 +18,7 @@ import (
 	"gpubot/internal/people"
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
+	"gpubot/internal/wait"
 )
 
 // Store keeps records. Save stores all of its rows or none, and may be called concurrently.
@@ -29,7 +30,8 @@ type Store interface {
 // History reads the stream of samples. It is called under the engine's lock, and must not block.
 type History interface {
 	Observe(h *fleet.Host, s fleet.Sample)
-	Waited(person string, at time.Time, waited time.Duration)
+	Waited(w wait.Record)
+	RecentWaits(kind wait.Kind, now time.Time) []wait.Record
 }
 
 // Options are what an engine is built from. History, PollAt, Check and Inspect may be nil.

@@ -6,6 +6,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
+	"gpubot/internal/wait"
 )
 
 // env is one transaction's rules.Env.
@@ -117,10 +118,17 @@ func (v *env) RetireButtons(ref, sentence string) {
 	v.e.closed.Put(ref, &expiring{Text: sentence, Until: v.tx.Now.Add(message.ButtonLife)})
 }
 
-func (v *env) RecordWait(person string, d time.Duration) {
+func (v *env) RecordWait(w wait.Record) {
 	if history := v.e.options.History; history != nil {
-		v.later(func() { history.Waited(person, v.tx.Now, d) })
+		v.later(func() { history.Waited(w) })
 	}
+}
+
+func (v *env) RecentWaits(kind wait.Kind) []wait.Record {
+	if history := v.e.options.History; history != nil {
+		return history.RecentWaits(kind, v.tx.Now)
+	}
+	return nil
 }
 
 func (v *env) Log(line string) {

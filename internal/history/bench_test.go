@@ -53,7 +53,7 @@ func (c *campus) sweep(at time.Time, span time.Duration) {
 func (c *campus) year(end time.Time) {
 	for at := end.Add(-365 * day); !at.After(end); at = at.Add(time.Hour) {
 		for range 42 { // two waits a day for each person
-			c.Waited(fmt.Sprintf("slack:U%010d", c.rand.IntN(500)), at, time.Duration(c.rand.Int64N(int64(5*time.Hour))))
+			c.Waited(offered(fmt.Sprintf("slack:U%010d", c.rand.IntN(500)), at, time.Duration(c.rand.Int64N(int64(5*time.Hour)))))
 		}
 		switch daily := at.Hour() == 12; {
 		case end.Sub(at) <= keepHourly+day:

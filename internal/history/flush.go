@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gpubot/internal/store"
+	"gpubot/internal/wait"
 )
 
 // How long things are kept. Days, months and waits are stored for good.
@@ -45,7 +46,7 @@ func (r *Recorder) Flush(now time.Time) error {
 	return cmp.Or(r.unsaved.save(r.db), expired)
 }
 
-// collect moves what is new to the backlog, and drops graph hours that are too old to keep in memory.
+// collect moves what is new to the backlog, and drops graph hours and waits that are too old to keep in memory.
 func (r *Recorder) collect(now time.Time) {
 	oldest := now.Add(-keepInMemory).Unix()
 	r.mu.Lock()
@@ -62,6 +63,7 @@ func (r *Recorder) collect(now time.Time) {
 			delete(r.hosts, name)
 		}
 	}
+	r.recent.deleteFunc(outdated(now))
 	r.mu.Unlock()
 	r.collectTally()
 }
@@ -94,7 +96,7 @@ func (b *backlog) age(hourlyFrom, graphsFrom int64, oldest time.Time) {
 		}
 	}
 	maps.DeleteFunc(b.hours, func(key hourKey, _ store.HostHour) bool { return key.start < graphsFrom })
-	b.waits = slices.DeleteFunc(b.waits, func(w store.Wait) bool { return w.At < oldest.Unix() })
+	b.waits = slices.DeleteFunc(b.waits, func(w wait.Record) bool { return w.Ended.Before(oldest) })
 }
 
 func (b *backlog) save(db *store.Store) error {
@@ -174,10 +176,6 @@ func (r *Recorder) forget(person string, logins []string) error {
 			r.unsaved.add(key, a)
 		}
 	}
-	for i := range r.unsaved.waits {
-		if w := &r.unsaved.waits[i]; w.Person == person {
-			w.Person = ""
-		}
-	}
+	r.forgetWaits(person)
 	return r.db.Forget(person, logins)
 }

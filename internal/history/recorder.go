@@ -13,6 +13,7 @@ import (
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/store"
+	"gpubot/internal/wait"
 )
 
 // Recorder gathers samples in memory until Flush stores them. It is safe for
@@ -21,10 +22,11 @@ type Recorder struct {
 	db *store.Store
 
 	// mu is never held during I/O.
-	mu    sync.RWMutex
-	zone  *time.Location
-	hosts map[string]*host
-	fresh tally
+	mu     sync.RWMutex
+	zone   *time.Location
+	hosts  map[string]*host
+	fresh  tally
+	recent recentWaits
 
 	// writing guards unsaved, and lets one Flush or Forget run at a time.
 	writing sync.Mutex
@@ -34,7 +36,7 @@ type Recorder struct {
 // tally is usage and waits that the store doesn't have yet.
 type tally struct {
 	usage map[usageKey]store.Amount
-	waits []store.Wait
+	waits []wait.Record
 }
 
 type usageKey struct {
@@ -50,11 +52,14 @@ func newTally() tally { return tally{usage: map[usageKey]store.Amount{}} }
 func (t *tally) add(key usageKey, a store.Amount) { t.usage[key] = t.usage[key].Plus(a) }
 
 // Open returns a recorder that stores into db and counts days in zone. It reads
-// the last day's graphs back.
+// the last day's graphs and the recent waits back.
 func Open(ctx context.Context, db *store.Store, zone *time.Location, now time.Time) (*Recorder, error) {
-	r := &Recorder{db: db, zone: zone, hosts: map[string]*host{}, fresh: newTally(), unsaved: newBacklog()}
+	r := &Recorder{db: db, zone: zone, hosts: map[string]*host{}, fresh: newTally(), recent: recentWaits{}, unsaved: newBacklog()}
 	err := db.HostHours(ctx, "", now.Add(-keepInMemory).Unix(), func(h store.HostHour) { r.host(h.Host).restore(h) })
 	if err != nil {
+		return nil, err
+	}
+	if err := db.Waits(ctx, now.Add(-keepRecent), r.recent.add); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -119,12 +124,4 @@ func (t *tally) count(host string, gpus []reading, when usageKey, ms int64) {
 			add(store.Login, login, store.Amount{Used: a.Used / n, Idle: a.Idle / n, ServerIdle: a.ServerIdle / n})
 		}
 	}
-}
-
-// Waited notes that a person's request got its first offer at the given time.
-// It does no I/O.
-func (r *Recorder) Waited(person string, at time.Time, waited time.Duration) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.fresh.waits = append(r.fresh.waits, store.Wait{Person: person, At: at.Unix(), Millis: max(waited, 0).Milliseconds()})
 }

@@ -147,7 +147,7 @@ func TestAFlushThatFailsPartOfTheWayLosesAndRepeatsNothing(t *testing.T) {
 			for _, now := range []time.Time{noon.Add(-30 * time.Minute), noon} {
 				for i := range 200 {
 					l.see(fmt.Sprint("host", i), now, 30*time.Minute, t4(fleet.Busy, "alice"))
-					l.Waited("u1", now, time.Duration(i)*time.Second)
+					l.Waited(offered("u1", now, time.Duration(i)*time.Second))
 				}
 				if l.Flush(now) == nil {
 					t.Fatal("the flush hid its failure")
@@ -181,7 +181,7 @@ func TestTheBacklogStopsGrowingWhileFlushesFail(t *testing.T) {
 	for n := 1; n <= 500; n++ {
 		now = now.Add(day)
 		l.see("a", now, 6*time.Hour, t4(fleet.Busy, "alice"))
-		l.Waited("u1", now, time.Minute)
+		l.Waited(offered("u1", now, time.Minute))
 		if n%20 == 0 && l.Flush(now) == nil {
 			t.Fatal("the flush hid its failure")
 		}
@@ -198,8 +198,8 @@ func TestForgettingAPersonKeepsTheTotals(t *testing.T) {
 	l := newLab(t, noon)
 	use := func(at time.Time) {
 		l.see("a", at, 2*time.Hour, t4(fleet.Idle, "zelda"), t4(fleet.Busy, "zelda2", "bob"), t4(fleet.Busy))
-		l.Waited("slack:UZELDA", at, time.Hour)
-		l.Waited("slack:UBOB", at, time.Minute)
+		l.Waited(offered("slack:UZELDA", at, time.Hour))
+		l.Waited(offered("slack:UBOB", at, time.Minute))
 	}
 	use(noon.Add(-100 * day))
 	use(noon.Add(-day))
@@ -225,7 +225,7 @@ func TestEverythingMayRunAtOnce(t *testing.T) {
 			for _, step := range []func(i int) error{
 				func(i int) error {
 					l.see("a", noon.Add(time.Duration(i)*3*time.Minute), 3*time.Minute, t4(fleet.Busy, "alice"))
-					l.Waited("u1", noon, time.Minute)
+					l.Waited(offered("u1", noon, time.Minute))
 					l.Sparkline("a", "GPU-0", noon)
 					return l.db.Save([]record.Row{{Kind: "k", Key: "1", Body: []byte("1")}})
 				},

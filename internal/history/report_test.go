@@ -26,7 +26,7 @@ func smallLab(t *testing.T) *lab {
 	l.see("thunderlane", noon, 12*time.Hour, t4(fleet.Free), t4(fleet.Free))
 	l.see("rarity", noon, 6*time.Hour, v100)
 	for i := range 10 {
-		l.Waited(fmt.Sprint("u", i%5), noon, time.Duration(i+1)*10*time.Minute)
+		l.Waited(offered(fmt.Sprint("u", i%5), noon, time.Duration(i+1)*10*time.Minute))
 	}
 	return l
 }

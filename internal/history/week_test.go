@@ -116,12 +116,12 @@ func TestAScriptedWeekEqualsTheHoursWorkedOutByHand(t *testing.T) {
 			end := s.at(sun+1, 0)
 			l := newLab(t, c.monday)
 			s.play(l, c.monday, s.at(thu, 8))
-			l.Waited("u1", s.at(tue, 9), 10*time.Minute)
+			l.Waited(offered("u1", s.at(tue, 9), 10*time.Minute))
 			l.restart(s.at(thu, 10))
 			s.play(l, s.at(thu, 10), end)
-			l.Waited("u2", s.at(fri, 9), 3*time.Hour)
-			l.Waited("u1", end.Add(-time.Second), 30*time.Minute)
-			l.Waited("u1", end, 99*time.Hour) // belongs to the next week
+			l.Waited(offered("u2", s.at(fri, 9), 3*time.Hour))
+			l.Waited(offered("u1", end.Add(-time.Second), 30*time.Minute))
+			l.Waited(offered("u1", end, 99*time.Hour)) // belongs to the next week
 
 			watched := 168 + c.extra - 2
 			// Of alice's 16 quiet hours, the poll after two is the first to find

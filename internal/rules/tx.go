@@ -8,6 +8,7 @@ import (
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
 	"gpubot/internal/people"
+	"gpubot/internal/wait"
 )
 
 // Tx is a transaction: one report, command or tick, at one instant.
@@ -43,8 +44,10 @@ type Env interface {
 	PollAt(host string, at time.Time)
 	// RetireButtons ends the buttons with a Ref. Whoever presses one is told the sentence.
 	RetireButtons(ref, sentence string)
-	// RecordWait adds to the history how long a person stood in line before their first offer.
-	RecordWait(person string, d time.Duration)
+	// RecordWait adds to the history a wait in line that has ended.
+	RecordWait(w wait.Record)
+	// RecentWaits returns the last few waits of a kind, from memory.
+	RecentWaits(kind wait.Kind) []wait.Record
 	// Log notes a decision that no message shows, once it is committed.
 	Log(line string)
 }

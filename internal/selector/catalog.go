@@ -2,6 +2,7 @@ package selector
 
 import (
 	"maps"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -164,3 +165,23 @@ func (c *Catalog) findReach(s *Selector) Reach {
 
 // Current reports whether a reach from this catalog is still true. The zero Reach never is.
 func (c *Catalog) Current(r *Reach) bool { return r.edition != 0 && r.edition == c.edition }
+
+// HostsIn returns the hosts that have a GPU of a Current reach, or nil if there are more than most.
+func (c *Catalog) HostsIn(r Reach, most int) (hosts []*fleet.Host) {
+	nextHost := 0 // the number of the first GPU after those of the last host found
+	for i, word := range r.words {
+		for ; word != 0; word &= word - 1 {
+			gpu := (r.skipped+i)*wordBits + bits.TrailingZeros64(word)
+			if gpu < nextHost {
+				continue
+			}
+			if len(hosts) == most {
+				return nil
+			}
+			after, _ := slices.BinarySearch(c.firstGPU, gpu+1)
+			h := c.hosts[after-1]
+			hosts, nextHost = append(hosts, h), c.firstGPU[after-1]+len(h.GPUs)
+		}
+	}
+	return hosts
+}

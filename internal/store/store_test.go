@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gpubot/internal/record"
+	"gpubot/internal/wait"
 	"gpubot/test/testbed/memstore"
 )
 
@@ -184,7 +185,7 @@ func TestAnOlderFileCanBeBackedUpAndIsUpgradedOnlyByTheBot(t *testing.T) {
 
 	s := open(t, path)
 	wantRecords(t, s, justA)
-	check(t, s.AddWaits([]Wait{{Person: "u1"}}))
+	check(t, s.AddWaits([]wait.Record{{Person: "u1"}}))
 }
 
 func TestASecondProcessReadsWhileTheBotIsWriting(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+
+	"gpubot/internal/wait"
 )
 
 // Batch is how many rows a caller should write at a time, so that a chat
@@ -55,13 +57,6 @@ type Usage struct {
 	Amount
 }
 
-// Wait is how long one request waited in line.
-type Wait struct {
-	Person string
-	// At is when it ended, in Unix seconds.
-	At, Millis int64
-}
-
 const addUsage = `INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
 	available = available + excluded.available, used = used + excluded.used, idle = idle + excluded.idle`
 
@@ -79,11 +74,6 @@ func (s *Store) AddUsage(rows []Usage) error {
 		}
 	}
 	return writeEach(s, addUsage, all, Usage.args)
-}
-
-// AddWaits stores all the waits, or none.
-func (s *Store) AddWaits(waits []Wait) error {
-	return writeEach(s, "INSERT INTO waits (at, ms, person) VALUES (?, ?, ?)", waits, func(w Wait) []any { return []any{w.At, w.Millis, w.Person} })
 }
 
 // Range is the rows of one grain that start at From or later, and before To.
@@ -106,7 +96,7 @@ type Query struct {
 type Sums struct {
 	ByName  map[Kind]map[string]Amount
 	ByStart map[int64]Amount
-	// Waits are in milliseconds, by person.
+	// Waits are those that ended in an offer, in milliseconds, by person.
 	Waits map[string][]int64
 }
 
@@ -127,9 +117,11 @@ func (r *Reader) Sums(ctx context.Context, q Query) (*Sums, error) {
 		if err := sum(v, sums.ByStart, "start", Model, q.Timeline); err != nil {
 			return err
 		}
-		var w Wait
-		return v.each("SELECT person, ms FROM waits WHERE at >= ? AND at < ?", []any{q.WaitsFrom, q.WaitsTo}, []any{&w.Person, &w.Millis}, func() {
-			sums.Waits[w.Person] = append(sums.Waits[w.Person], w.Millis)
+		var person string
+		var ms int64
+		const waits = "SELECT person, ms FROM waits WHERE at >= ? AND at < ? AND outcome = ?"
+		return v.each(waits, []any{q.WaitsFrom, q.WaitsTo, wait.Offered}, []any{&person, &ms}, func() {
+			sums.Waits[person] = append(sums.Waits[person], ms)
 		})
 	})
 }
@@ -182,7 +174,7 @@ func (s *Store) Forget(person string, logins []string) error {
 		}
 	}
 	for ids := range slices.Chunk(waits, Batch) {
-		err := writeEach(s, "UPDATE waits SET person = '' WHERE id = ?", ids, func(id int64) []any { return []any{id} })
+		err := writeEach(s, "UPDATE waits SET person = '', selector = '', position = 0 WHERE id = ?", ids, func(id int64) []any { return []any{id} })
 		if err != nil {
 			return err
 		}

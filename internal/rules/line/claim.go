@@ -12,10 +12,11 @@ import (
 	"gpubot/internal/rules"
 	"gpubot/internal/selector"
 	"gpubot/internal/text"
+	"gpubot/internal/wait"
 )
 
-// Claim takes the person's offer, renews their claim, or claims free GPUs,
-// whichever the selector means first. A length of 0 is the usual one.
+// Claim takes the person's offer, renews their claim, or claims GPUs that they use or
+// that are free, whichever the selector means first. A length of 0 is the usual one.
 func (l *Line) Claim(tx *rules.Tx, p *people.Person, s selector.Selector, length time.Duration) rules.Reply {
 	limits := tx.Config.Claim
 	length = cmp.Or(length, limits.Default)
@@ -34,16 +35,15 @@ func (l *Line) claim(tx *rules.Tx, p *people.Person, s selector.Selector, want f
 	if len(offers) == 1 {
 		return l.claimOffer(tx, p, offers[0], want)
 	}
-	// Naming a GPU that one has claimed, or naming nothing, asks for more time.
-	namesNothing, namesGPU := s.Words() == "", len(s.Places) > 0 && s.Places[0].GPU != ""
-	for _, c := range l.claimsOf(p) {
-		if (namesNothing || namesGPU) && c.meantBy(tx, s) && len(c.GPUs) >= s.Need() {
-			return l.renew(tx, p, c, want)
-		}
+	if renewals := l.renewals(tx, p, s); len(renewals) > 0 {
+		return l.renewAll(tx, p, renewals, want)
+	}
+	if h, gpus := ownGPUs(tx, p, s); gpus != nil {
+		return l.claimOwn(tx, p, s, h, gpus, want)
 	}
 	// What they wait for comes before whatever else is free.
 	for _, r := range l.attendedBy(p) {
-		if namesNothing && !r.Selector.Shared {
+		if s.Words() == "" && !r.Selector.Shared {
 			return l.claimFree(tx, p, r.Selector, want)
 		}
 	}
@@ -134,6 +134,7 @@ func (l *Line) claimGPUs(tx *rules.Tx, p *people.Person, s selector.Selector, h 
 	isClaimed := func(g *fleet.GPU) bool { return slices.Contains(gpus, g) }
 	for _, r := range l.attendedBy(p) {
 		if r.Offer == 0 && r.Selector.Pick(h, isClaimed) != nil {
+			r.endWait(tx, wait.Claimed)
 			l.remove(tx, r, "That request has been met.")
 			reply.Sayf("That meets your request for %s, so you're out of that line.", r.Selector)
 			break
@@ -174,35 +175,6 @@ func (l *Line) othersWait(p *people.Person, h *fleet.Host, g *fleet.GPU) bool {
 		}
 	}
 	return false
-}
-
-func (l *Line) renew(tx *rules.Tx, p *people.Person, c *Claim, want fleet.Hold) rules.Reply {
-	h := tx.Host(c.Host)
-	gpus := c.gpus(h)
-	wanted := only(gpus, func(g *fleet.GPU) bool { return !g.InUse() && l.othersWait(p, h, g) })
-	if len(wanted) > 0 && want.Until.After(c.Until) {
-		ends := minTime(c.Until, c.Used[wanted[0].Key].Add(tx.Config.Claim.Unused))
-		return rules.Refused.Sayf("Someone is waiting for %s and it isn't in use, so I can't extend your claim. It stands until %s.",
-			wanted[0].ID(), tx.Clock(p, ends))
-	}
-	want.ID = c.ID
-	want = tx.Holds(c.Host).InTime(want, c.GPUs...)
-	if why := refusal(tx.Holds(c.Host), h, gpus, want); why != nil {
-		return rules.Refused.With(message.Of(why))
-	}
-	c.Until = want.Until
-	for _, g := range without(gpus, wanted) {
-		c.Used[g.Key] = tx.Now
-	}
-	l.claims.Put(c.ID, c)
-	return claimed(tx, p, c, nil)
-}
-
-func minTime(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
 }
 
 func (l *Line) addClaim(tx *rules.Tx, person string, gpus []*fleet.GPU, until time.Time) *Claim {

@@ -14,6 +14,7 @@ import (
 	"gpubot/internal/rules"
 	"gpubot/internal/selector"
 	"gpubot/internal/text"
+	"gpubot/internal/wait"
 )
 
 // maxRequests is how many places in line one person may have.
@@ -55,6 +56,7 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
 	r.Until = cmp.Or(o.Until, tx.Now.Add(tx.Config.Notify.Expire))
 	r.Channel = cmp.Or(o.Channel, r.Channel)
 	l.requests.Put(r.ID, r)
+	queueing := l.notePosition(tx, r)
 
 	searched := covered
 	if !s.Shared {
@@ -67,16 +69,17 @@ func (l *Line) Join(tx *rules.Tx, p *people.Person, o JoinOptions) rules.Reply {
 	if len(available) > 0 {
 		l.serveRequest(tx, r)
 	}
-	place := humanize.Ordinal(l.Position(tx, r))
+	place := humanize.Ordinal(queueing.position)
 	m := message.Newf("You're%s %s in line for %s. I'll message you when it's your turn.", still, place, s)
 	if s.Order != "" {
 		m.Sayf("I'll offer the first that frees up. To hold out for a better one, name a model or a size.")
 	}
 	if !o.Until.IsZero() {
-		m.Sayf("I'll stop watching at %s.", tx.Clock(p, r.Until))
+		m.Sayf("Your place expires at %s.", tx.Clock(p, r.Until))
 	}
 	if s.HasAny(covered, selector.AnyState) {
-		m.Say(outlook(s, covered))
+		m.Say(caveat(s, covered))
+		l.addOutlook(tx, r, queueing, hostsOnJoining, &m)
 	} else {
 		m.Blocks = append(m.Blocks, Impossible(s, hosts).Blocks...)
 	}
@@ -110,7 +113,7 @@ func (l *Line) meetNow(tx *rules.Tx, r *Request, available []selector.Match) (me
 		}
 		if s.Shared || h.Scheduled() {
 			if gpus := l.room(tx, r, h); gpus != nil {
-				tx.RecordWait(r.Person, tx.Now.Sub(r.Made))
+				r.endWait(tx, wait.Offered)
 				l.remove(tx, r, "That request has been met.")
 				return r.news(tx, h, gpus), true
 			}
@@ -151,6 +154,7 @@ func (l *Line) Enlist(tx *rules.Tx, p *people.Person, h *fleet.Host, gpus []*fle
 		r.Selector.Count = len(gpus)
 	}
 	l.enter(tx, r)
+	l.notePosition(tx, r)
 	return r
 }
 
@@ -185,8 +189,8 @@ func Impossible(s selector.Selector, hosts []*fleet.Host) message.Message {
 	return m
 }
 
-// outlook is what someone who joins should know about their chances, on the hosts that the selector covers.
-func outlook(s selector.Selector, hosts []*fleet.Host) message.Text {
+// caveat is what someone who joins should know about their chances, on the hosts that the selector covers.
+func caveat(s selector.Selector, hosts []*fleet.Host) message.Text {
 	for _, h := range hosts {
 		if h.Problem != nil && !h.Pending && len(s.Places) > 0 {
 			return message.Textf("I can't see %s at the moment: %s.", h.Name, h.Problem.Cause)
@@ -215,6 +219,7 @@ func (l *Line) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellable {
 		found = append(found, rules.Cancellable{
 			ID: r.ID, Ref: r.ref(), Selector: r.Selector, What: "line for " + r.Selector.String(),
 			Cancel: func() message.Text {
+				r.endWait(tx, wait.Cancelled)
 				l.remove(tx, r, "You've already left that line.")
 				return message.Textf("You've left the line for %s.", r.Selector)
 			},

@@ -15,6 +15,7 @@ import (
 	"gpubot/internal/record"
 	"gpubot/internal/rules"
 	"gpubot/internal/selector"
+	"gpubot/internal/wait"
 )
 
 // Line is the rule.
@@ -129,9 +130,11 @@ func (l *Line) Tick(tx *rules.Tx) {
 	for r := range l.requests.All() {
 		switch p := tx.People.Person(r.Person); {
 		case p == nil || p.Gone():
+			r.endWait(tx, wait.Dropped)
 			l.remove(tx, r, "That request has ended.")
 		case r.Offer == 0 && !tx.Now.Before(r.Until):
 			m := message.Newf("Your place in line for %s has run out, so I've stopped watching.", r.Selector)
+			r.endWait(tx, wait.Expired)
 			l.dismiss(tx, r, "request expired", m)
 		case r.GatherOn != "" && !tx.Now.Before(r.GatherEnd):
 			host := r.GatherOn

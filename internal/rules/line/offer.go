@@ -10,6 +10,7 @@ import (
 	"gpubot/internal/rules"
 	"gpubot/internal/selector"
 	"gpubot/internal/text"
+	"gpubot/internal/wait"
 )
 
 // The conditions of the message that makes an offer, of the post about it, and of a correction to it.
@@ -28,9 +29,7 @@ func (l *Line) offer(tx *rules.Tx, r *Request, h *fleet.Host, gpus []*fleet.GPU)
 		Request: r.ID, NoticeOnly: h.Scheduled() || r.Selector.Shared,
 	}
 	o.ByIndex = !o.NoticeOnly && byIndex(h, gpus)
-	if !r.Served {
-		tx.RecordWait(r.Person, tx.Now.Sub(r.Made))
-	}
+	r.endWait(tx, wait.Offered)
 	r.Offer, r.GatherOn, r.Served = o.ID, "", true
 	l.offers.Put(o.ID, o)
 	l.requests.Put(r.ID, r)

@@ -38,7 +38,10 @@ func (u *lineup) follow(id int64, r *Request) {
 }
 
 // Position counts from 1, among the requests that could take the same GPUs.
-func (l *Line) Position(tx *rules.Tx, r *Request) int {
+func (l *Line) Position(tx *rules.Tx, r *Request) int { return l.position(tx, r, func(*Request) {}) }
+
+// position also visits the requests that it counts, if anything is known of their GPUs.
+func (l *Line) position(tx *rules.Tx, r *Request, visit func(*Request)) int {
 	l.catalog.Update(tx.Hosts())
 	reach := l.catalog.Reach(&r.Selector)
 	if reach.Empty() {
@@ -58,6 +61,7 @@ func (l *Line) Position(tx *rules.Tx, r *Request) int {
 		}
 		if reach.Overlaps(&other.reach) {
 			position++
+			visit(other.request)
 		}
 	}
 	return position

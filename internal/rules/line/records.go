@@ -27,6 +27,8 @@ type Request struct {
 	Selector selector.Selector `json:"selector"`
 	Made     time.Time         `json:"made"`
 	Until    time.Time         `json:"until"`
+	// JoinedAs is its position on joining.
+	JoinedAs int `json:"joined_as,omitempty"`
 	// Channel is told of the first offer, and then cleared.
 	Channel message.Address `json:"channel,omitzero"`
 	// Offer is the open offer's ID, if there is one.

@@ -2,6 +2,7 @@ package line
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -15,7 +16,7 @@ import (
 	"gpubot/internal/text"
 )
 
-// Queue shows the line. With a person, it also says where they stand.
+// Queue shows the line. With a person, it also says where they stand, and their outlook.
 func (l *Line) Queue(tx *rules.Tx, p *people.Person) message.Message {
 	if l.requests.Len() == 0 {
 		return message.Newf("Nobody is waiting. `/gpus notify` joins the line.")
@@ -36,7 +37,7 @@ func (l *Line) Queue(tx *rules.Tx, p *people.Person) message.Message {
 	}
 	m.Table(rows)
 	if p != nil {
-		l.Places(tx, p, &m)
+		l.addPlaces(tx, p, mostOutlooks, &m)
 	}
 	return m
 }
@@ -56,20 +57,45 @@ func (l *Line) Standing(tx *rules.Tx, r *Request) string {
 	return standing
 }
 
+// mostOutlooks is how many of a person's places `queue` gives the outlook of.
+const mostOutlooks = 2
+
 // Places adds the person's places in line to a message.
-func (l *Line) Places(tx *rules.Tx, p *people.Person, m *message.Message) {
+func (l *Line) Places(tx *rules.Tx, p *people.Person, m *message.Message) { l.addPlaces(tx, p, 0, m) }
+
+// addPlaces gives the first few places their outlook, but not twice for the same GPUs.
+func (l *Line) addPlaces(tx *rules.Tx, p *people.Person, outlooks int, m *message.Message) {
 	mine := l.requestsOf(p)
+	var told []string
 	for _, r := range mine {
-		if o := l.offers.Get(r.Offer); o != nil && !o.NoticeOnly && !r.Unattended {
-			m.Sayf("It's your turn: I'm holding %s for you.", o.Name)
-			m.Button("Claim "+o.Name, "claim "+o.Name, o.Ref())
-		} else {
-			m.Sayf("You're %s in line for %s, until %s.", humanize.Ordinal(l.Position(tx, r)), r.Selector, tx.Clock(p, r.Until))
+		words := r.Selector.Words()
+		withOutlook := len(told) < outlooks && !slices.Contains(told, words)
+		if l.addPlace(tx, p, r, withOutlook, m) {
+			told = append(told, words)
 		}
 		if len(mine) == 1 {
 			r.CancelButton(m, "Leave the line")
 		}
 	}
+	if len(told) > 0 {
+		m.Say(noForecast())
+	}
+}
+
+// addPlace reports whether it gave an outlook, which a request with an offer has no need of.
+func (l *Line) addPlace(tx *rules.Tx, p *people.Person, r *Request, withOutlook bool, m *message.Message) bool {
+	if o := l.offers.Get(r.Offer); o != nil && !o.NoticeOnly && !r.Unattended {
+		m.Sayf("It's your turn: I'm holding %s for you.", o.Name)
+		m.Button("Claim "+o.Name, "claim "+o.Name, o.Ref())
+		return false
+	}
+	q := l.queueing(tx, r)
+	m.Sayf("You're %s in line for %s. Your place expires at %s.", humanize.Ordinal(q.position), r.Selector, tx.Clock(p, r.Until))
+	if !withOutlook || r.Offer != 0 {
+		return false
+	}
+	l.addOutlook(tx, r, q, everyHost, m)
+	return true
 }
 
 // Promised adds to a message the vacant GPUs that are held for the person, among
@@ -110,3 +136,6 @@ func (l *Line) Waits(p *people.Person, s selector.Selector) bool {
 	r := l.requestFor(p, s)
 	return r != nil && r.Offer == 0
 }
+
+// HasPlace reports whether the person is in line for anything.
+func (l *Line) HasPlace(p *people.Person) bool { return len(l.requestsOf(p)) > 0 }

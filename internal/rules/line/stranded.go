@@ -7,6 +7,7 @@ import (
 	"gpubot/internal/message"
 	"gpubot/internal/rules"
 	"gpubot/internal/selector"
+	"gpubot/internal/wait"
 )
 
 // dropStranded ends the requests for what has left the fleet. It looks only when hosts
@@ -24,6 +25,7 @@ func (l *Line) dropStranded(tx *rules.Tx) {
 	for r := range l.requests.All() {
 		if !mayBeMet(r) {
 			m := message.Newf("You were in line for %s, which I no longer know of, so I've stopped watching.", r.Selector)
+			r.endWait(tx, wait.Dropped)
 			l.dismiss(tx, r, "request stranded", m)
 		}
 	}

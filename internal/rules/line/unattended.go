@@ -7,6 +7,7 @@ import (
 	"gpubot/internal/people"
 	"gpubot/internal/rules"
 	"gpubot/internal/selector"
+	"gpubot/internal/wait"
 )
 
 // maxUnattended is how many programs one person may have waiting.
@@ -21,6 +22,7 @@ func (l *Line) JoinUnattended(tx *rules.Tx, p *people.Person, s selector.Selecto
 	}
 	r := &Request{ID: tx.NextID(), Person: p.ID, Selector: s, Made: tx.Now, Until: tx.Now.Add(tx.Config.Notify.Expire), Unattended: true}
 	l.enter(tx, r)
+	l.notePosition(tx, r)
 	l.serveRequest(tx, r)
 	return r
 }
@@ -66,6 +68,7 @@ func (l *Line) KeepClaim(tx *rules.Tx, claim int64) {
 // Leave takes a request out of the line, if it is there.
 func (l *Line) Leave(tx *rules.Tx, request int64) {
 	if r := l.requests.Get(request); r != nil {
+		r.endWait(tx, wait.Cancelled)
 		l.remove(tx, r, "That request has ended.")
 	}
 }
