@@ -32,7 +32,7 @@ func (a action) access() rules.Reply {
 	case a.Offline:
 		return rules.Refused.Sayf("There's no page or API here. `gpubot serve` has both.")
 	case a.Verb == intent.Token:
-		return a.Engine.Auth.Token(a.tx, a.person, a.request.From.Address)
+		return a.Engine.Auth.Token(a.tx, a.person, a.request.From)
 	}
 	return a.Engine.Auth.SignIn(a.tx, a.person, a.request.From.Address)
 }

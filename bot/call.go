@@ -39,7 +39,8 @@ type call struct {
 // if the request isn't to be read at all.
 func (c *call) admit() *message.Message {
 	from := c.request.From
-	if from.Address.Platform != message.Terminal && !c.flood.allow(from.Address, time.Now()) {
+	isLimited := from.Address.Platform != message.Terminal || c.request.Shell
+	if isLimited && !c.flood.allow(floodKey{from.Address, c.request.Shell}, time.Now()) {
 		return new(message.Newf("That's more commands than I can take from one person. Please wait a few seconds."))
 	}
 	if c.request.Token != "" {
@@ -57,7 +58,7 @@ func (c *call) admit() *message.Message {
 	if n := utf8.RuneCountInString(c.request.Text); n > maxCommand {
 		return new(message.Newf("That's %d characters, and a command may have %d. Please shorten it.", n, maxCommand))
 	}
-	if c.request.Direct || c.request.About != "" {
+	if c.request.Direct || c.request.Shell || c.request.About != "" {
 		ctx, cancel := context.WithTimeout(c.ctx, sendWait)
 		defer cancel()
 		c.Engine.AwaitSends(ctx, from.Address)
@@ -66,7 +67,10 @@ func (c *call) admit() *message.Message {
 		if from.Guest && !tx.Config.People.AllowGuests {
 			return
 		}
-		c.person = tx.People.Upsert(from)
+		c.person = c.sender(tx)
+		if c.person == nil {
+			return
+		}
 		c.isAdmin = tx.People.IsAdmin(from.Address)
 		c.context = intent.Context{Now: tx.Now.In(tx.People.Zone(c.person)), Logins: tx.People.Logins(c.person)}
 		if c.request.Token == "" {
@@ -74,10 +78,23 @@ func (c *call) admit() *message.Message {
 		}
 	})
 	if c.person == nil {
-		return new(message.Newf("Sorry, I only answer full members of this workspace. An admin can change that with `people.allow_guests`."))
+		return new(notAMember())
 	}
 	c.context.Hosts, c.context.Names = c.Engine.Hosts(), &c.names
 	return nil
+}
+
+func notAMember() message.Message {
+	return message.Newf("Sorry, I only answer full members of this workspace. An admin can change that with `people.allow_guests`.")
+}
+
+// sender returns who sent the request. A token says nothing new about its account, so it
+// changes no profile, and gives nil once its owner is erased.
+func (c *call) sender(tx *rules.Tx) *people.Person {
+	if c.request.Shell {
+		return tx.People.At(c.request.From.Address)
+	}
+	return tx.People.Upsert(c.request.From)
 }
 
 // pressed runs a button's command, which is always exact.
@@ -139,10 +156,15 @@ func (c *call) view(cmd intent.Command, read func(action) rules.Reply) rules.Rep
 func (c *call) update(cmd intent.Command, act func(action) rules.Reply) (reply rules.Reply) {
 	err := c.Engine.Update(func(tx *rules.Tx) {
 		// They may have been erased, or their record undone, since they were admitted.
-		c.person = tx.People.At(c.request.From.Address)
-		if c.person == nil {
-			c.person = tx.People.Upsert(c.request.From)
+		person := tx.People.At(c.request.From.Address)
+		if person == nil {
+			person = c.sender(tx)
 		}
+		if person == nil {
+			reply = rules.Refused.With(notAMember())
+			return
+		}
+		c.person = person
 		if cmd.Verb.ForAdmins() {
 			tx.Log("admin " + c.request.From.Address.String() + ": " + strings.TrimPrefix(cmd.Text, "admin "))
 		}

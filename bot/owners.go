@@ -40,6 +40,6 @@ func (a action) watchOff() rules.Reply { return a.Engine.Watches.Off(a.tx, a.per
 
 func (a action) deallocate() rules.Reply {
 	// A slash command's token can be static, so its word is no confirmation.
-	unforgeable := a.press.Nonce != "" || a.request.Direct || a.request.From.Address.Platform == message.Terminal
+	unforgeable := a.press.Nonce != "" || a.request.Direct || a.request.Shell || a.request.From.Address.Platform == message.Terminal
 	return a.Engine.VMCost.Request(a.tx, a.person, a.request.From.Address, a.Name, a.Confirm && unforgeable)
 }

@@ -20,6 +20,8 @@ type Request struct {
 	Channel message.Address
 	// Direct is set for text or a reaction that came in a DM, which a leaked slash command token can't forge.
 	Direct bool
+	// Shell is set for text that came with a personal token. From then has no profile.
+	Shell bool
 	// Mention is set for text that came with a mention of the bot in a channel.
 	Mention bool
 	// Reaction is set for a reaction to the bot's message in a DM. Text is then "👍" or "👎".

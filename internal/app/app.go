@@ -103,7 +103,7 @@ func New(ctx context.Context, o Options) (_ *App, err error) {
 	})
 	a.Bot = bot.New(bot.Options{Engine: a.Engine, History: a.History, Adapters: a.platforms.Chats, Log: o.Log, Offline: o.Offline})
 	if !o.Offline {
-		a.web = web.New(web.Options{Engine: a.Engine, History: a.History, Log: o.Log, NotUnderstood: a.Bot.NotUnderstood})
+		a.web = web.New(web.Options{Engine: a.Engine, History: a.History, Log: o.Log, Bot: a.Bot})
 		a.observe = a.web.ObservePoll
 	}
 	return a, nil

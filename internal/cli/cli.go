@@ -78,19 +78,22 @@ func Root(in io.Reader, out, errOut io.Writer) *cobra.Command {
 	flags.StringArrayVarP(&c.hosts, "hosts", "H", nil, "`HOSTS` to poll, with no config: a,b,node[01-08],user@host:port")
 	flags.StringVarP(&c.sshConfig, "ssh-config", "F", "", "an ssh config `FILE`, as for ssh -F")
 	flags.BoolVar(&c.json, "json", false, "write JSON")
-	flags.StringVar(&c.server, "server", "", "ask the running bot at this `URL`, with $GPUBOT_TOKEN, instead of polling")
+	flags.StringVar(&c.server, "server", "", "ask the running bot at this `URL`, with $GPUBOT_TOKEN, instead of polling (default: $GPUBOT_SERVER)")
 	// These fail only for a flag that doesn't exist.
 	_ = root.RegisterFlagCompletionFunc("hosts", c.completeHosts)
 	_ = root.RegisterFlagCompletionFunc("server", cobra.NoFileCompletions)
-	root.AddCommand(c.demo(), c.free(), c.status(), c.wait(), c.run(), c.chat(), c.serve(), c.usage(),
+	root.AddCommand(c.demo(), c.chat(), c.serve(), c.usage(),
 		c.backup(), c.authorizedKey(), c.version(), c.init(), c.doctor(), c.health())
+	for _, cmd := range []*cobra.Command{c.free(), c.status(), c.wait(), c.run(), c.say()} {
+		root.AddCommand(c.withDefaultServer(cmd))
+	}
 	return root
 }
 
 // refuseServer is the PreRunE of a verb that can only work on this machine.
 func (c *cli) refuseServer(cmd *cobra.Command, _ []string) error {
 	if c.server != "" {
-		return fmt.Errorf("`gpubot %s` doesn't take --server; free, status, wait and run do", cmd.Name())
+		return fmt.Errorf("`gpubot %s` doesn't take --server; free, status, wait, run and say do", cmd.Name())
 	}
 	return nil
 }

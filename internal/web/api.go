@@ -126,7 +126,7 @@ func runState(state run.State) api.RunState {
 const maxBody = 64 << 10
 
 // readJSON reads a request's body, which may be empty, or answers that it can't.
-func readJSON[T api.RunRequest | api.RunEvent](w http.ResponseWriter, r *http.Request) (body T, ok bool) {
+func readJSON[T api.Command | api.RunRequest | api.RunEvent](w http.ResponseWriter, r *http.Request) (body T, ok bool) {
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if err == nil && len(data) > 0 {
 		err = json.Unmarshal(data, &body)

@@ -37,15 +37,14 @@ func (v visitor) trusted() bool { return v.credential >= readOnlyToken }
 // identify finds who made a request. A wrong token isn't admitted even to an
 // open page, or a script would get the public view without knowing it.
 func (s *Server) identify(r *http.Request) (v visitor) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	token = strings.TrimSpace(token)
+	token := bearerToken(r)
 	s.Engine.View(func(tx *rules.Tx) {
 		recognise := func(p *people.Person, by credential) {
 			if p != nil {
 				v = visitor{credential: by, person: p.ID, name: p.Name, logins: tx.People.Logins(p)}
 			}
 		}
-		if strings.EqualFold(scheme, "Bearer") && token != "" {
+		if token != "" {
 			v.credential = wrongToken
 			if tx.Config.Web.Token.Matches(token) {
 				v.credential = readOnlyToken
@@ -58,6 +57,15 @@ func (s *Server) identify(r *http.Request) (v visitor) {
 		v.admitted = v.trusted() || openToThem
 	})
 	return v
+}
+
+// bearerToken returns the token that a request came with, or "".
+func bearerToken(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
 }
 
 type handler func(w http.ResponseWriter, r *http.Request, v visitor)
@@ -93,9 +101,9 @@ func personal(next handler) handler {
 		case personalToken:
 			next(w, r, v)
 		case readOnlyToken:
-			fail(w, r, http.StatusForbidden, "that is the read-only web.token, and joining the line needs a personal token. "+fix)
+			fail(w, r, http.StatusForbidden, "that is the read-only web.token, and a command or a run needs a personal token. "+fix)
 		default:
-			fail(w, r, http.StatusForbidden, "joining the line needs a personal token. "+fix)
+			fail(w, r, http.StatusForbidden, "a command or a run needs a personal token. "+fix)
 		}
 	}
 }

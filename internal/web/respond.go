@@ -42,7 +42,7 @@ func send(w http.ResponseWriter, r *http.Request, code int, contentType string, 
 	_, _ = to.Write(body) // the client has gone
 }
 
-func sendJSON[T api.Status | api.RunState | api.Failure](w http.ResponseWriter, r *http.Request, code int, answer T) {
+func sendJSON[T api.Status | api.Reply | api.RunState | api.Failure](w http.ResponseWriter, r *http.Request, code int, answer T) {
 	body, err := json.Marshal(answer)
 	if err != nil {
 		fail(w, r, http.StatusInternalServerError, "gpubot has a bug: "+err.Error())

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"runtime"
 
+	"gpubot/bot"
 	"gpubot/internal/engine"
 	"gpubot/internal/history"
 	"gpubot/internal/selector"
@@ -18,8 +19,7 @@ type Options struct {
 	Engine  *engine.Engine
 	History *history.Recorder
 	Log     *slog.Logger
-	// NotUnderstood counts the sentences that the bot couldn't read.
-	NotUnderstood func() int64
+	Bot     *bot.Bot
 }
 
 // Server is safe for concurrent use.
@@ -35,7 +35,7 @@ type Server struct {
 
 // New returns a server. It reads the config through the engine, so reloads apply at once.
 func New(o Options) *Server {
-	return &Server{Options: o, polls: newPollMetrics(o.NotUnderstood), drawing: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))}
+	return &Server{Options: o, polls: newPollMetrics(o.Bot.NotUnderstood), drawing: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))}
 }
 
 // Mount adds the routes. Live streams end with their request's context, so give
@@ -54,6 +54,7 @@ func (s *Server) Mount(mux *http.ServeMux) {
 	handle("GET /api/v1/status", s.forScripts(s.status))
 	handle("PUT /api/v1/runs/{id}", s.forScripts(personal(s.joinRun)))
 	handle("POST /api/v1/runs/{id}/{event}", s.forScripts(personal(s.runEvent)))
+	handle("POST /api/v1/commands", s.forScripts(personal(s.command)))
 	handle("/api/", noRoute)
 	handle("GET /metrics", s.forScripts(s.metrics))
 

@@ -49,7 +49,7 @@ func newBusyLab(t testing.TB, hosts int) *busyLab {
 	l.Boot()
 	l.Poll()
 	l.bot = l.Bot()
-	web.New(web.Options{Engine: l.Engine, History: l.History, Log: l.Log, NotUnderstood: l.bot.NotUnderstood}).Mount(l.pages)
+	web.New(web.Options{Engine: l.Engine, History: l.History, Log: l.Log, Bot: l.bot}).Mount(l.pages)
 	return l
 }
 

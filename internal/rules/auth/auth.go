@@ -45,6 +45,9 @@ type pass struct {
 	Hash   string `json:"hash"`
 	// Until is zero for a token.
 	Until time.Time `json:"until,omitzero"`
+	// Account asked for a token, and Guest says whether it was a guest's. An older token has neither.
+	Account message.Address `json:"account,omitzero"`
+	Guest   bool            `json:"guest,omitempty"`
 }
 
 func (p *pass) expired(now time.Time) bool { return !p.Until.IsZero() && !now.Before(p.Until) }
@@ -86,25 +89,35 @@ func (a *Auth) SignIn(tx *rules.Tx, p *people.Person, to message.Address) rules.
 	code, issued := a.issue(tx, link, p.ID, tx.Now.Add(LinkLife))
 	m.Say(message.Textf("Sign in to the GPU page: ").Add(linkTo(BaseURL(tx.Config) + "/signin?code=" + code)))
 	m.Sayf("The link works once, within %s. If you didn't ask for it, ignore it.", text.Duration(LinkLife))
-	if tx.Config.PublicURL == "" {
-		m.Sayf("That address is as the bot's own machine sees it. If it doesn't open, ask an admin to set `public_url`.")
-	}
+	warnIfLocal(tx, &m)
 	send(tx, to, issued, m)
 	return rules.Done.Sayf("I've sent you a sign-in link by DM.")
 }
 
-// Token sends a new personal token to the person's account at an address, and
-// returns the reply. Their earlier token stops working.
-func (a *Auth) Token(tx *rules.Tx, p *people.Person, to message.Address) rules.Reply {
+func warnIfLocal(tx *rules.Tx, m *message.Message) {
+	if tx.Config.PublicURL == "" {
+		m.Sayf("That address is as the bot's own machine sees it. If it doesn't open, ask an admin to set `public_url`.")
+	}
+}
+
+// Token sends a new personal token to the account that asks for it, and returns
+// the reply. The person's earlier token stops working.
+func (a *Auth) Token(tx *rules.Tx, p *people.Person, asker people.Account) rules.Reply {
 	reply := rules.Done.Sayf("I've sent you your token by DM.")
 	if len(a.held(token, p.ID)) > 0 {
 		reply = rules.Done.Sayf("I've sent you a new token by DM. Your old one no longer works.")
 	}
 	secret, issued := a.issue(tx, token, p.ID, time.Time{})
+	issued.Account, issued.Guest = asker.Address, asker.Guest
+	a.passes.Put(issued.Hash, issued)
 	m := message.Newf("Here is your token. It acts as you, so keep it out of files that others can read.")
-	m.Paste("export GPUBOT_TOKEN="+secret, "gpubot free --server "+text.ShellQuote(BaseURL(tx.Config)))
+	if tx.People.IsAdmin(asker.Address) {
+		m.Sayf("It has your admin rights too.")
+	}
+	m.Paste("export GPUBOT_TOKEN="+secret, "export GPUBOT_SERVER="+text.ShellQuote(BaseURL(tx.Config)), "gpubot say mine")
+	warnIfLocal(tx, &m)
 	m.Sayf("I can't show it again. `/gpus token` makes a new one, and ends this one.")
-	send(tx, to, issued, m)
+	send(tx, asker.Address, issued, m)
 	return reply
 }
 
@@ -185,6 +198,26 @@ func (a *Auth) SignOut(tx *rules.Tx, secret string) {
 // Bearer returns whose personal token it is, or nil.
 func (a *Auth) Bearer(tx *rules.Tx, secret string) *people.Person {
 	return a.holder(tx, token, secret)
+}
+
+// Speaker returns the chat account that a personal token gives commands as: the one
+// that asked for it, since rights never pass from one of a person's accounts to another.
+// It reports false if that account has closed, or can't be told.
+func (a *Auth) Speaker(tx *rules.Tx, secret string) (people.Account, bool) {
+	p := a.Bearer(tx, secret)
+	if p == nil {
+		return people.Account{}, false
+	}
+	held := a.passes.Get(hash(secret))
+	address := held.Account
+	if address.ID == "" {
+		// It was handed out when tokens gave no commands, so it must not gain an admin's.
+		address = p.Address()
+		if len(p.Addresses) > 1 || tx.People.IsAdmin(address) {
+			return people.Account{}, false
+		}
+	}
+	return people.Account{Address: address, Guest: held.Guest}, !slices.Contains(p.Closed, address)
 }
 
 // Tick implements rules.Rule.

@@ -48,7 +48,7 @@ func Start(t testing.TB, hosts ...*stage.Host) *Stage {
 }
 
 func (s *Stage) mount() {
-	server := web.New(web.Options{Engine: s.Engine, History: s.History, Log: s.Log, NotUnderstood: s.Bot().NotUnderstood})
+	server := web.New(web.Options{Engine: s.Engine, History: s.History, Log: s.Log, Bot: s.Bot()})
 	mux := http.NewServeMux()
 	server.Mount(mux)
 	s.mux.Store(mux)
