@@ -33,6 +33,8 @@ type plan struct {
 	sweepers int
 	// tamper changes the bot's config, and not what the audit expects.
 	tamper func(*config.Config)
+	// prepare, if set, adds to the lab before it opens.
+	prepare func(*lab)
 }
 
 // lab is the world: what really runs, and what people do.
@@ -57,6 +59,8 @@ type lab struct {
 	extraPolls        map[string]time.Time
 
 	audit audit
+	// overhear, if set, is shown each reply and each new message too.
+	overhear func(*person, message.Message)
 	figures
 }
 
@@ -117,6 +121,9 @@ func runLab(t *testing.T, p plan) *lab {
 		l.sweeps = append(l.sweeps, l.newSweeper(i))
 	}
 	l.planFaults()
+	if p.prepare != nil {
+		p.prepare(l)
+	}
 
 	closing := opening.Add(time.Duration(p.days) * day)
 	for ; l.now.Before(closing.Add(drain)); l.now = l.now.Add(step) {
@@ -225,6 +232,9 @@ func (l *lab) deliver() {
 			}
 		}
 		l.audit.received(p, ref, e.Message)
+		if l.overhear != nil {
+			l.overhear(p, e.Message)
+		}
 		// Nobody acts on the note that a GPU was someone else's.
 		if !strings.Contains(e.Message.Plain(), "a sign, not a lock") {
 			p.receive(ref, e.Message)

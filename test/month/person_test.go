@@ -101,6 +101,9 @@ func (p *person) press(b message.Button) message.Message {
 
 func (p *person) replied(command string, reply message.Message) message.Message {
 	p.lab.audit.replied(p, command, reply)
+	if p.lab.overhear != nil {
+		p.lab.overhear(p, reply)
+	}
 	p.lab.deliver()
 	return reply
 }

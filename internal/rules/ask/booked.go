@@ -37,5 +37,6 @@ func (a *Asks) ForBooking(tx *rules.Tx, p *people.Person, h *fleet.Host, gpus []
 	if a.line.Len() == before {
 		return 0
 	}
+	a.line.PutFirst(r)
 	return r.ID
 }

@@ -83,3 +83,9 @@ func runsIntoBooking(tx *rules.Tx, o *Offer) bool {
 		return h.Kind == fleet.Booked && h.From.Before(want.Until) && slices.ContainsFunc(o.GPUs, booked)
 	})
 }
+
+// PutFirst moves a request to the front of the line. It is for one that names only GPUs which its person has booked.
+func (l *Line) PutFirst(r *Request) {
+	r.Later, r.Turn = false, 1
+	l.requests.Put(r.ID, r)
+}
