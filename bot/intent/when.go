@@ -129,7 +129,8 @@ func (r *whenReader) part(w words) int {
 	}
 	if hours, ok := partsOfDay[w[0].plain]; ok && !r.day.IsZero() && !r.hasStart() && r.usualEnd == nil {
 		r.usualEnd = &clock{sinceMidnight: hours[1]}
-		if !w.is(1, "at", "from", "between") && !(len(w) > 1 && clockOrRange.MatchString(w[1].plain)) {
+		clockFollows := w.is(1, "at", "from", "between") || (len(w) > 1 && clockOrRange.MatchString(w[1].plain))
+		if !clockFollows {
 			r.start = &clock{sinceMidnight: hours[0]}
 		}
 		return 1
