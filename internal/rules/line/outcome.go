@@ -31,7 +31,8 @@ func (l *Line) followOffer(tx *rules.Tx, o *Offer, h *fleet.Host) {
 		l.take(tx, o, message.Newf("Your job has started on %s, so you're out of the line.", o.Name))
 		// A job may come to its other GPUs a little later.
 		if rest := without(gpus, only(gpus, (*fleet.GPU).InUse)); len(rest) > 0 {
-			l.addClaim(tx, o.Person, rest, tx.Now.Add(tx.Config.Notify.Hold))
+			want := tx.Holds(h.Name).InTime(offerHold(tx, o.Person), fleet.Keys(rest)...)
+			l.addClaim(tx, o.Person, rest, want.Until)
 		}
 		l.closeTaken(tx, o, r)
 	case others:
