@@ -64,6 +64,8 @@ func readAnswer(body []byte, marker string, v Vendor) (*Answer, error) {
 			return nil, missingTool(arg)
 		case "blocked":
 			return nil, hung(v, stillRunning)
+		case "crowded":
+			return nil, errCrowded
 		case "late":
 			return nil, lateDuring(previous, v)
 		case "done":

@@ -178,10 +178,11 @@ choose_lock() {
 
 # launch takes the lock on descriptor 9, prints one line, and runs nvidia-smi.
 # That inherits the lock, so a hung one keeps it after everything else has gone.
+# A probe that had to wait leaves its marker, to show the others that the lock changes hands.
 launch() {
 	if [ "$lock" ]; then
 		[ -s "$lock" ] && patience=1
-		flock -n 9 || flock -w "$patience" 9 || exit
+		flock -n 9 || { flock -w "$patience" 9 || exit; echo "$marker" >"$lock.last"; }
 		true >"$lock"
 	fi
 	fact before /proc/uptime || echo
@@ -218,7 +219,7 @@ main() {
 	PATH=$PATH:/usr/bin:/bin:/usr/sbin:/usr/lib/wsl/lib:/usr/local/nvidia/bin
 	# The marker goes to awk in the environment, which other accounts can't read.
 	export LC_ALL PATH marker
-	lock= pids= accounts= smi=
+	lock= last= pids= accounts= smi=
 	IFS=:
 	for dir in $PATH; do
 		[ -f "$dir/nvidia-smi" ] && [ -x "$dir/nvidia-smi" ] && smi=$dir/nvidia-smi && break
@@ -226,11 +227,15 @@ main() {
 	unset IFS
 	[ "$smi" ] && choose_lock
 	[ "$lock" ] && command exec 9>>"$lock" || lock=
+	[ "$lock" ] && read -r last <"$lock.last"
 	# The probe runs in the background, so that it can be left behind if it hangs.
 	body=$({ launch | probe & } | within "$patience" cat)
-	case $? in 124 | 143)
-		case $body in "$marker started"*) [ "$lock" ] && echo hung >"$lock" ;; esac
-		body=$(printf '%s\n' "$body"; section late) ;;
+	case $?:$body in 124:* | 143:* | *"$marker blocked")
+		if [ "$lock" ] && read -r line <"$lock.last" && [ "$line" != "$last" ]; then body="$marker crowded"
+		else
+			case $body in "$marker started"*) [ "$lock" ] && echo hung >"$lock" ;; esac
+			body=$(printf '%s\n' "$body"; section late)
+		fi ;;
 	esac
 	printf '\n%s begin\n%s\n%s end ' "$marker" "$body" "$marker"
 	printf '%s\n' "$body" | sha256sum || echo unchecked

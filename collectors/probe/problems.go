@@ -24,11 +24,18 @@ var (
 		Cause: "the probe's output was cut short",
 		Fix:   "If this lasts, check that the host isn't out of memory or processes.",
 	}
+	errCrowded = &fleet.Problem{
+		Cause: "other polls from this account were ahead of this one, and its time ran out",
+		Fix:   "Try again, ask the bot with --server, or allow a longer timeout. `sudo nvidia-smi -pm 1` makes each poll quicker.",
+	}
 	errGarbled = &fleet.Problem{
 		Cause: "the probe's output was garbled",
 		Fix:   "Check that the account's login files start nothing that prints in the background.",
 	}
 )
+
+// Crowded reports whether a poll failed only because others were ahead of it.
+func Crowded(p *fleet.Problem) bool { return *p == *errCrowded }
 
 func hung(v Vendor, evidence string) error {
 	tool, fix := v.Tool()

@@ -204,6 +204,12 @@ func (p *Poller) Sweep(ctx context.Context, o SweepOptions) {
 	}
 }
 
+// PollSoleSource asks the source of a config that has only one, and leaves it to the caller to apply the poll.
+func (p *Poller) PollSoleSource(ctx context.Context) *fleet.Poll {
+	poll, _ := p.plan.sources[0].Poll(ctx, p.clock)
+	return poll
+}
+
 // Start polls every source now, and then on its schedule, until Close.
 func (p *Poller) Start() error {
 	schedule, err := collectors.NewSchedule(p.clock, func(poll *fleet.Poll) { p.apply(poll) })

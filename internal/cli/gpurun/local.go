@@ -14,9 +14,11 @@ import (
 )
 
 const (
-	// lockCheck is how often a waiting run reads the locks, which costs next to nothing.
-	lockCheck = 150 * time.Millisecond
-	// nextUpPoll is how often it runs nvidia-smi while no other run is in its way.
+	// lockCheck is how often a run near the front reads the locks, and farLockCheck one far behind.
+	lockCheck, farLockCheck = 150 * time.Millisecond, time.Second
+	// handOnCheck is how often one does while those just ahead of it are taking free GPUs.
+	handOnCheck = 25 * time.Millisecond
+	// nextUpPoll is how often it asks for a poll while no other run is in its way.
 	nextUpPoll = time.Second
 	// teardown is how long after a run's end the driver may still show its memory.
 	teardown = 3 * time.Second
@@ -31,6 +33,8 @@ type localWait struct {
 	settler *waiting.Settler
 	// lockedAt is when each GPU was last seen locked.
 	lockedAt map[string]time.Time
+	// reported is when it last said how things stand.
+	reported time.Time
 }
 
 // waitInLocalLine waits for GPUs with no bot, behind the earlier runs of this machine.
@@ -38,7 +42,7 @@ func (r *runner) waitInLocalLine(ctx context.Context) (*allocation, error) {
 	w := &localWait{runner: r, place: newPlace(r.Limit.Start), settler: waiting.NewSettler(r.Config.Notify.Settle), lockedAt: map[string]time.Time{}}
 	defer w.place.leave()
 	w.others = w.place.others(r.Limit.Start)
-	if err := r.firstPoll(ctx); err != nil {
+	if err := r.firstPoll(ctx, w.keepPlaceUnseen); err != nil {
 		return nil, err
 	}
 	if err := w.readSelector(); err != nil {
@@ -46,24 +50,30 @@ func (r *runner) waitInLocalLine(ctx context.Context) (*allocation, error) {
 	}
 	r.say("claims", "without --server I can't see claims or the bot's line, only processes and other runs on this machine")
 	w.noteLocks(r.Limit.Start) // a run may have ended during the poll
-	ctx, cancel := r.Limit.Context(ctx)
-	defer cancel()
-	pollTook := time.Since(r.Limit.Start)
+	request, firstPolled := r.poller.next(ctx), time.Now()
 	for {
 		gpus, err := w.tryToLock()
 		if gpus != nil || err != nil {
 			return gpus, err
 		}
-		if r.Limit.Expired() {
-			return nil, r.timedOut(w.wanted.String())
+		// Runs that began together need a moment to take the free GPUs in order.
+		mayStartAtOnce := time.Since(firstPolled) < usableFor && w.enough(w.keptOrFree)
+		if !mayStartAtOnce {
+			if r.Limit.Expired() {
+				return nil, r.timedOut(w.wanted.String())
+			}
+			w.report()
 		}
-		w.report()
-		pollTook, err = w.pollWhenDue(ctx, 3*pollTook)
-		if err != nil && r.Limit.Expired() {
-			return nil, r.timedOut(w.wanted.String())
+		if w.pollIsDue() {
+			request.hurry()
 		}
-		if err != nil {
-			return nil, err
+		select {
+		case poll := <-request.answer:
+			r.apply(poll)
+			request = r.poller.next(ctx)
+		case <-time.After(w.untilLockCheck()):
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 	}
 }
@@ -107,6 +117,8 @@ func (w *localWait) noteLocks(at time.Time) {
 	for _, g := range w.host.GPUs {
 		if w.others.locked(g.Key) {
 			w.lockedAt[g.Key] = at
+		} else if g.Locked && w.lockedAt[g.Key].Before(w.polled.Ended) {
+			w.lockedAt[g.Key] = w.polled.Ended
 		}
 	}
 }
@@ -120,7 +132,12 @@ func (w *localWait) usedByARun(g *fleet.GPU) bool {
 // earlier run that waits for a GPU in use has no right to the room that is left.
 func (w *localWait) firstFor(g *fleet.GPU) bool {
 	wouldShare := w.wanted.Shared && g.InUse()
-	return !w.others.locked(g.Key) && (wouldShare || !w.others.wanted(g.Key))
+	return !w.others.locked(g.Key) && (wouldShare || w.aheadFor(g) == 0)
+}
+
+// aheadFor counts the earlier runs that want the GPU, or may once they have seen it.
+func (w *localWait) aheadFor(g *fleet.GPU) int {
+	return w.others.wanting(g.Key) + w.others.wanting(w.poller.group)
 }
 
 // The standings of a candidate, in the words of a progress report.
@@ -134,7 +151,7 @@ const (
 
 func (w *localWait) standing(g *fleet.GPU) string {
 	switch {
-	case w.others.locked(g.Key):
+	case w.others.locked(g.Key), w.lockedAt[g.Key].After(w.polled.Ended): // only a later poll can show what its run left
 		return taken
 	case !w.wanted.Usable(g):
 		return busy
@@ -150,20 +167,34 @@ func (w *localWait) withStanding(standing string) []*fleet.GPU {
 	return w.candidates(func(g *fleet.GPU) bool { return w.standing(g) == standing })
 }
 
+func (w *localWait) keptOrFree(g *fleet.GPU) bool {
+	standing := w.standing(g)
+	return standing == kept || standing == free
+}
+
+// keepPlaceUnseen is for a run that can't see the GPUs. It holds up the runs that share
+// its polls, which would otherwise all race for what the next one shows.
+func (w *localWait) keepPlaceUnseen() error {
+	return w.place.want([]string{w.poller.group}, time.Now())
+}
+
 // keepPlace reads the line, and keeps GPUs from later runs. It keeps none while
 // something other than runs is in the way, as that would only leave GPUs empty.
 func (w *localWait) keepPlace() error {
 	now := time.Now()
 	w.others = w.place.others(now)
 	w.noteLocks(now)
+	if w.host.Problem != nil {
+		return w.keepPlaceUnseen()
+	}
 	blocked := w.wanted.Need() > 1 && !w.enough(func(g *fleet.GPU) bool { return w.wanted.Usable(g) || w.usedByARun(g) })
-	if blocked || w.host.Problem != nil {
+	if blocked {
 		return w.place.want(nil, now)
 	}
 	return w.place.want(fleet.Keys(w.candidates(selector.AnyState)), now)
 }
 
-// tryToLock locks GPUs that the latest poll found free. It returns nil if there are too few.
+// tryToLock locks GPUs that the latest poll found free. It returns nil if there are too few, or the poll is old.
 func (w *localWait) tryToLock() (*allocation, error) {
 	if err := w.keepPlace(); err != nil {
 		return nil, err
@@ -175,7 +206,7 @@ func (w *localWait) tryToLock() (*allocation, error) {
 		}
 	}
 	gpus := w.withStanding(free)
-	if len(gpus) < w.wanted.Need() {
+	if len(gpus) < w.wanted.Need() || !w.pollIsFresh() {
 		return nil, nil
 	}
 	held, err := takeLock(fleet.Keys(gpus), w.wanted.Need())
@@ -186,33 +217,50 @@ func (w *localWait) tryToLock() (*allocation, error) {
 	return &allocation{held, fleet.Name(gpus), paste.Devices(w.host, gpus)}, nil
 }
 
-// pollWhenDue polls after a pause of least or more: a short one for a run that is
-// next up, and a long one for the many that may be behind it.
-func (w *localWait) pollWhenDue(ctx context.Context, least time.Duration) (took time.Duration, err error) {
-	began := time.Now()
-	for {
-		if err := waiting.Sleep(ctx, lockCheck); err != nil {
-			return 0, err
+// pollIsDue is true soon for a run that is next up, and seldom for the many that may be behind it.
+func (w *localWait) pollIsDue() bool {
+	pause := w.Config.Poll
+	if w.isNextUp() {
+		leftByARun := func(g *fleet.GPU) bool { return w.firstFor(g) && w.lockedAt[g.Key].After(w.polled.At) }
+		if len(w.candidates(leftByARun)) > 0 {
+			return true
 		}
-		if err := w.keepPlace(); err != nil {
-			return 0, err
-		}
-		pause := w.Config.Poll
-		if w.enough(w.firstFor) {
-			pause = min(pause, nextUpPoll)
-		}
-		if now := time.Now(); now.Sub(began) >= max(pause, least) {
-			err := w.poll(ctx)
-			return time.Since(now), err
-		}
+		pause = min(pause, nextUpPoll)
 	}
+	return time.Since(w.polled.Ended).Abs() >= max(pause, 3*w.polled.Took)
 }
 
+// isNextUp reports whether no other run is in this one's way.
+func (w *localWait) isNextUp() bool { return w.enough(w.firstFor) }
+
+// untilLockCheck is longer further back, as reading the locks costs more the longer the line is.
+func (w *localWait) untilLockCheck() time.Duration {
+	gpus := w.candidates(selector.AnyState)
+	if len(gpus) == 0 || w.isNextUp() {
+		return lockCheck
+	}
+	ahead := w.aheadFor(gpus[0])
+	for _, g := range gpus {
+		ahead = min(ahead, w.aheadFor(g))
+	}
+	if w.pollIsFresh() && ahead < len(w.withStanding(kept)) {
+		return handOnCheck
+	}
+	return min(lockCheck*time.Duration(1+ahead/len(gpus)), farLockCheck)
+}
+
+// report says how things stand. A run that isn't next up says it seldom, or a long line would fill the terminal.
 func (w *localWait) report() {
 	if w.host.Problem != nil {
 		w.say("waiting", "still waiting, but I can't read the GPUs just now: %s", w.host.Problem.Cause)
+		w.reported = time.Time{}
 		return
 	}
+	hasNews := w.polled.Ended.After(w.reported) && (w.isNextUp() || time.Since(w.reported) >= w.Config.Poll)
+	if !hasNews {
+		return
+	}
+	w.reported = time.Now()
 	var counts []string
 	for _, standing := range []string{taken, busy, kept, justFreed, free} {
 		if n := len(w.withStanding(standing)); n > 0 {

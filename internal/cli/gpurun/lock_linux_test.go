@@ -89,7 +89,7 @@ func TestAnEarlierPlaceCountsWhileItIsRenewed(t *testing.T) {
 	check := func(when string, p *place, at time.Time, wanted ...bool) {
 		t.Helper()
 		o := p.others(at)
-		if got := []bool{o.wanted(keys[0]), o.wanted(keys[1])}; !slices.Equal(got, wanted) {
+		if got := []bool{o.wanting(keys[0]) > 0, o.wanting(keys[1]) > 0}; !slices.Equal(got, wanted) {
 			t.Errorf("%s: wanted is %v, not %v", when, got, wanted)
 		}
 	}

@@ -7,7 +7,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
+	"gpubot/collectors/probe"
 	"gpubot/internal/app"
 	"gpubot/internal/cli/exit"
 	"gpubot/internal/config"
@@ -31,8 +33,24 @@ func (r *runner) openPoller(ctx context.Context) (err error) {
 	self.Address = "localhost"
 	cfg.PollOnly([]config.Host{self})
 	cfg.SSH = config.SSH{Config: os.DevNull, Timeout: cfg.SSH.Timeout} // no ssh config may send localhost elsewhere
-	r.poller, err = app.NewOneShot(ctx, &cfg)
-	return err
+	own, err := app.NewOneShot(ctx, &cfg)
+	if err != nil {
+		return err
+	}
+	group := groupOf(self.Name, cfg.Poll, cfg.SSH.Timeout)
+	r.poller = &poller{own, sharedPolls{group: group, poll: own.PollSoleSource}}
+	return nil
+}
+
+// poller reads this machine, together with the other runs that wait on it.
+type poller struct {
+	own *app.Poller
+	sharedPolls
+}
+
+func (p *poller) Close() {
+	p.close()
+	_ = p.own.Close() // it has no connections
 }
 
 func (r *runner) isThisMachine(h config.Host) bool {
@@ -41,15 +59,55 @@ func (r *runner) isThisMachine(h config.Host) bool {
 	return byAddress || fleet.SameHost(h.Name, r.hostname)
 }
 
-func (r *runner) poll(ctx context.Context) error {
-	r.poller.Sweep(ctx, app.SweepOptions{})
-	r.host = r.poller.Engine.Hosts()[0]
-	return ctx.Err()
+// apply takes in a poll of this machine.
+func (r *runner) apply(poll *fleet.Poll) {
+	r.polled = poll
+	r.poller.own.Engine.Apply(poll)
+	r.host = r.poller.own.Engine.Hosts()[0]
 }
 
+// usableFor is how long after its end a poll may be acted on.
+const usableFor = time.Second
+
+// pollIsFresh is false too for a run that was suspended before it could read the poll.
+func (r *runner) pollIsFresh() bool { return time.Since(r.polled.Ended).Abs() < usableFor }
+
+// poll waits for a poll that begins from now on. It calls meanwhile first, and then every second.
+func (r *runner) poll(ctx context.Context, meanwhile ...func() error) error {
+	request := r.poller.next(ctx)
+	for {
+		for _, step := range meanwhile {
+			if err := step(); err != nil {
+				return err
+			}
+		}
+		request.hurry()
+		select {
+		case poll := <-request.answer:
+			r.apply(poll)
+			if r.pollIsFresh() {
+				return nil
+			}
+			request = r.poller.next(ctx)
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// firstPolls is how many polls in a row must fail before a run gives up on a machine that it has never read.
+const firstPolls = 3
+
 // firstPoll fails unless the machine has GPUs that can be read.
-func (r *runner) firstPoll(ctx context.Context) error {
-	err := r.poll(ctx)
+func (r *runner) firstPoll(ctx context.Context, meanwhile ...func() error) error {
+	err := r.poll(ctx, meanwhile...)
+	for tried := 1; err == nil && r.host.Problem != nil && !r.Limit.Expired(); tried++ {
+		if tried >= firstPolls && !probe.Crowded(r.host.Problem) {
+			break
+		}
+		err = r.poll(ctx, meanwhile...)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -57,11 +57,14 @@ func (p *place) want(keys []string, now time.Time) error {
 func (p *place) leave() { p.wants.close() }
 
 // otherRuns is what the other runs have and want, by probe.LockName, as one place sees it.
-type otherRuns struct{ locks, earlierWants map[string]bool }
+type otherRuns struct {
+	locks        map[string]bool
+	earlierWants map[string]int
+}
 
 // others reads the line.
 func (p *place) others(now time.Time) otherRuns {
-	o := otherRuns{map[string]bool{}, map[string]bool{}}
+	o := otherRuns{map[string]bool{}, map[string]int{}}
 	for _, name := range boundNames() {
 		if card, ok := strings.CutPrefix(name, lockPrefix); ok {
 			o.locks[card] = true
@@ -74,7 +77,7 @@ func (p *place) others(now time.Time) otherRuns {
 		card, ticket := want[0], want[1]
 		expiry, _ := strconv.ParseInt(want[2], 10, 64)
 		if ticket < p.ticket && expiry > now.UnixMilli() {
-			o.earlierWants[card] = true
+			o.earlierWants[card]++
 		}
 	}
 	return o
@@ -82,5 +85,5 @@ func (p *place) others(now time.Time) otherRuns {
 
 func (o otherRuns) locked(key string) bool { return o.locks[probe.LockName(key)] }
 
-// wanted reports whether an earlier run waits for the GPU.
-func (o otherRuns) wanted(key string) bool { return o.earlierWants[probe.LockName(key)] }
+// wanting counts the earlier runs that wait for the GPU.
+func (o otherRuns) wanting(key string) int { return o.earlierWants[probe.LockName(key)] }

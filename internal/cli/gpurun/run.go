@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"gpubot/internal/api"
-	"gpubot/internal/app"
 	"gpubot/internal/cli/exit"
 	"gpubot/internal/cli/waiting"
 	"gpubot/internal/config"
@@ -44,9 +43,10 @@ type runner struct {
 	signals <-chan os.Signal
 
 	hostname string
-	poller   *app.Poller
+	poller   *poller
 	// host is this machine, as of the latest poll.
-	host *fleet.Host
+	host   *fleet.Host
+	polled *fleet.Poll
 	// setup is the shell line for the CUDA toolkit, if one was asked for.
 	setup string
 	// request is the run's entry in the bot's line, once it has one.
