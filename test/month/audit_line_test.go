@@ -174,8 +174,13 @@ func (a *audit) lineReceived(p *person, ref message.Ref, m message.Message) {
 	case dismissed:
 		a.count("requests ended by the bot")
 		a.leave(func(r *request) bool {
-			return r.person == p && sameWords(r.words, words)
+			return r.person == p && (r.words == "" || sameWords(r.words, words))
 		})
+	case strings.Contains(m.Plain(), "ended your claim"):
+		for _, c := range a.claims {
+			named := slices.Contains(gpusIn(m.Plain()), c.cards[0].id)
+			c.lapsed = c.lapsed || (c.person == p && named)
+		}
 	case a.requestIn(m) != nil && a.requestIn(m).offer != nil:
 		a.requestIn(m).offer.end(a.lab.now)
 	}

@@ -128,8 +128,12 @@ func (a *Asks) thank(tx *rules.Tx, k *Ask) {
 	}
 	for _, asker := range k.Askers {
 		aboutToBeOffered := k.anyGPU(tx.Host(k.Host), func(g *fleet.GPU) bool {
-			booked := g != nil && g.Hold != nil && g.Hold.Kind == fleet.Booked && g.Hold.Person == asker.Person
-			return booked || (g != nil && g.Hold != nil && g.Hold.ID == asker.Request)
+			if g == nil || g.Hold == nil {
+				return false
+			}
+			// A GPU that is only gathered for them may never make an offer.
+			booked := g.Hold.Kind == fleet.Booked && g.Hold.Person == asker.Person
+			return booked || (g.Hold.Kind == fleet.Settling && g.Hold.ID == asker.Request)
 		})
 		if a.stillWaiting(tx, asker.Request) == rules.Send && !aboutToBeOffered {
 			asker.stillWaits(tx, "ask granted", message.Newf("%s has left %s, but it isn't your turn yet. You keep your place in line.", k.OwnerName, k.Name))

@@ -1,7 +1,6 @@
 package line
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -194,6 +193,9 @@ func (l *Line) unreserve(tx *rules.Tx, r *Request) {
 	}
 }
 
+// restsPerTry stretches the wait after a try that failed. Most tries do, and each keeps GPUs empty while others wait.
+const restsPerTry = 6
+
 // reserveForLargeRequest starts to keep a host's GPUs for its first request, if that
 // is a large one that small ones have been passing for too long.
 func (l *Line) reserveForLargeRequest(tx *rules.Tx, h *fleet.Host) {
@@ -202,7 +204,10 @@ func (l *Line) reserveForLargeRequest(tx *rules.Tx, h *fleet.Host) {
 		return
 	}
 	r := l.firstFor(tx, h)
-	if r == nil || r.GatherOn != "" || tx.Now.Sub(cmp.Or(r.GatherEnd, r.Made)) < settings.GatherAfter {
+	if r == nil || r.GatherOn != "" || tx.Now.Sub(r.Made) < settings.GatherAfter {
+		return
+	}
+	if tx.Now.Sub(r.GatherEnd) < restsPerTry*settings.GatherAfter {
 		return
 	}
 	found := len(r.candidates(tx, h, holds))
