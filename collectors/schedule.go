@@ -58,7 +58,8 @@ func NewSchedule(clock Clock, sink func(*fleet.Poll)) (*Schedule, error) {
 // Set starts to poll a target at once, in place of any with its source.
 func (s *Schedule) Set(t Target) error {
 	ctx, cancel := context.WithCancel(s.ctx)
-	p := &poller{Target: t, cancel: cancel, due: make(chan struct{}, 1), asked: make(chan struct{}, 1), done: make(chan struct{})}
+	p := &poller{Target: t, cancel: cancel, due: make(chan struct{}, 1), done: make(chan struct{})}
+	p.asked, p.hurried = make(chan struct{}, 1), make(chan struct{}, 1)
 	every := s.clock.real(t.Every)
 	hash := fnv.New64a()
 	hash.Write([]byte(t.Source.String()))
@@ -114,6 +115,18 @@ func (s *Schedule) PollAt(source fleet.Source, at time.Time) {
 	}
 }
 
+// PollNow asks for a poll that GPUs stand empty for. Unlike PollAt, it cuts
+// short the rest of a source whose last answer was good and quick. It doesn't block.
+func (s *Schedule) PollNow(source fleet.Source) {
+	if p := s.poller(source); p != nil {
+		p.ask(s.clock.Now())
+		poke(p.hurried)
+	}
+}
+
+// quickPoll is the longest that a poll of a host that isn't struggling takes.
+const quickPoll = 3 * time.Second
+
 // Tick runs a task at a real interval, never twice at once.
 func (s *Schedule) Tick(every time.Duration, task func()) error {
 	_, err := s.cron.NewJob(gocron.DurationJob(every), gocron.NewTask(task), gocron.WithSingletonMode(gocron.LimitModeReschedule))
@@ -133,7 +146,7 @@ type poller struct {
 	Target
 	job              uuid.UUID
 	cancel           context.CancelFunc
-	due, asked, done chan struct{}
+	due, asked, hurried, done chan struct{}
 
 	mu sync.Mutex
 	// extra is the earliest poll that was asked for and hasn't begun.
@@ -168,6 +181,10 @@ func (p *poller) wanted(began time.Time) time.Time {
 
 func (p *poller) run(ctx context.Context, clock Clock, sink func(*fleet.Poll)) {
 	for ctx.Err() == nil {
+		select {
+		case <-p.hurried: // this poll is the one
+		default:
+		}
 		poll, rest := p.Poll(ctx, clock)
 		if ctx.Err() != nil {
 			return
@@ -178,7 +195,12 @@ func (p *poller) run(ctx context.Context, clock Clock, sink func(*fleet.Poll)) {
 		}
 		p.wanted(poll.At)
 		sink(poll)
+		hurried := p.hurried
+		if poll.Problem != nil || poll.Took > quickPoll {
+			hurried = nil
+		}
 		select {
+		case <-hurried:
 		case <-time.After(rest):
 			p.await(ctx, clock, poll.At, poll.Took+rest)
 		case <-ctx.Done():

@@ -165,6 +165,23 @@ func TestExtraPollsDoNotCutTheRestShort(t *testing.T) {
 	})
 }
 
+func TestPollNowCutsShortOnlyTheRestAfterAQuickGoodPoll(t *testing.T) {
+	withSchedule(t, func(t *testing.T, r *rig) {
+		r.set("quick", taking(time.Second))
+		r.set("slow", taking(4*time.Second))
+		r.set("refusing", func(context.Context) ([]fleet.Report, error) { return nil, backOff{context.Canceled} })
+		time.Sleep(500 * time.Millisecond)
+		for name := range strings.FieldsSeq("quick slow refusing") {
+			r.PollNow(source(name))
+		}
+		time.Sleep(10 * time.Second)
+		quick, others := r.of("quick"), len(r.of("slow"))+len(r.of("refusing"))
+		if len(quick) < 2 || quick[1].At.Sub(quick[0].At) != time.Second || others != 2 {
+			t.Errorf("the quick source had %d polls, and the others %d", len(quick), others)
+		}
+	})
+}
+
 func TestSettingTheClockStopsNoPolls(t *testing.T) {
 	withSchedule(t, func(t *testing.T, r *rig) {
 		r.set("a", taking(time.Second))

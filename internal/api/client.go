@@ -24,6 +24,8 @@ var (
 	ErrRefused = errors.New("the request was refused")
 	// ErrEnded means that a run has no place in line any more.
 	ErrEnded = errors.New("the run has ended")
+	// ErrNoHostLeft means that a run has declined every host that could meet it, and so has ended.
+	ErrNoHostLeft = errors.New("no host is left")
 )
 
 type failure struct {
@@ -165,6 +167,8 @@ func (c *Client) refusal(response *http.Response, data []byte) error {
 		return failf(ErrRefused, "the bot at %s needs a token. Get yours with `/gpus token` in chat, and put it in GPUBOT_TOKEN", c.base)
 	case code == http.StatusGone:
 		kind = ErrEnded
+	case code == http.StatusConflict:
+		kind = ErrNoHostLeft
 	case code >= http.StatusInternalServerError:
 		kind = ErrUnreachable
 	}

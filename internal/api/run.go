@@ -8,8 +8,10 @@ import (
 	"time"
 )
 
-// RunRequest asks for GPUs of the host that the client is on.
+// RunRequest asks for GPUs of the host that the client is on, or of any.
 type RunRequest struct {
+	// Anywhere lets the bot choose the host. Host and UUIDs then count for nothing.
+	Anywhere bool `json:"anywhere,omitempty"`
 	// Host is the machine's own name, and UUIDs are those of the cards and slices
 	// that it sees. The UUIDs decide which of the bot's hosts it is.
 	Host  string   `json:"host"`
@@ -23,6 +25,7 @@ type RunRequest struct {
 // RunState is where a run stands.
 type RunState struct {
 	// Host is the bot's name for the machine, and Wants how it read the selector.
+	// A run that may go anywhere has no Host until its grant.
 	Host  string `json:"host"`
 	Wants string `json:"wants"`
 	// Position counts from 1. It is null once the run is out of the line.
@@ -33,6 +36,9 @@ type RunState struct {
 
 // Grant is the GPUs that are held for a run.
 type Grant struct {
+	// Host is theirs, and Login the ssh command that reaches it, if the bot knows one.
+	Host  string `json:"host"`
+	Login string `json:"login,omitempty"`
 	// Name is what people call them: "thunderlane:0,1".
 	Name  string   `json:"name"`
 	UUIDs []string `json:"uuids"`
@@ -48,12 +54,21 @@ type RunEvent struct {
 	Seconds float64 `json:"seconds"`
 	// ExitCode is needed with EventFinished.
 	ExitCode *int `json:"exit_code"`
+	// WaitSeconds lets the bot keep its answer to EventWaiting until there is news, for at most MaxWait.
+	WaitSeconds float64 `json:"wait_seconds,omitempty"`
 }
+
+// MaxWait is within the time limits of the client, the bot and the usual proxies.
+const MaxWait = 20 * time.Second
+
+// ExitUnknown is the exit code of a command that its client has lost sight of.
+const ExitUnknown = -1
 
 // The last part of the path that a RunEvent is posted to.
 const (
 	EventWaiting  = "waiting"
 	EventHandBack = "hand-back"
+	EventDecline  = "decline"
 	EventRunning  = "running"
 	EventFinished = "finished"
 	EventCancel   = "cancel"
@@ -68,7 +83,7 @@ type Progress struct {
 }
 
 // Run is one command's place in line. The order of calls is Wait, perhaps
-// HandBack and Wait again, Started, KeepAlive and Finished; or Cancel before
+// HandBack or Decline and Wait again, Started, KeepAlive and Finished; or Cancel before
 // Started. Only KeepAlive may run beside another call.
 type Run struct {
 	client  *Client
@@ -84,19 +99,31 @@ const (
 
 // StartRun joins the line. It needs a personal token.
 func (c *Client) StartRun(ctx context.Context, request RunRequest) (*Run, error) {
-	r := &Run{client: c, path: "runs/" + rand.Text()}
-	if err := c.call(ctx, http.MethodPut, r.path, request, &RunState{}); err != nil {
+	r := c.NewRun()
+	if err := r.Join(ctx, request); err != nil {
 		return nil, err
 	}
 	return r, nil
+}
+
+// NewRun returns a run that has yet to Join.
+func (c *Client) NewRun() *Run { return &Run{client: c, path: "runs/" + rand.Text()} }
+
+// Join joins the line. It may be tried again, and takes one place however often it arrives.
+func (r *Run) Join(ctx context.Context, request RunRequest) error {
+	return r.client.call(ctx, http.MethodPut, r.path, request, &RunState{})
 }
 
 // Wait blocks until GPUs are held for the run, through restarts of the bot.
 // It calls progress, which may be nil, whenever there is news.
 func (r *Run) Wait(ctx context.Context, progress func(Progress)) (Grant, error) {
 	var last Progress
+	// The first answer comes at once, to have something to report.
+	var event RunEvent
 	for {
-		state, err := r.send(ctx, EventWaiting)
+		var state RunState
+		asked := time.Now()
+		err := r.client.call(ctx, http.MethodPost, r.path+"/"+EventWaiting, event, &state)
 		now := Progress{Host: state.Host, Wants: state.Wants, Position: value(state.Position)}
 		switch {
 		case errors.Is(err, ErrUnreachable):
@@ -113,10 +140,29 @@ func (r *Run) Wait(ctx context.Context, progress func(Progress)) (Grant, error) 
 			progress(now)
 		}
 		last = now
-		if err := r.pause(ctx, 1); err != nil {
-			return Grant{}, err
+		firstAnswer := err == nil && event.WaitSeconds == 0
+		event.WaitSeconds = MaxWait.Seconds()
+		if err != nil {
+			event.WaitSeconds = 0
+		}
+		// An older bot, or one that is down, keeps no answer back.
+		if !firstAnswer && time.Since(asked) < r.client.PollEvery {
+			if err := r.pause(ctx, 1); err != nil {
+				return Grant{}, err
+			}
 		}
 	}
+}
+
+// Decline says that the command can't be started on the granted host. The run keeps its
+// place for the others, and fails with ErrNoHostLeft if there are none. If the bot
+// can't be reached, the same grant comes again.
+func (r *Run) Decline(ctx context.Context) error {
+	_, err := r.send(ctx, EventDecline)
+	if errors.Is(err, ErrUnreachable) {
+		return nil
+	}
+	return err
 }
 
 // HandBack says that the granted GPUs are locked on this machine, and pauses for

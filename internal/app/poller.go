@@ -64,7 +64,7 @@ func newPoller(ctx context.Context, cfg *config.Config, overrides Overrides, clo
 		return nil, fleet.ProblemOf(err)
 	}
 	p := &Poller{clock: clock, log: o.Log, active: map[fleet.Source]source{}}
-	o.Now, o.PollAt = clock.Now, p.PollAt
+	o.Now, o.PollAt, o.PollNow = clock.Now, p.PollAt, p.pollNow
 	p.plan, err = newPlan(cfg, pool, overrides, platforms)
 	if err == nil {
 		p.Engine, err = engine.Open(ctx, o, p.plan.setup())
@@ -84,6 +84,12 @@ func (p *plan) setup() engine.Setup {
 func (p *Poller) PollAt(source fleet.Source, at time.Time) {
 	if s := p.schedule.Load(); s != nil {
 		s.PollAt(source, at)
+	}
+}
+
+func (p *Poller) pollNow(source fleet.Source) {
+	if s := p.schedule.Load(); s != nil {
+		s.PollNow(source)
 	}
 }
 

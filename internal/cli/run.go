@@ -3,6 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,18 +15,26 @@ import (
 
 func (c *cli) run() *cobra.Command {
 	var t timing
+	var anywhere bool
+	var dir string
+	var env []string
 	cmd := &cobra.Command{
 		Use:   "run [SELECTOR] -- COMMAND...",
-		Short: "Wait for GPUs of this machine, and run a command on them",
+		Short: "Wait for GPUs, and run a command on them",
 		Long: `Wait for GPUs of this machine, and run a command on them, with
 CUDA_DEVICE_ORDER and CUDA_VISIBLE_DEVICES set. Two runs never get the same GPU,
 whoever starts them. The exit code is the command's.
 
 With --server and your own token in GPUBOT_TOKEN, it waits in the bot's line,
-and the bot messages you at the start and the end.`,
+and the bot messages you at the start and the end.
+
+With --anywhere too, the command runs on whichever of the bot's hosts comes free,
+through your own ssh, in the folder of the same name. Nothing is copied. That is
+the default on a machine with no GPU.`,
 		Example: `  gpubot run -- python train.py
   gpubot run 2 v100 --timeout 8h -- torchrun --nproc-per-node 2 train.py
-  for seed in 1 2 3 4 5; do gpubot run -- python train.py --seed $seed & done`,
+  for seed in 1 2 3 4 5; do gpubot run -- python train.py --seed $seed & done
+  seq 100 | xargs -P 100 -I{} gpubot run --anywhere -- python train.py --seed {}`,
 		ValidArgsFunction: c.completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dash := cmd.ArgsLenAtDash()
@@ -38,7 +49,15 @@ and the bot messages you at the start and the end.`,
 				return err
 			}
 			o := gpurun.Options{Selector: typed, Argv: args[dash:], Limit: t.limit(), HostsFlag: len(c.hosts) > 0, Stdin: c.in, Stdout: c.out, Stderr: c.errOut}
-			if c.server != "" {
+			o.Anywhere, o.SSHConfig, o.Dir = anywhere, c.sshConfig, dir
+			o.Env, err = variables(env)
+			switch {
+			case err != nil:
+			case anywhere && c.server == "":
+				err = errors.New("--anywhere waits in the bot's line, so it needs --server. `/gpus token` in chat gives the lines to paste")
+			case anywhere && o.HostsFlag:
+				err = errors.New("--anywhere doesn't take -H. Name hosts in the selector, as in `gpubot run --anywhere rarity snips -- COMMAND`")
+			case c.server != "":
 				o.Bot, err = c.client()
 			}
 			if err == nil {
@@ -56,8 +75,31 @@ and the bot messages you at the start and the end.`,
 		},
 	}
 	t.waitFlags(cmd)
+	cmd.Flags().BoolVar(&anywhere, "anywhere", false, "run on whichever of the bot's hosts comes free, through your own ssh")
+	cmd.Flags().StringVar(&dir, "dir", "", "run in this `FOLDER`; a quoted ~ is your home on the host (default: the current one)")
+	cmd.Flags().StringArrayVar(&env, "env", nil, "give the command a `VARIABLE`: NAME=VALUE, or NAME for its value here")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return fmt.Errorf("%w. The command and its flags go after --; `gpubot run --help` lists gpubot's own", err)
 	})
 	return cmd
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// variables turns each --env into NAME=VALUE.
+func variables(flags []string) (pairs []string, err error) {
+	for _, flag := range flags {
+		name, value, known := strings.Cut(flag, "=")
+		if !variableName.MatchString(name) {
+			return nil, fmt.Errorf("--env takes NAME or NAME=VALUE, and %q can't be a variable's name", name)
+		}
+		if !known {
+			value, known = os.LookupEnv(name)
+		}
+		if !known {
+			return nil, fmt.Errorf("--env %s: it isn't set here. Export it, or write --env %[1]s=VALUE", name)
+		}
+		pairs = append(pairs, name+"="+value)
+	}
+	return pairs, nil
 }

@@ -42,6 +42,8 @@ type Options struct {
 	History History
 	// PollAt asks for one extra poll of a source. It must not block.
 	PollAt func(source fleet.Source, at time.Time)
+	// PollNow, if set, follows a PollAt that must not wait for the source to rest.
+	PollNow func(fleet.Source)
 	// Check finds, without writing, whether the store has stopped being usable.
 	Check func() error
 	// Inspect lets a test check the records after every transaction, under the lock.

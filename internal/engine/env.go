@@ -114,6 +114,15 @@ func (v *env) PollAt(name string, at time.Time) {
 	}
 }
 
+func (v *env) PollNow(name string) {
+	v.PollAt(name, v.tx.Now)
+	h, pollNow := v.e.fleet.hosts[name], v.e.options.PollNow
+	if h != nil && pollNow != nil && h.judged.Source.Kind == fleet.SSH {
+		source := h.judged.Source
+		v.later(func() { pollNow(source) })
+	}
+}
+
 func (v *env) RetireButtons(ref, sentence string) {
 	v.e.closed.Put(ref, &expiring{Text: sentence, Until: v.tx.Now.Add(message.ButtonLife)})
 }

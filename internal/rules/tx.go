@@ -42,6 +42,8 @@ type Env interface {
 	MarksChanged(host string)
 	// PollAt asks for one extra poll of a host.
 	PollAt(host string, at time.Time)
+	// PollNow is PollAt for GPUs that stand empty until they have been seen free. A healthy host gets no rest first.
+	PollNow(host string)
 	// RetireButtons ends the buttons with a Ref. Whoever presses one is told the sentence.
 	RetireButtons(ref, sentence string)
 	// RecordWait adds to the history a wait in line that has ended.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -48,7 +49,7 @@ func (s *Server) joinRun(w http.ResponseWriter, r *http.Request, v visitor) {
 		return
 	}
 	s.updateRun(w, r, v, func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
-		return s.Engine.Runs.Join(tx, p, id, run.Spec{Host: request.Host, UUIDs: request.UUIDs, Selector: request.Selector, Name: request.Name})
+		return s.Engine.Runs.Join(tx, p, id, run.Spec{Anywhere: request.Anywhere, Host: request.Host, UUIDs: request.UUIDs, Selector: request.Selector, Name: request.Name})
 	})
 }
 
@@ -62,7 +63,10 @@ func (s *Server) runEvent(w http.ResponseWriter, r *http.Request, v visitor) {
 	took := time.Duration(min(max(event.Seconds, 0), tenYears) * float64(time.Second))
 	switch r.PathValue("event") {
 	case api.EventWaiting:
+		s.awaitTurn(r, v, time.Duration(min(max(event.WaitSeconds, 0), api.MaxWait.Seconds())*float64(time.Second)))
 		s.updateRun(w, r, v, runs.Waiting)
+	case api.EventDecline:
+		s.updateRun(w, r, v, runs.Decline)
 	case api.EventHandBack:
 		s.updateRun(w, r, v, runs.HandBack)
 	case api.EventCancel:
@@ -80,6 +84,27 @@ func (s *Server) runEvent(w http.ResponseWriter, r *http.Request, v visitor) {
 		})
 	default:
 		noRoute(w, r)
+	}
+}
+
+// awaitTurn returns once a run has an offer or has left the line, or after some time.
+func (s *Server) awaitTurn(r *http.Request, v visitor, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(r.Context(), limit)
+	defer cancel()
+	for ctx.Err() == nil {
+		var news <-chan struct{}
+		s.Engine.View(func(tx *rules.Tx) {
+			if p := tx.People.Person(v.person); p != nil {
+				news = s.Engine.Runs.News(p, r.PathValue("id"))
+			}
+		})
+		if news == nil {
+			return
+		}
+		select {
+		case <-news:
+		case <-ctx.Done():
+		}
 	}
 }
 
@@ -102,6 +127,8 @@ func (s *Server) updateRun(w http.ResponseWriter, r *http.Request, v visitor, ac
 		fail(w, r, http.StatusServiceUnavailable, notStored(err)+". Its log says why")
 	case errors.Is(refusal, run.ErrEnded):
 		fail(w, r, http.StatusGone, refusal.Error())
+	case errors.Is(refusal, run.ErrNoHostLeft):
+		fail(w, r, http.StatusConflict, refusal.Error())
 	case refusal != nil:
 		fail(w, r, http.StatusUnprocessableEntity, refusal.Error())
 	default:
@@ -115,7 +142,7 @@ func runState(state run.State) api.RunState {
 		out.Position = &state.Position
 	}
 	if state.GPUs != nil {
-		out.Grant = &api.Grant{Name: fleet.Name(state.GPUs), UUIDs: fleet.Keys(state.GPUs), Devices: state.Devices}
+		out.Grant = &api.Grant{Host: state.Host, Login: state.Login, Name: fleet.Name(state.GPUs), UUIDs: fleet.Keys(state.GPUs), Devices: state.Devices}
 		if state.Setup != "" {
 			out.Grant.Setup = &state.Setup
 		}

@@ -22,7 +22,11 @@ func (s *lab) unattended(name, act, object string) {
 		case "queues":
 			host := words[0]
 			card := cmp.Or(set["card"], "GPU-"+host+"-0")
-			_, err = runs.Join(tx, p, id, run.Spec{Host: host, UUIDs: []string{card}, Selector: strings.Join(words[1:], " "), Name: "python sweep.py"})
+			spec := run.Spec{Anywhere: host == "anywhere", Host: host, UUIDs: []string{card}, Selector: strings.Join(words[1:], " "), Name: "python sweep.py"}
+			_, err = runs.Join(tx, p, id, spec)
+			for n := 1; n < number(set["times"], 1) && err == nil; n++ {
+				_, err = runs.Join(tx, p, fmt.Sprint(id, "-", n), spec)
+			}
 		case "starts":
 			if _, err = runs.Waiting(tx, p, id); err == nil {
 				_, err = runs.Running(tx, p, id, 0)

@@ -114,9 +114,10 @@ func (r *runner) firstPoll(ctx context.Context, meanwhile ...func() error) error
 	case r.host.Problem != nil:
 		return exit.Errorf(exit.Silent, "can't read the GPUs of this machine: %s. %s", r.host.Problem.Cause, r.host.Problem.Fix)
 	case len(r.host.GPUs) == 0:
-		return fmt.Errorf("this machine, %s, has no GPU. Log in to a GPU host first: `gpubot free` finds one", r.host.Name)
+		return fmt.Errorf("this machine, %s, has no GPU. Log in to a GPU host first: `gpubot free` finds one. "+
+			"With --server, the bot finds one and the command runs there", r.host.Name)
 	}
-	return nil
+	return r.enterFolder()
 }
 
 // allotted is false for a GPU outside the Slurm job that gpubot runs in. Anywhere

@@ -1,6 +1,7 @@
 // Package gpurun is `gpubot run`: it waits for GPUs of this machine, locks them
 // against the runs of every account, and runs a command on them. It waits in the
-// bot's line (server.go), or with no bot in the machine's own (local.go).
+// bot's line (server.go), or with no bot in the machine's own (local.go). With
+// --anywhere it does the same over ssh, on any of the bot's hosts (anywhere.go).
 package gpurun
 
 import (
@@ -11,6 +12,8 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"runtime"
+	"slices"
 	"strings"
 
 	"gpubot/internal/api"
@@ -31,6 +34,12 @@ type Options struct {
 	HostsFlag bool
 	// Bot is nil for a run that waits in the machine's own line.
 	Bot *api.Client
+	// Anywhere lets the Bot choose the host, which ssh reaches with SSHConfig, if that is set.
+	Anywhere  bool
+	SSHConfig string
+	// Dir is the command's folder, if not this one, and Env has more variables for it, as NAME=VALUE.
+	Dir string
+	Env []string
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -65,13 +74,19 @@ func Run(ctx context.Context, o Options) (code int, err error) {
 	signals, stop := catchSignals()
 	defer stop()
 	r := &runner{Options: o, news: waiting.News{To: o.Stderr}, signals: signals}
+	if r.Anywhere || (r.Bot != nil && runtime.GOOS != "linux") {
+		return r.runAnywhere(ctx)
+	}
 	running, err := r.waitAndStart(ctx)
+	_, signalled := errors.AsType[exit.Error](err)
 	switch {
+	case r.Bot != nil && r.hasNoGPU() && !signalled:
+		return r.runAnywhere(ctx)
 	case err != nil:
 		r.leaveBotsLine(ctx)
 		return 0, err
 	case r.Bot != nil:
-		return r.attend(ctx, running), nil
+		return r.attend(ctx, func() int { return running.wait(signals) }), nil
 	}
 	return running.wait(signals), nil
 }
@@ -98,7 +113,7 @@ func (r *runner) waitAndStart(ctx context.Context) (*child, error) {
 		return nil, err
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = r.Stdin, r.Stdout, r.Stderr
-	cmd.Env = append(os.Environ(), paste.Environment(gpus.devices)...)
+	cmd.Env = slices.Concat(os.Environ(), r.Env, paste.Environment(gpus.devices))
 	r.say("start", "running on %s, with CUDA_VISIBLE_DEVICES=%s", gpus.name, gpus.devices)
 	running, err := gpus.lock.start(cmd)
 	if err != nil {

@@ -142,7 +142,7 @@ func (r *runner) lockGrant(ctx context.Context, progress func(api.Progress)) (*a
 
 // attend keeps the bot informed until the command ends. Nothing that goes wrong
 // with the bot touches the command or its exit code.
-func (r *runner) attend(ctx context.Context, command *child) (code int) {
+func (r *runner) attend(ctx context.Context, wait func() int) (code int) {
 	running, ended := context.WithCancel(ctx)
 	told := make(chan struct{})
 	go func() {
@@ -150,7 +150,7 @@ func (r *runner) attend(ctx context.Context, command *child) (code int) {
 		_ = r.request.Started(ctx) // KeepAlive and Finished say it again
 		r.request.KeepAlive(running)
 	}()
-	code = command.wait(r.signals)
+	code = wait()
 	ended()
 	// A Ctrl-C that ended the command must not also end the report of it.
 	for len(r.signals) > 0 {

@@ -16,7 +16,7 @@ func (l *Line) announce(tx *rules.Tx, h *fleet.Host) {
 		index = l.byPlace
 	}
 	for r := range mayCover(index, h) {
-		if r.Offer != 0 || !r.Selector.Covers(h) {
+		if r.Offer != 0 || r.Unattended || !r.Selector.Covers(h) {
 			continue
 		}
 		key, gpus := room{r.ID, h.Name}, l.room(tx, r, h)

@@ -30,6 +30,10 @@ type Line struct {
 	wasted record.Table[int64, Holding]
 	// roomSince is when a shared request was first seen to fit on a host.
 	roomSince map[room]time.Time
+	// vacatedAt is when a run last left each GPU. A restart forgets it, and the GPU then settles.
+	vacatedAt map[gpuOnHost]time.Time
+	// changes has the channels of NextChange, by request.
+	changes map[int64]chan struct{}
 	// roster is the engine's, as it was when dropStranded last looked.
 	roster int
 	// catalog must be updated before each use.
@@ -50,9 +54,12 @@ func New(set *record.Set) *Line {
 		claims:    record.Open[int64, Claim](set, "claim"),
 		wasted:    record.Open[int64, Holding](set, "wasted_claim"),
 		roomSince: map[room]time.Time{},
+		vacatedAt: map[gpuOnHost]time.Time{},
+		changes:   map[int64]chan struct{}{},
 	}
 	l.requestIndexes = indexRequests(l.requests)
 	l.requests.Watch(l.lineup.follow)
+	l.requests.Watch(l.signalChange)
 	l.offersByHost = l.offers.IndexBy(func(o *Offer) string { return o.Host })
 	l.claimsByHost = l.claims.IndexBy(func(c *Claim) string { return c.Host })
 	return l
@@ -110,6 +117,7 @@ func (l *Line) Observe(tx *rules.Tx, h *fleet.Host) {
 	for c := range l.claimsByHost.All(h.Name) {
 		l.followClaim(tx, c, h)
 	}
+	l.followTeardown(tx, h)
 	l.serve(tx, h)
 }
 

@@ -153,7 +153,7 @@ func (l *Line) nextSettled(tx *rules.Tx, h *fleet.Host) *grant {
 		if g.partial {
 			continue
 		}
-		due := settlesAt(tx, h, g.gpus[len(g.gpus)-1])
+		due := l.readyAt(tx, h, g)
 		if due.IsZero() {
 			return &g
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // maxUnattended is how many programs one person may have waiting.
-const maxUnattended = 20
+const maxUnattended = 500
 
 // JoinUnattended puts a program in line on a person's behalf. Its offers are not
 // announced: the program looks for them itself. It returns nil if the person
@@ -25,6 +25,45 @@ func (l *Line) JoinUnattended(tx *rules.Tx, p *people.Person, s selector.Selecto
 	l.notePosition(tx, r)
 	l.serveRequest(tx, r)
 	return r
+}
+
+// OfferFor returns a request's open offer, or nil. The value must not be changed.
+func (l *Line) OfferFor(request int64) *Offer {
+	if r := l.requests.Get(request); r != nil {
+		return l.offers.Get(r.Offer)
+	}
+	return nil
+}
+
+// NextChange returns a channel that is closed when a request is next changed or removed. So a
+// program that waits costs nothing until its own turn. The change may yet be undone.
+func (l *Line) NextChange(r *Request) <-chan struct{} {
+	if l.changes[r.ID] == nil {
+		l.changes[r.ID] = make(chan struct{})
+	}
+	return l.changes[r.ID]
+}
+
+func (l *Line) signalChange(request int64, _ *Request) {
+	if change := l.changes[request]; change != nil {
+		close(change)
+		delete(l.changes, request)
+	}
+}
+
+// Narrow gives a program's request a selector that leaves some hosts out. It keeps its place,
+// and whatever was kept for it there is passed on.
+func (l *Line) Narrow(tx *rules.Tx, request int64, s selector.Selector) {
+	r := l.requests.Get(request)
+	if r == nil {
+		return
+	}
+	r.Selector, r.GatherOn = s, ""
+	l.requests.Put(r.ID, r)
+	if o := l.offers.Get(r.Offer); o != nil && (tx.Host(o.Host) == nil || !s.Covers(tx.Host(o.Host))) {
+		l.closeOffer(tx, o, ending{})
+	}
+	l.unreserve(tx, r)
 }
 
 // ClaimUnattended claims the GPUs, given by their keys, that a person's program has

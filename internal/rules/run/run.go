@@ -34,7 +34,9 @@ type run struct {
 	Person string `json:"person"`
 	Name   string `json:"name"`
 	Host   string `json:"host"`
-	// Selector covers only Host.
+	// Anywhere is set if the line chooses the host. Host is then that of the last grant.
+	Anywhere bool `json:"anywhere,omitempty"`
+	// Selector covers only Host, or for Anywhere the hosts that the client hasn't declined.
 	Selector selector.Selector `json:"selector"`
 	// ByUUID is set when the client sees only some cards, and so numbers them its own way.
 	ByUUID bool      `json:"by_uuid,omitempty"`
@@ -64,6 +66,8 @@ type State struct {
 	// CUDA_VISIBLE_DEVICES, and Setup the line for the toolkit, if one was wanted.
 	GPUs           []*fleet.GPU
 	Devices, Setup string
+	// Login is the ssh command for their host.
+	Login string
 }
 
 // Runs is the rule. A run is named by its person and an id of its client's choosing.
@@ -142,7 +146,7 @@ func (rs *Runs) Waiting(tx *rules.Tx, p *people.Person, id string) (State, error
 	}
 	h, request := tx.Host(r.Host), rs.line.Request(r.Request)
 	switch {
-	case h == nil:
+	case h == nil && !r.Anywhere:
 		rs.end(tx, r)
 		return state, fmt.Errorf("%s is no longer one of the bot's hosts", r.Host)
 	case request == nil && r.Lost.IsZero():
@@ -155,16 +159,32 @@ func (rs *Runs) Waiting(tx *rules.Tx, p *people.Person, id string) (State, error
 		request = rs.line.Request(r.Request)
 	}
 	state.Position = rs.line.Position(tx, request)
-	state.GPUs = rs.offered(tx, r, h)
+	state.GPUs = rs.offered(tx, r)
 	if state.GPUs != nil {
+		h = tx.Host(state.GPUs[0].Host)
+		state.Host, state.Login = h.Name, h.Login
 		state.Devices, state.Setup = r.environment(h, state.GPUs)
 		name, keys := fleet.Name(state.GPUs), fleet.Keys(state.GPUs)
 		if name != r.Granted || !slices.Equal(keys, r.GPUs) {
-			r.Granted, r.GPUs = name, keys
+			r.Host, r.Granted, r.GPUs = h.Name, name, keys
 			rs.runs.Put(r.Key, r)
 		}
 	}
 	return state, nil
+}
+
+// News returns a channel that is closed when a waiting run's place next changes. It
+// returns nil if Waiting has something to say or do already.
+func (rs *Runs) News(p *people.Person, id string) <-chan struct{} {
+	r := rs.runs.Get(key(p, id))
+	if r == nil || len(r.Avoid) > 0 {
+		return nil
+	}
+	request := rs.line.Request(r.Request)
+	if request == nil || request.Offer != 0 || len(request.Declined) > 0 {
+		return nil
+	}
+	return rs.line.NextChange(request)
 }
 
 // stuck reports whether a place has become worse than a new one: it let an offer
@@ -176,18 +196,22 @@ func stuck(r *run, request *line.Request, h *fleet.Host) bool {
 }
 
 func (rs *Runs) offer(r *run) *line.Offer {
-	offers := rs.line.Offers()
-	if i := slices.IndexFunc(offers, func(o *line.Offer) bool { return o.Request == r.Request && o.Host == r.Host && !o.NoticeOnly }); i >= 0 {
-		return offers[i]
+	o := rs.line.OfferFor(r.Request)
+	if o == nil || o.NoticeOnly || (o.Host != r.Host && !r.Anywhere) {
+		return nil
 	}
-	return nil
+	return o
 }
 
 // offered returns the GPUs on offer to a run, if they are seen vacant and will
 // be held for long enough to start on them.
-func (rs *Runs) offered(tx *rules.Tx, r *run, h *fleet.Host) (gpus []*fleet.GPU) {
+func (rs *Runs) offered(tx *rules.Tx, r *run) (gpus []*fleet.GPU) {
 	o := rs.offer(r)
-	if o == nil || !h.Confirmed() || o.Until.Sub(tx.Now) < tx.Config.Notify.Hold/10 {
+	if o == nil {
+		return nil
+	}
+	h := tx.Host(o.Host)
+	if h == nil || !h.Confirmed() || o.Until.Sub(tx.Now) < tx.Config.Notify.Hold/10 {
 		return nil
 	}
 	for _, key := range o.GPUs {
@@ -204,7 +228,12 @@ func (rs *Runs) offered(tx *rules.Tx, r *run, h *fleet.Host) (gpus []*fleet.GPU)
 // which nobody in line wants, the run moves to those. If not, it keeps its offer
 // until the lock goes or its holder's job shows up, and with that its place.
 func (rs *Runs) HandBack(tx *rules.Tx, p *people.Person, id string) (State, error) {
-	if r := rs.hear(tx, p, id); r != nil && rs.offer(r) != nil && tx.Host(r.Host) != nil {
+	r := rs.hear(tx, p, id)
+	if r != nil && r.Anywhere {
+		tx.PollNow(r.Host) // which sees the lock, and so ends the offer
+		return State{Selector: r.Selector}, nil
+	}
+	if r != nil && rs.offer(r) != nil && tx.Host(r.Host) != nil {
 		h, avoid := tx.Host(r.Host), slices.Concat(r.Avoid, rs.offer(r).GPUs)
 		others := r.Selector.Pick(h, func(g *fleet.GPU) bool { return r.Selector.Usable(g) && !slices.Contains(avoid, g.Key) })
 		if others != nil {
@@ -265,13 +294,17 @@ func (rs *Runs) Finished(tx *rules.Tx, p *people.Person, id string, exitCode int
 	if err != nil {
 		return State{}, err
 	}
+	rs.line.Vacated(tx, r.Host, r.GPUs)
 	rs.end(tx, r)
-	tx.PollAt(r.Host, tx.Now)
 	verb := "finished"
 	if exitCode != 0 {
 		verb = "failed"
 	}
 	m := message.Newf("Your `%s` on %s %s after %s, with exit status %d.", r.Name, r.Granted, verb, text.Duration(took), exitCode)
+	if exitCode < 0 {
+		m = message.Newf("The `gpubot run` of your `%s` on %s lost its connection after %s, so I can't say how the command ends. If it still runs, it keeps its GPUs.",
+			r.Name, r.Granted, text.Duration(took))
+	}
 	tx.Tell(p, message.Item{Reason: "run ended", Message: m})
 	return State{Host: r.Host, Selector: r.Selector}, nil
 }
@@ -311,8 +344,10 @@ func (rs *Runs) letGo(tx *rules.Tx, r *run) {
 
 // Renamed implements rules.Rule.
 func (rs *Runs) Renamed(_ *rules.Tx, rename fleet.Rename) {
-	for _, r := range rs.runs.Where(func(r *run) bool { return r.Host == rename.From }) {
-		r.Host, r.Granted = rename.To, rename.Name(r.Granted)
+	for _, r := range rs.runs.Where(func(r *run) bool { return r.Host == rename.From || r.Anywhere }) {
+		if r.Host == rename.From {
+			r.Host, r.Granted = rename.To, rename.Name(r.Granted)
+		}
 		r.Selector.Rename(rename)
 		rs.runs.Put(r.Key, r)
 	}

@@ -303,8 +303,8 @@ func TestRunCannotStartBeforeItsTurn(t *testing.T) {
 
 func TestOnePersonCannotFillTheLine(t *testing.T) {
 	s, h := busyRarity(t)
-	for i := range 21 {
-		if c := try(t, s, "alice", fmt.Sprint(i), wishOn(h, "")); (c.err != nil) != (i == 20) {
+	for i := range 501 {
+		if c := try(t, s, "alice", fmt.Sprint(i), wishOn(h, "")); (c.err != nil) != (i == 500) {
 			t.Fatalf("run %d: %v", i, c.err)
 		}
 	}

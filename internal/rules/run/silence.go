@@ -39,7 +39,7 @@ func (rs *Runs) Tick(tx *rules.Tx) {
 
 func (rs *Runs) lose(tx *rules.Tx, r *run) {
 	m := message.Newf("I've lost touch with the `gpubot run` that was waiting to start `%s` on %s, so I've taken it out of the line. It rejoins if it comes back.",
-		r.Name, r.Host)
+		r.Name, r.where())
 	if !r.Started.IsZero() {
 		m = message.Newf("I've lost touch with the `gpubot run` of your `%s` on %s, so I can't say whether it still runs. I've ended its claim.", r.Name, r.Granted)
 	}

@@ -19,6 +19,8 @@ const maxClientText = 100
 
 // Spec is what a client asks for.
 type Spec struct {
+	// Anywhere is set for a client that will log in to any host.
+	Anywhere bool
 	// Host is the machine's own name, and UUIDs are those of the cards that it sees.
 	Host  string
 	UUIDs []string
@@ -28,6 +30,9 @@ type Spec struct {
 
 // resolve finds the client's host, and narrows the selector to it.
 func (spec Spec) resolve(tx *rules.Tx) (*run, error) {
+	if spec.Anywhere {
+		return spec.resolveAnywhere(tx)
+	}
 	h, err := spec.host(tx.Hosts())
 	switch {
 	case err != nil:

@@ -39,13 +39,32 @@ type Host struct {
 // Start starts a host with no process on its cards.
 func Start(t testing.TB, name string, cards ...sim.CardSpec) *Host {
 	t.Helper()
+	return StartWith(t, name, Options{}, cards...)
+}
+
+// Options are how a host differs from the plainest.
+type Options struct {
+	// Shell is the login shell.
+	Shell string
+	// Delay is how long nvidia-smi takes.
+	Delay time.Duration
+}
+
+// StartWith is Start with options.
+func StartWith(t testing.TB, name string, o Options, cards ...sim.CardSpec) *Host {
+	t.Helper()
+	pause := ""
+	if o.Delay > 0 {
+		pause = fmt.Sprintf("sleep %g\n", o.Delay.Seconds())
+	}
 	dir := sshd.Dir(t)
 	h := &Host{t: t, xml: filepath.Join(dir, "nvidia-smi.xml"), model: simlab.NewLab(time.Now).Add(sim.HostSpec{Name: name, Cards: cards})}
 	h.write()
 	h.Server = sshd.Start(t, sshd.Options{
+		Shell: o.Shell,
 		Env:      []string{"TMPDIR=" + dir},
 		Accounts: []sshd.Account{Alice, Bob, Carol},
-		Programs: map[string]string{"nvidia-smi": fmt.Sprintf("#!/bin/sh\n[ \"$*\" = '-q -x' ] || exit 2\nexec cat %s\n", h.xml)},
+		Programs: map[string]string{"nvidia-smi": fmt.Sprintf("#!/bin/sh\n[ \"$*\" = '-q -x' ] || exit 2\n%sexec cat %s\n", pause, h.xml)},
 	})
 	return h
 }
