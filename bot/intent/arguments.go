@@ -2,11 +2,12 @@ package intent
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/config"
 	"gpubot/internal/fleet"
@@ -160,7 +161,7 @@ func (p *parser) answer(w words) error {
 	return nil
 }
 
-var gpuName = regexp.MustCompile(`^[a-z].*:#?\d`)
+var gpuName = text.NewPattern(`^[a-z].*:#?\d`)
 
 // takeTarget reads which processes an answer is about, and returns the other words.
 func (p *parser) takeTarget(w words) (rest words, err error) {
@@ -229,7 +230,7 @@ func (p *parser) takeKeepLength(w words) (reason words, err error) {
 	return w, nil
 }
 
-var jobID = regexp.MustCompile(`^\d+([_.]\d+)?$`)
+var jobID = text.NewPattern(`^\d+([_.]\d+)?$`)
 
 // watch reads "[JOBID] [SELECTOR]", "always" or "off".
 func (p *parser) watch(w words) error {

@@ -1,18 +1,19 @@
 package intent
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 // People wrap a request in its reasons: "my advisor wants numbers, find me a GPU".
 // The reasons' words can look like another command, so the request is also read alone.
 
 var (
-	clauseEnd = regexp.MustCompile(`(?i)[,;:.!?] | - | because `)
+	clauseEnd = text.NewPattern(`(?i)[,;:.!?] | - | because `)
 	// requestStart matches the first words of a question or an order.
-	requestStart = regexp.MustCompile(`(?i)^\W*((so|but|and|ok|just|pls|please) )*` +
+	requestStart = text.NewPattern(`(?i)^\W*((so|but|and|ok|just|pls|please) )*` +
 		`(what|whats|which|who|whos|where|how|is|are|any|anything|(do|am|have|did) (i|we)|find|show|list)\b`)
 )
 

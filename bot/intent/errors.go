@@ -2,7 +2,6 @@ package intent
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"gpubot/internal/rules"
@@ -27,7 +26,7 @@ func whichUnit(before, number, after string) error {
 }
 
 // An error that opens with any other word opens with a name, whose letter case must stay.
-var commonOpening = regexp.MustCompile(`^(there|that|is|which|a|no) `)
+var commonOpening = text.NewPattern(`^(there|that|is|which|a|no) `)
 
 // Explain words an error from reading what someone typed.
 func Explain(err error) rules.Reply {

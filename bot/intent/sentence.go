@@ -2,11 +2,12 @@ package intent
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"gpubot/internal/text"
 )
 
 // sentence is what someone wrote, sorted into concepts, slots and words that aren't known.
@@ -41,7 +42,7 @@ const (
 // pause stands among a sentence's words for the punctuation that ends a clause.
 const pause = "-"
 
-var piece = regexp.MustCompile(`:[\w+-]+:|[+-]1\b|[@#]?[\pL\pN](?:[\pL\pN'_:@.+/*-]*[\pL\pN*+])?|[,;.!?()-]|\pS`)
+var piece = text.NewPattern(`:[\w+-]+:|[+-]1\b|[@#]?[\pL\pN](?:[\pL\pN'_:@.+/*-]*[\pL\pN*+])?|[,;.!?()-]|\pS`)
 
 // reader makes a sentence out of text.
 type reader struct {
@@ -206,7 +207,7 @@ func (r *reader) leaveOut(word string, i int) {
 
 func (r *reader) addGPUWord(word string) { r.gpus = append(r.gpus, mark{word: word, clause: r.clause}) }
 
-var severalHosts = regexp.MustCompile(`^[2-9] (node|host|machine|server|boxe)s$`)
+var severalHosts = text.NewPattern(`^[2-9] (node|host|machine|server|boxe)s$`)
 
 // note files the concepts of a phrase of n words. Some are the selector's business instead.
 func (r *reader) note(concepts []string, i, n int) {
@@ -313,9 +314,9 @@ func (s *sentence) at(i int) string {
 	return s.words[i]
 }
 
-var sizeWord = regexp.MustCompile(`^\d+(g|gb|gib)$`)
+var sizeWord = text.NewPattern(`^\d+(g|gb|gib)$`)
 
-var sizeUnit = regexp.MustCompile(`^(g|gb|gib|gigs?|mb|mib)\+?$`)
+var sizeUnit = text.NewPattern(`^(g|gb|gib|gigs?|mb|mib)\+?$`)
 
 func (r *reader) isSize(i int) bool { return sizeUnit.MatchString(r.at(i + 1)) }
 

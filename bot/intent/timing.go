@@ -1,11 +1,12 @@
 package intent
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/config"
 	"gpubot/internal/people"
@@ -27,7 +28,7 @@ type timing struct {
 var (
 	timeUnits = strings.Fields("h hr hrs hour hours m min mins minute minutes d day days week weeks am pm a.m p.m oclock o'clock ago")
 	dayParts  = strings.Fields("am pm a.m p.m noon midnight morning afternoon evening night")
-	bareHour  = regexp.MustCompile(`^([1-9]|1[0-2])([:.]\d\d)?$`)
+	bareHour  = text.NewPattern(`^([1-9]|1[0-2])([:.]\d\d)?$`)
 
 	endingLeads = strings.Fields("until by before within")
 	leads       = append(strings.Fields("for in at after from around on"), endingLeads...)
@@ -177,8 +178,8 @@ func (r *reader) plainClock(clock string, dayGiven bool) string {
 const clockWords = `(\d{1,2}(?:[:.]\d\d)?(?: ?[ap]m)?|noon|midnight)`
 
 var (
-	daySpan = regexp.MustCompile(`\b` + clockWords + ` ?(?:-|to|until|and) ?` + clockWords + `\b`)
-	period  = regexp.MustCompile(`\b(?:(?:last|past) )?\d+ ?(?:h|hours?|d|days?|weeks?)\b|\b(?:last )?(?:week|month|year|annual)|\btoday|\byesterday`)
+	daySpan = text.NewPattern(`\b` + clockWords + ` ?(?:-|to|until|and) ?` + clockWords + `\b`)
+	period  = text.NewPattern(`\b(?:(?:last|past) )?\d+ ?(?:h|hours?|d|days?|weeks?)\b|\b(?:last )?(?:week|month|year|annual)|\btoday|\byesterday`)
 )
 
 // quietHours reads the span of the day in a sentence. It is nil if there is none.

@@ -2,10 +2,11 @@ package intent
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/people"
 )
@@ -13,7 +14,7 @@ import (
 // maxUntil keeps a forgotten request from outliving its purpose.
 const maxUntil = 30 * 24 * time.Hour
 
-var clockTime = regexp.MustCompile(`^(\d{1,2})(?:[:.](\d\d))?(am|pm)?$`)
+var clockTime = text.NewPattern(`^(\d{1,2})(?:[:.](\d\d))?(am|pm)?$`)
 
 // until reads a time that is still to come, in now's zone: "18:00", "6pm",
 // "tomorrow", "fri 9am", "2026-12-31" or "2h". A day alone means its end.

@@ -2,11 +2,12 @@ package intent
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/rules/booking"
 	"gpubot/internal/selector"
@@ -45,10 +46,10 @@ const (
 )
 
 var (
-	clockInSlot  = regexp.MustCompile(`(\d{1,2}(?:[:.]\d\d(?::\d\d)?)?(?: ?[ap]\.?m)?|noon|midnight)(?: o'?clock)?`).String()
-	clockOrRange = regexp.MustCompile(`^` + clockInSlot + `(?: ?(?:-|to|until|till|til|and) ?` + clockInSlot + `)?$`)
-	onlyFigures  = regexp.MustCompile(`^[\d.]+(?:\D{1,7}[\d.]+)?$`)
-	dayOfMonth   = regexp.MustCompile(`^(\d{1,2})(?:st|nd|rd|th)?$`)
+	clockInSlot  = text.NewPattern(`(\d{1,2}(?:[:.]\d\d(?::\d\d)?)?(?: ?[ap]\.?m)?|noon|midnight)(?: o'?clock)?`).String()
+	clockOrRange = text.NewPattern(`^` + clockInSlot + `(?: ?(?:-|to|until|till|til|and) ?` + clockInSlot + `)?$`)
+	onlyFigures  = text.NewPattern(`^[\d.]+(?:\D{1,7}[\d.]+)?$`)
+	dayOfMonth   = text.NewPattern(`^(\d{1,2})(?:st|nd|rd|th)?$`)
 	partsOfDay   = map[string][2]time.Duration{
 		"morning": {9 * time.Hour, 12 * time.Hour}, "afternoon": {13 * time.Hour, 18 * time.Hour}, "evening": {18 * time.Hour, 22 * time.Hour},
 	}

@@ -1,7 +1,6 @@
 package intent
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,7 +22,7 @@ var (
 	// Phones and chat editors make these out of what was typed.
 	invisible = strings.NewReplacer("\u200b", "", "\u200c", "", "\ufeff", "", "\u2060", "")
 	smart     = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "„", `"`, "–", "-", "—", "-", "−", "-", "‑", "-", "‐", "-", "…", "", "：", ":")
-	autoLink  = regexp.MustCompile(`^\[([^\]]+)\]\([^)]*\)(.*)$|^<[^|>]*\|([^>]*)>(.*)$|^<?https?://([^/>]+)/?>?([^/]*)$`)
+	autoLink  = text.NewPattern(`^\[([^\]]+)\]\([^)]*\)(.*)$|^<[^|>]*\|([^>]*)>(.*)$|^<?https?://([^/>]+)/?>?([^/]*)$`)
 )
 
 // split reads a command or a sentence as a phone may have typed it.
@@ -108,7 +107,7 @@ func (w words) length() (time.Duration, int) {
 	return 0, 0
 }
 
-var number = regexp.MustCompile(`^\d{1,9}(\.\d+)?$`)
+var number = text.NewPattern(`^\d{1,9}(\.\d+)?$`)
 
 func isNumber(word string) bool { return startsWithDigit(word) && number.MatchString(word) }
 

@@ -4,9 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
+
+	"gpubot/internal/text"
 
 	"github.com/mattermost/mattermost/server/public/model"
 
@@ -144,7 +145,7 @@ func (a *Adapter) origin(ctx context.Context, s *server, userID string, at *mode
 
 // codeOrWord matches code, where nothing is a mention, and each word with an "@",
 // whole, so that an address isn't taken for one.
-var codeOrWord = regexp.MustCompile("(?s:```.*?(?:```|$)|~~~.*?~~~|``.+?``)|`[^`\n]+`|" + `[\pL\pN./_-]*@[\pL\pN._-]+`)
+var codeOrWord = text.NewPattern("(?s:```.*?(?:```|$)|~~~.*?~~~|``.+?``)|`[^`\n]+`|" + `[\pL\pN./_-]*@[\pL\pN._-]+`)
 
 // splitAtMentions returns the text around each mention of a user. The event's own
 // list of mentions won't do, since it counts @channel, and replies in a thread.

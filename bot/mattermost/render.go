@@ -3,10 +3,11 @@ package mattermost
 import (
 	"fmt"
 	"hash/crc32"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"gpubot/internal/text"
 
 	"github.com/mattermost/mattermost/server/public/model"
 
@@ -125,10 +126,10 @@ func markdown(m message.Message) string {
 
 var (
 	// markup matches a word that could be emphasis, a mention, an entity, a link, a formula or an emoji.
-	markup = regexp.MustCompile("[\\\\`*_~\\[\\]<>|&@#$]|://|:.*:|^[:;][^ ]|(?i:www|mailto:|tel:)")
+	markup = text.NewPattern("[\\\\`*_~\\[\\]<>|&@#$]|://|:.*:|^[:;][^ ]|(?i:www|mailto:|tel:)")
 	// opener matches a line that would start a list or underline the line above.
-	opener     = regexp.MustCompile(`^([-+=]|\d+[.)]( |$))`)
-	backticks  = regexp.MustCompile("`+")
+	opener     = text.NewPattern(`^([-+=]|\d+[.)]( |$))`)
+	backticks  = text.NewPattern("`+")
 	urlEscaper = strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", "`", "%60", "@", "%40", `\`, "%5C")
 )
 

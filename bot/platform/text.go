@@ -1,9 +1,10 @@
 package platform
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/message"
 )
@@ -12,7 +13,7 @@ import (
 const ZeroWidth = "\u200b"
 
 var (
-	mention  = regexp.MustCompile(`<[!@#]|\B@+`)
+	mention  = text.NewPattern(`<[!@#]|\B@+`)
 	splitter = strings.NewReplacer("<", "<"+ZeroWidth, "@", "@"+ZeroWidth)
 )
 

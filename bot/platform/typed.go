@@ -1,11 +1,12 @@
 package platform
 
 import (
-	"regexp"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
-var commandName = regexp.MustCompile(`(?i)^/?gpus(\s+|$)`)
+var commandName = text.NewPattern(`(?i)^/?gpus(\s+|$)`)
 
 // DirectCommand returns the command in a message to the bot, which may start with
 // "/gpus" or "gpus" and may have been pasted as a code span.
@@ -27,7 +28,7 @@ func unquote(typed string) string {
 }
 
 // closingMark starts a text with punctuation, and not with an emoji such as ":+1:".
-var closingMark = regexp.MustCompile(`^[,:;.?!]+(\s|$)`)
+var closingMark = text.NewPattern(`^[,:;.?!]+(\s|$)`)
 
 // JoinAroundMentions joins the parts of a message that lie around mentions of the
 // bot. The comma or colon that only sets off a mention at either end goes with it.
@@ -51,7 +52,7 @@ func JoinAroundMentions(parts []string) string {
 }
 
 // thumb matches "+1::skin-tone-3" on Slack, and "+1_medium_skin_tone" on Mattermost.
-var thumb = regexp.MustCompile(`^(?:(\+1|thumbsup)|-1|thumbsdown)(?:::skin-tone-\d|_[a-z_]+_skin_tone)?$`)
+var thumb = text.NewPattern(`^(?:(\+1|thumbsup)|-1|thumbsdown)(?:::skin-tone-\d|_[a-z_]+_skin_tone)?$`)
 
 // Thumb returns "👍" or "👎" for the name of such an emoji, and "" for any other.
 func Thumb(emoji string) string {

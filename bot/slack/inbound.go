@@ -2,9 +2,10 @@ package slack
 
 import (
 	"context"
-	"regexp"
 	"strings"
 	"time"
+
+	"gpubot/internal/text"
 
 	"gpubot/bot/platform"
 	"gpubot/internal/message"
@@ -81,7 +82,7 @@ func channelOf(id string) message.Address {
 }
 
 var (
-	bracketed = regexp.MustCompile(`<[^<>]+>`)
+	bracketed = text.NewPattern(`<[^<>]+>`)
 	entities  = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&")
 )
 

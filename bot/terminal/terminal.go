@@ -7,11 +7,12 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"regexp"
 	"strings"
 	"sync"
 
-	"github.com/jedib0t/go-pretty/v6/text"
+	"gpubot/internal/text"
+
+	pretty "github.com/jedib0t/go-pretty/v6/text"
 
 	"gpubot/bot/platform"
 	"gpubot/internal/message"
@@ -85,7 +86,7 @@ func (a *Adapter) Send(_ context.Context, e message.Envelope) (message.Ref, erro
 }
 
 // speaker matches "NAME: text", and not "HOST:0".
-var speaker = regexp.MustCompile(`^([\pL\d_][\pL\d_.@\\$-]*):(\s.*|/.*|)$`)
+var speaker = text.NewPattern(`^([\pL\d_][\pL\d_.@\\$-]*):(\s.*|/.*|)$`)
 
 // Say answers one line, and returns who spoke. "NAME: /gpus free" is a command
 // in the channel, and "NAME: free" is a DM.
@@ -143,9 +144,9 @@ func (a *Adapter) show(to, kind string, m message.Message) error {
 		return encoder.Encode(line)
 	}
 	heading := map[string]string{"reply": "gpubot → ", "dm": "DM to ", "channel": "gpubot in "}[kind] + to
-	style, colours := Style{Colour: a.Colour}, text.Colors{text.Bold}
+	style, colours := Style{Colour: a.Colour}, pretty.Colors{pretty.Bold}
 	if kind != "reply" {
-		colours = append(colours, text.FgYellow)
+		colours = append(colours, pretty.FgYellow)
 	}
 	_, err := io.WriteString(a.out, style.Paint(message.Clean(heading), colours...)+"\n"+style.Render(m, "  ")+"\n")
 	return err
@@ -162,6 +163,6 @@ func (a *Adapter) Note(aside string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !a.JSON {
-		_, _ = io.WriteString(a.out, Style{Colour: a.Colour}.Paint(aside, text.Faint)+"\n") // the next message reports a broken output
+		_, _ = io.WriteString(a.out, Style{Colour: a.Colour}.Paint(aside, pretty.Faint)+"\n") // the next message reports a broken output
 	}
 }

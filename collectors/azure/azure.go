@@ -6,10 +6,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"gpubot/internal/text"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
@@ -63,9 +64,9 @@ type Collector struct {
 }
 
 var (
-	guid      = regexp.MustCompile(`^(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$`)
-	loginName = regexp.MustCompile(`^\w[\w.+@-]*$`)
-	notInHost = regexp.MustCompile(`[^\w.-]+`)
+	guid      = text.NewPattern(`^(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$`)
+	loginName = text.NewPattern(`^\w[\w.+@-]*$`)
+	notInHost = text.NewPattern(`[^\w.-]+`)
 )
 
 // New takes options that the config has checked, and connects to nothing.

@@ -8,9 +8,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/fleet"
 )
@@ -59,7 +60,7 @@ func newPriceList(o Options) *priceList {
 }
 
 // literal is what may go between quotes in a filter.
-var literal = regexp.MustCompile(`^[\w-]+$`)
+var literal = text.NewPattern(`^[\w-]+$`)
 
 // add prices the VMs that have no price from the config.
 func (p *priceList) add(ctx context.Context, machines []*machine) {

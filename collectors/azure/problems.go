@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -88,7 +87,7 @@ func retryAfter(header string) time.Duration {
 	return min(max(wait, 0), time.Hour)
 }
 
-var entraCode = regexp.MustCompile(`AADSTS\d+`)
+var entraCode = text.NewPattern(`AADSTS\d+`)
 
 // signInProblem keeps only the code of azidentity's error, which runs to many
 // lines and quotes whole responses.

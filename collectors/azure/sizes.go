@@ -2,9 +2,10 @@ package azure
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/fleet"
 )
@@ -19,15 +20,15 @@ type Size struct {
 // family is the sizes that have one model of GPU.
 type family struct {
 	// name matches a size's name in lower case, and captures its number of CPUs.
-	name  *regexp.Regexp
+	name  *text.Pattern
 	model string
 	// gb is one whole GPU's memory, and cpus how many CPUs come with it: 0 where
 	// every size has just one.
 	gb, cpus int
 }
 
-func sizes(pattern string) *regexp.Regexp {
-	return regexp.MustCompile(`^standard_` + strings.Replace(pattern, "#", `(\d{1,3})`, 1) + `(?:_promo)?$`)
+func sizes(pattern string) *text.Pattern {
+	return text.NewPattern(`^standard_` + strings.Replace(pattern, "#", `(\d{1,3})`, 1) + `(?:_promo)?$`)
 }
 
 var families = []family{
@@ -50,9 +51,9 @@ var families = []family{
 }
 
 var (
-	accelerated = regexp.MustCompile(`^standard_n[cdv]`)
+	accelerated = text.NewPattern(`^standard_n[cdv]`)
 	// amd are the sizes with GPUs that nvidia-smi can't see.
-	amd = regexp.MustCompile(`^standard_nv\d+as_v4$|_mi\d+|_v\d{3}_`)
+	amd = text.NewPattern(`^standard_nv\d+as_v4$|_mi\d+|_v\d{3}_`)
 )
 
 // applySize fills in what follows from a VM's size. A GPU size that isn't in the

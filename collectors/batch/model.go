@@ -1,22 +1,23 @@
 package batch
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/fleet"
 )
 
 var (
 	separators = strings.NewReplacer("_", " ", "-", " ", ":", " ", "=", " ")
-	fused      = regexp.MustCompile(`\b(rtx|gtx)?(\d{4})(ti|super)?\b|\b(rtx|titan|tesla|nvidia)([a-z]\w*)`)
-	modelName  = regexp.MustCompile(`\b(k[248]0[mcx]?|m[46]0|p(4|40|100)|v100s?|t4|a(2|10g?|16|30|40|[18]00)|l(4|40s?)|g?h[128]00|g?b[23]00|mi\d{2,3}[ax]?|` +
+	fused      = text.NewPattern(`\b(rtx|gtx)?(\d{4})(ti|super)?\b|\b(rtx|titan|tesla|nvidia)([a-z]\w*)`)
+	modelName  = text.NewPattern(`\b(k[248]0[mcx]?|m[46]0|p(4|40|100)|v100s?|t4|a(2|10g?|16|30|40|[18]00)|l(4|40s?)|g?h[128]00|g?b[23]00|mi\d{2,3}[ax]?|` +
 		`(rtx )?a[2-6][05]00|[rg]tx (pro )?\d{4}( ti| super| ada)?|[1-5]0[6-9]0( ti| super)?|titan( rtx| v| xp?)?)\b`)
-	migProfile = regexp.MustCompile(`\b\dg\.(\d{1,3})gb\b`)
-	memoryWord = regexp.MustCompile(`(^| )(\d{1,3})gb?( |$)`)
-	aboutGPUs  = regexp.MustCompile(`gpu|vram`)
+	migProfile = text.NewPattern(`\b\dg\.(\d{1,3})gb\b`)
+	memoryWord = text.NewPattern(`(^| )(\d{1,3})gb?( |$)`)
+	aboutGPUs  = text.NewPattern(`gpu|vram`)
 )
 
 // onlySizeGB lists models that are made in one size.

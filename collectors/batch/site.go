@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,7 +95,7 @@ func ByStart(jobs []fleet.Job) {
 	slices.SortStableFunc(jobs, func(a, b fleet.Job) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) })
 }
 
-var taskRange = regexp.MustCompile(`^(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?$`)
+var taskRange = text.NewPattern(`^(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?$`)
 
 // Tasks reads an array's tasks, such as "1-9:2,12", less any part that it can't read.
 func Tasks(s string) []fleet.TaskRange {

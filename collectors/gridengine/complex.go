@@ -2,7 +2,6 @@ package gridengine
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,7 +61,7 @@ func readComplexes(output string, cluster *fleet.Cluster) (gpu definition, wantM
 }
 
 // An RSMAP's count may be followed by its ids.
-var amount = regexp.MustCompile(`^(-?\d{1,9}(?:\.\d+)?)(?:\(.*\))?$`)
+var amount = text.NewPattern(`^(-?\d{1,9}(?:\.\d+)?)(?:\(.*\))?$`)
 
 // quantity reads a number of GPUs, which some sites hand out in fractions. A bare request is recorded as TRUE.
 func quantity(s string) (float64, bool) {
@@ -81,7 +80,7 @@ func quantity(s string) (float64, bool) {
 	return n, err == nil
 }
 
-var memory = regexp.MustCompile(`^(-?\d{1,15}(?:\.\d+)?)([kKmMgGtT]?)$`)
+var memory = text.NewPattern(`^(-?\d{1,15}(?:\.\d+)?)([kKmMgGtT]?)$`)
 
 // mebibytes reads an amount of memory, in which k is 1000 and K is 1024.
 func mebibytes(s string) (int, bool) {

@@ -3,9 +3,10 @@ package nvidia
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"gpubot/internal/text"
 
 	"gpubot/collectors/probe"
 	"gpubot/internal/fleet"
@@ -24,7 +25,7 @@ const (
 )
 
 // graceModel matches the cards that are joined to a Grace CPU, for a driver or a probe that doesn't say so.
-var graceModel = regexp.MustCompile(`\bG[HB][23]00\b`)
+var graceModel = text.NewPattern(`\bG[HB][23]00\b`)
 
 // cards turns physical cards into the GPUs that people can use.
 func (inv *inventory) cards(a *probe.Answer) []fleet.Card {

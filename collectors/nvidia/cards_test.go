@@ -25,7 +25,7 @@ func TestAHealthyHostCostsOneQuery(t *testing.T) {
 		Driver: "550.1", CUDA: "12.4", Boot: "boot-1", Toolkits: []string{"9.2", "11.8", "12.4", "12.10"},
 		Load: fleet.Some(1.5), CPUs: fleet.Some(16), FreeRAMMiB: fleet.Some(102400),
 		Cards: []fleet.Card{{
-			UUID: testUUID(0), Model: "Tesla T4", Architecture: "Turing", TotalMiB: fleet.Some(15109), UsedMiB: fleet.Some(0),
+			UUID: testUUID(0), Vendor: "nvidia", Model: "Tesla T4", Architecture: "Turing", TotalMiB: fleet.Some(15109), UsedMiB: fleet.Some(0),
 			Util: fleet.Some(2), Encoder: fleet.Some(7), Mode: fleet.Exclusive, Desktop: true, Listed: true,
 		}},
 	}

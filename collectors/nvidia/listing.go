@@ -1,7 +1,6 @@
 package nvidia
 
 import (
-	"regexp"
 	"strings"
 
 	"gpubot/collectors/probe"
@@ -13,9 +12,9 @@ import (
 const lostPrefix = "Unable to determine the device handle for"
 
 var (
-	lostLine  = regexp.MustCompile(`(?i)` + lostPrefix + ` gpu ?(?:(\d{1,3}): )?([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.\d)?:? *(.*)`)
-	cardLine  = regexp.MustCompile(`^GPU (\d{1,4}): (.*) \(UUID: ([^ )]+)\)`)
-	sliceLine = regexp.MustCompile(`^MIG (\S+) +Device +(\d{1,3}): \(UUID: ([^ )]+)\)`)
+	lostLine  = text.NewPattern(`(?i)` + lostPrefix + ` gpu ?(?:(\d{1,3}): )?([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.\d)?:? *(.*)`)
+	cardLine  = text.NewPattern(`^GPU (\d{1,4}): (.*) \(UUID: ([^ )]+)\)`)
+	sliceLine = text.NewPattern(`^MIG (\S+) +Device +(\d{1,3}): \(UUID: ([^ )]+)\)`)
 )
 
 // sliceName is what only `nvidia-smi -L` knows of a MIG device.
@@ -77,7 +76,7 @@ func busID(id string) string {
 	return "00000000"[:long-len(id)] + strings.ToUpper(id)
 }
 
-var safeIdentifier = regexp.MustCompile(`^[\w/.-]{1,80}$`)
+var safeIdentifier = text.NewPattern(`^[\w/.-]{1,80}$`)
 
 // identifier returns a UUID if it is safe to paste into a shell, and else nothing.
 func identifier(id string) string {

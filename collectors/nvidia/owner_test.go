@@ -97,7 +97,7 @@ func TestAProcessCountsItsDescendantsCPUTime(t *testing.T) {
 	h.cards(busyCard(0, 7, "/env/bin/python3"), busyCard(1, 404, "/opt/gone --key s3cret"))
 	m := h.machine()
 	want := []fleet.Process{{
-		PID: 7, Start: 100000, Type: "C", Program: "python3", Name: "python3 train.py", MemoryMiB: fleet.Some(20),
+		PID: 7, Start: 100000, Type: "C", Program: "python3", Name: "python3 train.py", Path: "/x/train.py", MemoryMiB: fleet.Some(20),
 		CPUSeconds: fleet.Some(15.5), Age: 4000 * time.Second, Owner: fleet.Owner{Login: "ada"},
 	}, {PID: 404, Type: "C", Program: "gone", Name: "gone", MemoryMiB: fleet.Some(20)}}
 	if diff := cmp.Diff(want, append(m.Cards[0].Processes, m.Cards[1].Processes...), cmpopts.IgnoreFields(fleet.Process{}, "Command")); diff != "" {

@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +31,7 @@ func (f *Facts) Count(fact string) int { return f.counts[fact] }
 // Has reports whether the probe printed a fact that has no value.
 func (f *Facts) Has(fact string) bool { return f.counts[fact] > 0 }
 
-var toolkitVersion = regexp.MustCompile(`^\d{1,3}(\.\d{1,3}){0,2}$`)
+var toolkitVersion = text.NewPattern(`^\d{1,3}(\.\d{1,3}){0,2}$`)
 
 func (f *Facts) read(lines string) {
 	for line := range strings.Lines(lines) {

@@ -5,11 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/fleet"
 )
@@ -21,17 +22,17 @@ import (
 var (
 	shells = strings.Fields("sh ash dash bash zsh ksh mksh csh tcsh fish nu")
 	// starters start jobs that have nothing to do with each other. Terminals needn't be listed.
-	starters = regexp.MustCompile(`(?i)^(\S+ (-m )?)?(jupyter\S*|notebook|marimo|wandb|snakemake|parallel|supervisord|simple_gpu_scheduler)$|` +
+	starters = text.NewPattern(`(?i)^(\S+ (-m )?)?(jupyter\S*|notebook|marimo|wandb|snakemake|parallel|supervisord|simple_gpu_scheduler)$|` +
 		`^(gpubot|systemd|init|sshd\S*|crond?|atd|tmux\S*|screen|xargs|make|tsp?|pueued|node|code|rserver|gnome-s\S+|plasmashell|` +
 		`containerd-shim\S*|conmon|tini|docker-init|dumb-init|runsv)( |$)`)
 
-	prompts = regexp.MustCompile(`(^| )(?i:ipython)[0-9.]*$`)
+	prompts = text.NewPattern(`(^| )(?i:ipython)[0-9.]*$`)
 
 	// rankOption gives a process its place in a job, and placeOption its card or its port too.
-	rankOption  = regexp.MustCompile(`^--((local|node|global|machine)[-_])?rank$`)
-	placeOption = regexp.MustCompile(`rank$|^--(gpu|device|cuda)`)
+	rankOption  = text.NewPattern(`^--((local|node|global|machine)[-_])?rank$`)
+	placeOption = text.NewPattern(`rank$|^--(gpu|device|cuda)`)
 	// sweepOption is what the runs of a sweep differ in, and the ranks of a job don't.
-	sweepOption = regexp.MustCompile(`^-*(lr|learning.rate|weight.decay|batch.size|seed|fold|trial|config)$`)
+	sweepOption = text.NewPattern(`^-*(lr|learning.rate|weight.decay|batch.size|seed|fold|trial|config)$`)
 )
 
 const (
@@ -138,7 +139,7 @@ func (e *procEntry) isKernel() bool {
 }
 
 // options returns the arguments whose names match, as NAME=VALUE, and the other arguments.
-func (e *procEntry) options(names *regexp.Regexp) (matching, others []string) {
+func (e *procEntry) options(names *text.Pattern) (matching, others []string) {
 	for i := 0; i < len(e.argv); i++ {
 		name, value, joined := strings.Cut(e.argv[i], "=")
 		if !names.MatchString(name) {

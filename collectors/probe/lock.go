@@ -3,10 +3,11 @@ package probe
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
+
+	"gpubot/internal/text"
 )
 
-var plainKey = regexp.MustCompile(`^[\w-]{1,48}$`)
+var plainKey = text.NewPattern(`^[\w-]{1,48}$`)
 
 // LockName is a GPU's key as one short word, for the socket by which `gpubot run`
 // locks it: a socket's name has 107 bytes. Every version of gpubot must agree on it.

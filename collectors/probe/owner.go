@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,9 +16,9 @@ type cgroup struct {
 }
 
 var (
-	cgroupUser   = regexp.MustCompile(`/(?:user-(\d+)\.slice|slurm[^/]*/uid_(\d+))`)
-	cgroupJob    = regexp.MustCompile(`slurm[^\n]*/job_(\d+)|slurmstepd\.scope/(s[0-9A-Z]{13})\b`)
-	cgroupDocker = regexp.MustCompile(`/docker[/-][0-9a-f]{12}`)
+	cgroupUser   = text.NewPattern(`/(?:user-(\d+)\.slice|slurm[^/]*/uid_(\d+))`)
+	cgroupJob    = text.NewPattern(`slurm[^\n]*/job_(\d+)|slurmstepd\.scope/(s[0-9A-Z]{13})\b`)
+	cgroupDocker = text.NewPattern(`/docker[/-][0-9a-f]{12}`)
 )
 
 func parseCgroup(paths string) cgroup {
@@ -158,7 +157,7 @@ func (a account) livesAt(path string) bool {
 	return a.home != "" && (strings.HasSuffix(a.home, path) || strings.HasSuffix(path, a.home))
 }
 
-var proofCode = regexp.MustCompile(`^[a-z0-9]{8,32}$`)
+var proofCode = text.NewPattern(`^[a-z0-9]{8,32}$`)
 
 // proofs reads lines of "UID CODE". A UID with no name proves nothing.
 func (a *accounts) proofs(lines string) []fleet.Proof {

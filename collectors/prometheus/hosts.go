@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -157,7 +156,7 @@ func (h *host) replaced(x *sample) bool {
 	return false
 }
 
-var notInName = regexp.MustCompile(`[^\w.:-]+`)
+var notInName = text.NewPattern(`[^\w.:-]+`)
 
 // host names the machine of a series. The instance is trusted before dcgm-exporter's
 // own label, which in a container is the container's name.

@@ -3,7 +3,6 @@ package remote
 import (
 	"fmt"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -15,8 +14,8 @@ type address struct{ user, host, port string }
 
 // Names reach ssh's command line and, through tokens, a ProxyCommand's shell.
 var (
-	hostSyntax = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,252}$`)
-	userSyntax = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+@-]{0,252}$`)
+	hostSyntax = text.NewPattern(`^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,252}$`)
+	userSyntax = text.NewPattern(`^[A-Za-z0-9_][A-Za-z0-9_.+@-]{0,252}$`)
 )
 
 // CheckAddress returns an *Error unless given is "[user@]host[:port]" and is safe

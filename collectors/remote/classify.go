@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -86,9 +85,9 @@ func shellRefusal(out Output) error {
 }
 
 var (
-	fingerprintSaid = regexp.MustCompile(`SHA256:[A-Za-z0-9+/]+`)
-	offendingSaid   = regexp.MustCompile(`Offending \S+ key in (.+):\d+`)
-	methodsSaid     = regexp.MustCompile(`Permission denied \((.*)\)`)
+	fingerprintSaid = text.NewPattern(`SHA256:[A-Za-z0-9+/]+`)
+	offendingSaid   = text.NewPattern(`Offending \S+ key in (.+):\d+`)
+	methodsSaid     = text.NewPattern(`Permission denied \((.*)\)`)
 )
 
 // classify explains a failure. It goes by wording, since ssh gives nothing else,

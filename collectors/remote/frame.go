@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
+
+	"gpubot/internal/text"
 )
 
 // Frame is a script's own output, told apart from whatever the login printed. The
@@ -24,7 +25,7 @@ func (o Output) Frame(marker string) Frame {
 }
 
 // markerSetting is the line by which a script says that it prints a frame.
-var markerSetting = regexp.MustCompile(`(?m)^marker=(\w{16,64})\b`)
+var markerSetting = text.NewPattern(`(?m)^marker=(\w{16,64})\b`)
 
 // longestFrameLine is more than any of the lines that a frameWatcher looks for.
 const longestFrameLine = 256

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +17,7 @@ import (
 	"gpubot/internal/text"
 )
 
-var aliasSyntax = regexp.MustCompile(`^[A-Za-z0-9_/][A-Za-z0-9_./+-]*$`)
+var aliasSyntax = text.NewPattern(`^[A-Za-z0-9_/][A-Za-z0-9_./+-]*$`)
 
 // HostKey is a key that no known_hosts file vouches for yet.
 type HostKey struct {

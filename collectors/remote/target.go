@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"gpubot/internal/text"
 )
 
 // target is all that is needed to log in to one host or jump host.
@@ -106,7 +107,7 @@ func newTarget(given address, s settings, me account) (*target, error) {
 	return t, nil
 }
 
-var variable = regexp.MustCompile(`\$\{\w+\}`)
+var variable = text.NewPattern(`\$\{\w+\}`)
 
 // tokens expands those of ssh_config(5).
 func (t *target) tokens(me account) *strings.Replacer {

@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -24,7 +23,7 @@ type gres struct {
 }
 
 // gresEntry matches name, type, no_consume, count and the details in brackets.
-var gresEntry = regexp.MustCompile(`^(gpu|shard|mps)(?::(\(null\)|[^:=()]+))??(:no_consume)?(?:[:=](\d{1,9})([KMG])?)?(?:\(([^()]*)\))?$`)
+var gresEntry = text.NewPattern(`^(gpu|shard|mps)(?::(\(null\)|[^:=()]+))??(:no_consume)?(?:[:=](\d{1,9})([KMG])?)?(?:\(([^()]*)\))?$`)
 
 // readGres returns the entries of a list that concern GPUs, and whether it could read them all.
 func readGres(list string) (entries []gres, ok bool) {

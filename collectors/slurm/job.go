@@ -2,7 +2,6 @@ package slurm
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -19,9 +18,9 @@ type holding struct {
 }
 
 var (
-	jobNumber = regexp.MustCompile(`^\d{1,10}$`)
+	jobNumber = text.NewPattern(`^\d{1,10}$`)
 	// stuck matches the reasons of jobs that a free GPU wouldn't start.
-	stuck = regexp.MustCompile(`(?i)held|^dependency|^begintime|limit|^qos|^assoc|^max|^invalid|^badconstraints|^partition|^account`)
+	stuck = text.NewPattern(`(?i)held|^dependency|^begintime|limit|^qos|^assoc|^max|^invalid|^badconstraints|^partition|^account`)
 )
 
 // addJobs fills in the cluster's jobs, and returns what they hold, by node.

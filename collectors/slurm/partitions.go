@@ -2,7 +2,6 @@ package slurm
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,8 +27,8 @@ type partition struct {
 }
 
 var (
-	cpusFlag   = regexp.MustCompile(` (?:-c ?|--cpus-per-task[ =])(\d{1,6}) `)
-	memoryFlag = regexp.MustCompile(` --mem[ =](\d{1,9})(?i:([KMGT])B?)? `)
+	cpusFlag   = text.NewPattern(` (?:-c ?|--cpus-per-task[ =])(\d{1,6}) `)
+	memoryFlag = text.NewPattern(` --mem[ =](\d{1,9})(?i:([KMGT])B?)? `)
 )
 
 func readRules(answer *batch.Answer, flags []string) (*rules, error) {

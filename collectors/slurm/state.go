@@ -1,9 +1,10 @@
 package slurm
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"gpubot/internal/text"
 
 	"gpubot/collectors/batch"
 )
@@ -38,7 +39,7 @@ func readState(value string) state {
 	return strings.FieldsFunc(suffixes.Replace(value), func(r rune) bool { return r == '+' })
 }
 
-var signature = regexp.MustCompile(`\s*\[[^\[\]]*@[^\[\]]*\]\s*$`)
+var signature = text.NewPattern(`\s*\[[^\[\]]*@[^\[\]]*\]\s*$`)
 
 // outage says why a node in this state takes no jobs, or is empty.
 func (s state) outage(reason string) string {

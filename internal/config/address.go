@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,9 +15,9 @@ import (
 type address struct{ user, host, port string }
 
 var (
-	safeHost = regexp.MustCompile(`^\w[\w.+-]{0,252}$`)
-	safeUser = regexp.MustCompile(`^\w[\w.+@-]*$`) // directory logins hold an @
-	hostPort = regexp.MustCompile(`^(?:\[([\da-fA-F:.]+(?:%[\w.-]+)?)\]|([^:]*))(?::(\d+))?$`)
+	safeHost = text.NewPattern(`^\w[\w.+-]{0,252}$`)
+	safeUser = text.NewPattern(`^\w[\w.+@-]*$`) // directory logins hold an @
+	hostPort = text.NewPattern(`^(?:\[([\da-fA-F:.]+(?:%[\w.-]+)?)\]|([^:]*))(?::(\d+))?$`)
 )
 
 func parseAddress(typed string) (address, error) {

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/mail"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -35,7 +34,7 @@ func (c *Config) check(s section) {
 	c.Digest.needPlatforms(s, "digest")
 }
 
-var diskPath = regexp.MustCompile(`^/[\w./+@-]{0,199}$`)
+var diskPath = text.NewPattern(`^/[\w./+@-]{0,199}$`)
 
 func (c *Config) checkDisks(s section) {
 	const most = 30
@@ -108,8 +107,8 @@ func globs(s section, key string, entries []string) []string {
 
 var (
 	// chatName matches what people.map looks up as a user name: "@name", and two forms that look like ids but are no platform's.
-	chatName = regexp.MustCompile(`^(@[^\s@]+|[UW][A-Z\d_]{2,}|terminal:[\w.-]+)$`)
-	login    = regexp.MustCompile(`^[^\s:,@-][^\s:,]*$`)
+	chatName = text.NewPattern(`^(@[^\s@]+|[UW][A-Z\d_]{2,}|terminal:[\w.-]+)$`)
+	login    = text.NewPattern(`^[^\s:,@-][^\s:,]*$`)
 )
 
 func isMailbox(s string) bool {

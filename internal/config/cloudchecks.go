@@ -1,15 +1,16 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 var (
-	subscriptionID = regexp.MustCompile(`^(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$`)
-	resourceGroup  = regexp.MustCompile(`^[\pL\pN_.()-]*[\pL\pN_()-]$`)
-	currencyCode   = regexp.MustCompile(`^[A-Za-z]{3}$`)
+	subscriptionID = text.NewPattern(`^(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$`)
+	resourceGroup  = text.NewPattern(`^[\pL\pN_.()-]*[\pL\pN_()-]$`)
+	currencyCode   = text.NewPattern(`^[A-Za-z]{3}$`)
 )
 
 func (c *Azure) check(s section) {
@@ -36,8 +37,8 @@ func (c Azure) overlaps(other Azure) bool {
 const labelMatcher = `\s*[a-zA-Z_]\w*\s*(=|!=|=~|!~)\s*("([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*')\s*`
 
 var (
-	labelName     = regexp.MustCompile(`^[a-zA-Z_]\w*$`)
-	labelMatchers = regexp.MustCompile(`^\{?` + labelMatcher + `(,` + labelMatcher + `)*,?\}?$`)
+	labelName     = text.NewPattern(`^[a-zA-Z_]\w*$`)
+	labelMatchers = text.NewPattern(`^\{?` + labelMatcher + `(,` + labelMatcher + `)*,?\}?$`)
 )
 
 func (c *Prometheus) check(s section) {

@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -187,7 +186,7 @@ func (s section) need(what string, keys ...string) {
 func (s section) badf(key, format string, args ...any) { s.badEntryf(key, "", format, args...) }
 
 // match reports key's value unless it is empty or has this syntax.
-func (s section) match(key, value string, syntax *regexp.Regexp, complaint string) {
+func (s section) match(key, value string, syntax *text.Pattern, complaint string) {
 	if value != "" && !syntax.MatchString(value) {
 		s.badf(key, "%s %s", quote(value), complaint)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -139,7 +138,7 @@ func nameHosts(entries []hostEntry) (hosts []Host, duplicates []duplicate) {
 	return hosts, duplicates
 }
 
-var cudaVersion = regexp.MustCompile(`^\d+(\.\d+){0,2}$`)
+var cudaVersion = text.NewPattern(`^\d+(\.\d+){0,2}$`)
 
 func (h *Host) check(s section) {
 	s.need("to say which machine this is", "name", "address")

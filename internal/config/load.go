@@ -8,10 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/message"
 )
@@ -75,7 +76,7 @@ func LoadWithoutSecrets(path string) (Config, error) {
 	return c, err
 }
 
-var listenLine = regexp.MustCompile(`(?m)^\x{FEFF}?(["']?listen["']?[ \t]*:.*)`)
+var listenLine = text.NewPattern(`(?m)^\x{FEFF}?(["']?listen["']?[ \t]*:.*)`)
 
 // LoadListen reads only `listen` from a config, whatever is wrong with the rest of it.
 func LoadListen(path string) (Config, error) {

@@ -3,14 +3,15 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 const clockSyntax = `(\d{1,2})(?:[:.h](\d\d)|h)? ?(?:([ap])\.?m\.?)?`
 
-var quietSyntax = regexp.MustCompile(`^(?:from )?` + clockSyntax + ` ?(?:[\p{Pd}−]+|to|until) ?` + clockSyntax + `$`)
+var quietSyntax = text.NewPattern(`^(?:from )?` + clockSyntax + ` ?(?:[\p{Pd}−]+|to|until) ?` + clockSyntax + `$`)
 
 // ParseQuietHours reads a daily span such as "22:00-08:00", "22-8" or
 // "10pm–8am", or "off". It refuses a span that could mean two things, as "10-8" does.

@@ -3,10 +3,11 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 const (
@@ -63,9 +64,9 @@ func (r *report) err() error {
 }
 
 var (
-	wordLike = regexp.MustCompile(`^[\pL\d_. -]+$`)
+	wordLike = text.NewPattern(`^[\pL\d_. -]+$`)
 	// secretLike matches tokens, and a secret's line that has run into the value above.
-	secretLike = regexp.MustCompile(`(?i)xox[a-z]-|xapp-|token|secret|password|[a-z0-9]{26}|:[^@\s]+@`)
+	secretLike = text.NewPattern(`(?i)xox[a-z]-|xapp-|token|secret|password|[a-z0-9]{26}|:[^@\s]+@`)
 )
 
 // quoteKey quotes a key for a message. It returns "" for one that may be a

@@ -10,7 +10,6 @@ import (
 	"os/user"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,7 +87,7 @@ func parseInt(typed string) (int, error) {
 	return n, nil
 }
 
-var decimal = regexp.MustCompile(`^[-+]?(\d{1,15}(\.\d*)?|\.\d+)$`)
+var decimal = text.NewPattern(`^[-+]?(\d{1,15}(\.\d*)?|\.\d+)$`)
 
 func parseFloat(typed string) (float64, error) {
 	if !decimal.MatchString(typed) {

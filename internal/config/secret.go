@@ -10,8 +10,9 @@ import (
 	"log/slog"
 	"os"
 	"reflect"
-	"regexp"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 // String is "[secret]", or empty for an empty secret.
@@ -39,8 +40,8 @@ func (c Config) Format(f fmt.State, _ rune) {
 }
 
 var (
-	variable     = regexp.MustCompile(`^\$\{([A-Za-z_]\w*)\}$`)
-	nearVariable = regexp.MustCompile(`\$\{|^\$\(?[A-Z_][A-Z\d_]*\)?$`)
+	variable     = text.NewPattern(`^\$\{([A-Za-z_]\w*)\}$`)
+	nearVariable = text.NewPattern(`\$\{|^\$\(?[A-Z_][A-Z\d_]*\)?$`)
 )
 
 // secret resolves a secret as written. Its errors never hold the text.

@@ -3,9 +3,10 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 // RequireSource returns an error unless there is something to poll. Any one
@@ -64,7 +65,7 @@ func (c *GridEngine) check(s section) {
 	s.match("resource", c.Resource, plainWord, "is not the name of a complex; write only the name that qconf -sc lists, like gpu")
 }
 
-var plainWord = regexp.MustCompile(`^\w[\w.-]*$`)
+var plainWord = text.NewPattern(`^\w[\w.-]*$`)
 
 func checkCluster(s section, name, login, setup, flags string) {
 	s.need("which is what people call this cluster", "name")

@@ -2,8 +2,9 @@ package config
 
 import (
 	"errors"
-	"regexp"
 	"strings"
+
+	"gpubot/internal/text"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -76,25 +77,25 @@ func tooDeep(tokens token.Tokens) int {
 
 // syntaxHints name the usual causes of a syntax error, by the look of its line.
 var syntaxHints = []struct {
-	line *regexp.Regexp
+	line *text.Pattern
 	fix  string
 }{
-	{regexp.MustCompile(`[` + curlyQuotes + `]`), curlyQuotesFix},
-	{regexp.MustCompile(`(^|[\s,\[{])\$\{`), `inside { } or [ ], put "${NAME}" in quotes`},
-	{regexp.MustCompile(`[\s,\[{][\w.@-]+\[[\d:]`), `inside { } or [ ], put a pattern such as "node[01-08]" in quotes`},
-	{regexp.MustCompile("(: |- |[,\\[] ?)[@*%`]"), "put a value that starts with @, *, % or ` in quotes"},
-	{regexp.MustCompile(`"[^"]*\\[^"\\]`), `a backslash is an escape between double quotes; use single quotes`},
-	{regexp.MustCompile(`^\s*[\w-]+\s*=`), `write "key: value", not "key = value"`},
-	{regexp.MustCompile(`^\s*\w+:\S`), "put a space after the colon"},
-	{regexp.MustCompile(`^\s*-[^\s-]`), "put a space after the dash"},
-	{regexp.MustCompile(`^\s*[–—•]`), `start a list entry with a plain "- "`},
-	{regexp.MustCompile(`^\s*\w+\s*$`), "put a colon after a key, or a dash before a list entry"},
-	{regexp.MustCompile(`^[^{"']*: [^{"'#]*: `), `put a value that holds ": " in quotes, and each key on a line of its own`},
+	{text.NewPattern(`[` + curlyQuotes + `]`), curlyQuotesFix},
+	{text.NewPattern(`(^|[\s,\[{])\$\{`), `inside { } or [ ], put "${NAME}" in quotes`},
+	{text.NewPattern(`[\s,\[{][\w.@-]+\[[\d:]`), `inside { } or [ ], put a pattern such as "node[01-08]" in quotes`},
+	{text.NewPattern("(: |- |[,\\[] ?)[@*%`]"), "put a value that starts with @, *, % or ` in quotes"},
+	{text.NewPattern(`"[^"]*\\[^"\\]`), `a backslash is an escape between double quotes; use single quotes`},
+	{text.NewPattern(`^\s*[\w-]+\s*=`), `write "key: value", not "key = value"`},
+	{text.NewPattern(`^\s*\w+:\S`), "put a space after the colon"},
+	{text.NewPattern(`^\s*-[^\s-]`), "put a space after the dash"},
+	{text.NewPattern(`^\s*[–—•]`), `start a list entry with a plain "- "`},
+	{text.NewPattern(`^\s*\w+\s*$`), "put a colon after a key, or a dash before a list entry"},
+	{text.NewPattern(`^[^{"']*: [^{"'#]*: `), `put a value that holds ": " in quotes, and each key on a line of its own`},
 }
 
 // excerpt matches the parts of the library's messages that repeat the file,
 // which may be a secret. A single punctuation mark in quotes is kept.
-var excerpt = regexp.MustCompile(`\s*(".*"|'\w.*'|'[^' ]{2,}.*')`)
+var excerpt = text.NewPattern(`\s*(".*"|'\w.*'|'[^' ]{2,}.*')`)
 
 func explainSyntax(text string, err error, r *report) {
 	line, cause, fix := 0, "it can't be parsed", "check the indentation, quotes and brackets here and on the line above"

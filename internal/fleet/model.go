@@ -3,11 +3,12 @@ package fleet
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"gpubot/internal/text"
 )
 
 // boxSizes are the sizes in GB that cards are sold with.
@@ -28,7 +29,7 @@ func (c *Card) BoxGB() int {
 	return int(math.Round(gb))
 }
 
-var modelNoise = regexp.MustCompile(`(?i)^(NVIDIA[ _])?(Tesla |GeForce |Graphics Device)?|[- ](SXM\d*|PCIE|\d+GB|HBM\d\w*|Generation)\b`)
+var modelNoise = text.NewPattern(`(?i)^(NVIDIA[ _])?(Tesla |GeForce |Graphics Device)?|[- ](SXM\d*|PCIE|\d+GB|HBM\d\w*|Generation)\b`)
 
 // modelFacts are worked out once for each product name, of which a site has few.
 type modelFacts struct {
@@ -72,17 +73,17 @@ func (c *Card) Title() string {
 // architecture, and schedulers never do, so the name has to tell.
 var generations = []struct {
 	architecture string
-	models       *regexp.Regexp
+	models       *text.Pattern
 }{
-	{"Kepler", regexp.MustCompile(`(?i)\b(K\d+\w?|GTX? 7\d\d|TITAN)\b`)},
-	{"Maxwell", regexp.MustCompile(`(?i)\b(M\d+|GTX 9\d\d|GTX TITAN X)\b`)},
-	{"Pascal", regexp.MustCompile(`(?i)\b(G?P\d+|GTX? ?10\d0\w*|TITAN Xp|Pascal)\b`)},
-	{"Volta", regexp.MustCompile(`(?i)\b(G?V100S?|TITAN V)\b`)},
-	{"Turing", regexp.MustCompile(`(?i)\b(T\d+|GTX 16\d0|RTX ?20[6-8]0\w*|TITAN RTX|Quadro RTX)\b`)},
-	{"Ampere", regexp.MustCompile(`(?i)\b(A\d+G?|RTX ?30[5-9]0\w*)(\b|_)`)},
-	{"Ada Lovelace", regexp.MustCompile(`(?i)\b(L\d+S?|Ada|RTX ?40[5-9]0\w*)\b`)},
-	{"Hopper", regexp.MustCompile(`(?i)\bG?H\d+(\b|_)`)},
-	{"Blackwell", regexp.MustCompile(`(?i)\b(G?B\d+|Blackwell|RTX ?50[5-9]0\w*)\b`)},
+	{"Kepler", text.NewPattern(`(?i)\b(K\d+\w?|GTX? 7\d\d|TITAN)\b`)},
+	{"Maxwell", text.NewPattern(`(?i)\b(M\d+|GTX 9\d\d|GTX TITAN X)\b`)},
+	{"Pascal", text.NewPattern(`(?i)\b(G?P\d+|GTX? ?10\d0\w*|TITAN Xp|Pascal)\b`)},
+	{"Volta", text.NewPattern(`(?i)\b(G?V100S?|TITAN V)\b`)},
+	{"Turing", text.NewPattern(`(?i)\b(T\d+|GTX 16\d0|RTX ?20[6-8]0\w*|TITAN RTX|Quadro RTX)\b`)},
+	{"Ampere", text.NewPattern(`(?i)\b(A\d+G?|RTX ?30[5-9]0\w*)(\b|_)`)},
+	{"Ada Lovelace", text.NewPattern(`(?i)\b(L\d+S?|Ada|RTX ?40[5-9]0\w*)\b`)},
+	{"Hopper", text.NewPattern(`(?i)\bG?H\d+(\b|_)`)},
+	{"Blackwell", text.NewPattern(`(?i)\b(G?B\d+|Blackwell|RTX ?50[5-9]0\w*)\b`)},
 }
 
 // Generation grows with each architecture; 0 means that it isn't known.

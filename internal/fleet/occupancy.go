@@ -1,8 +1,9 @@
 package fleet
 
 import (
-	"regexp"
 	"slices"
+
+	"gpubot/internal/text"
 )
 
 // displayServers draw a desktop. They sit on a card for as long as the machine
@@ -167,7 +168,7 @@ func (p *Policy) allowedMiB(c *Card, o occupants) int {
 }
 
 // sliceProfile finds the 3 in "3g.40gb": how many of its card's sevenths a slice has.
-var sliceProfile = regexp.MustCompile(`\b([1-8])g\.\d+gb`)
+var sliceProfile = text.NewPattern(`\b([1-8])g\.\d+gb`)
 
 // emptySliceMiB is a little above what the driver keeps in an empty MIG slice,
 // which grows with the slice. It is 0 for a whole card.

@@ -3,9 +3,10 @@ package history
 import (
 	"encoding/csv"
 	"io"
-	"regexp"
 	"strconv"
 	"time"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
@@ -13,7 +14,7 @@ import (
 
 // formula finds what a spreadsheet would run: at the start of a cell, or of
 // what becomes a cell where the separator is taken to be a semicolon.
-var formula = regexp.MustCompile(`(^|[;,])([\pZ\p{Cf}"]*[-=+@－＝＋＠])`)
+var formula = text.NewPattern(`(^|[;,])([\pZ\p{Cf}"]*[-=+@－＝＋＠])`)
 
 // WriteCSV writes the total, then a line for each model, host, login and step.
 // A figure that doesn't apply is left empty. No cell can become a formula.

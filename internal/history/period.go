@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/store"
 )
@@ -33,9 +34,9 @@ const (
 )
 
 var (
-	lengthPattern = regexp.MustCompile(`^(?:last |past )?(\d+) ?(h|hours?|d|days?|w|weeks?)$`)
-	datePattern   = regexp.MustCompile(`^\d{4}(-\d\d?){0,2}$`)
-	rangeMark     = regexp.MustCompile(` ?\.\. ?| to `)
+	lengthPattern = text.NewPattern(`^(?:last |past )?(\d+) ?(h|hours?|d|days?|w|weeks?)$`)
+	datePattern   = text.NewPattern(`^\d{4}(-\d\d?){0,2}$`)
+	rangeMark     = text.NewPattern(` ?\.\. ?| to `)
 	errNoPeriod   = errors.New("is not a period; " + periodExamples)
 )
 

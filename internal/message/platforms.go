@@ -1,8 +1,9 @@
 package message
 
 import (
-	"regexp"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 // The platforms that an Address can be on. They are stored.
@@ -18,7 +19,7 @@ type ChatPlatform struct {
 	// Name is also its key in the config: at the top level, and under board and digest.
 	Name string
 	// UserID and ChannelID match its ids. No two platforms' UserID may match the same text.
-	UserID, ChannelID *regexp.Regexp
+	UserID, ChannelID *text.Pattern
 	// ChannelIDHint says where an admin finds a channel's id.
 	ChannelIDHint string
 }
@@ -27,14 +28,14 @@ type ChatPlatform struct {
 var ChatPlatforms = []ChatPlatform{
 	{
 		Name:          Slack,
-		UserID:        regexp.MustCompile(`^[UW][A-Z\d]+$`),
-		ChannelID:     regexp.MustCompile(`^[CG][A-Z\d_]+$`),
+		UserID:        text.NewPattern(`^[UW][A-Z\d]+$`),
+		ChannelID:     text.NewPattern(`^[CG][A-Z\d_]+$`),
 		ChannelIDHint: "the channel's details, like C0123ABCD",
 	},
 	{
 		Name:          Mattermost,
-		UserID:        regexp.MustCompile(`^[a-z\d]{26}$`),
-		ChannelID:     regexp.MustCompile(`^[a-z\d]{26}$`),
+		UserID:        text.NewPattern(`^[a-z\d]{26}$`),
+		ChannelID:     text.NewPattern(`^[a-z\d]{26}$`),
 		ChannelIDHint: "the channel's View Info",
 	},
 }
@@ -47,7 +48,7 @@ func ChatNames() (names []string) {
 	return names
 }
 
-var anyID = regexp.MustCompile(`^[\w.-]+$`)
+var anyID = text.NewPattern(`^[\w.-]+$`)
 
 // ParseUserID reads a chat user's id: one in a platform's own form, or any after "PLATFORM:".
 func ParseUserID(s string) (Address, bool) {

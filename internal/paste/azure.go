@@ -1,8 +1,6 @@
 package paste
 
 import (
-	"regexp"
-
 	"gpubot/internal/fleet"
 	"gpubot/internal/text"
 )
@@ -17,7 +15,7 @@ func az(v *fleet.VM, verb string) string {
 	return "az vm " + verb + azOption("resource-group", v.Group) + azOption("name", v.Name) + azOption("subscription", v.Subscription)
 }
 
-var azPlain = regexp.MustCompile(`^\w[\w.-]*$`)
+var azPlain = text.NewPattern(`^\w[\w.-]*$`)
 
 func azOption(name, value string) string {
 	if azPlain.MatchString(value) {

@@ -1,16 +1,17 @@
 package selector
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 // mostSpeltOut is the longest list of places that is written without ranges.
 const mostSpeltOut = 8
 
-var numberInName = regexp.MustCompile(`\d{1,18}`)
+var numberInName = text.NewPattern(`\d{1,18}`)
 
 // series is what places have in common that differ only in one number of their names.
 type series struct {

@@ -1,9 +1,10 @@
 package selector
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"gpubot/internal/text"
 )
 
 const digits = "0123456789"
@@ -11,23 +12,23 @@ const digits = "0123456789"
 // The shapes of words.
 var (
 	// A word ends at a space or a comma, except inside node[01,03] and host:0,1.
-	selectorWord = regexp.MustCompile(`[^\s,:\[]+:#?\d+(?:-\d+)?(?:,#?\d+(?:-\d+)?)+\b|(?:\[[^\]\s]*\]|[^\s,])+`)
-	comparedWord = regexp.MustCompile(`^(>=?)(\d.*)$`)
-	countWord    = regexp.MustCompile(`^(\d+)(?:x|-?gpus?|-?cards?)$|^x(\d+)$`)
-	countedModel = regexp.MustCompile(`^(\d+)x(.+)$`)
-	memoryWord   = regexp.MustCompile(`^(\d{1,7}(?:\.\d{1,4})?)\+?(` + strings.Join(sizeUnits, "|") + `)\+?$`)
-	toolkitWord  = regexp.MustCompile(`^cuda[-_]?(\d+(?:\.\d+){0,2})$`)
-	loginWord    = regexp.MustCompile(`^[\pL\d_](?:[\pL\d_.@\\-]{0,62}[\pL\d_$-])?$`)
+	selectorWord = text.NewPattern(`[^\s,:\[]+:#?\d+(?:-\d+)?(?:,#?\d+(?:-\d+)?)+\b|(?:\[[^\]\s]*\]|[^\s,])+`)
+	comparedWord = text.NewPattern(`^(>=?)(\d.*)$`)
+	countWord    = text.NewPattern(`^(\d+)(?:x|-?gpus?|-?cards?)$|^x(\d+)$`)
+	countedModel = text.NewPattern(`^(\d+)x(.+)$`)
+	memoryWord   = text.NewPattern(`^(\d{1,7}(?:\.\d{1,4})?)\+?(` + strings.Join(sizeUnits, "|") + `)\+?$`)
+	toolkitWord  = text.NewPattern(`^cuda[-_]?(\d+(?:\.\d+){0,2})$`)
+	loginWord    = text.NewPattern(`^[\pL\d_](?:[\pL\d_.@\\-]{0,62}[\pL\d_$-])?$`)
 	// A GPU's label is bare in "gpu 2", and marked in "#2" and "gpu2".
-	bareLabel   = regexp.MustCompile(`^\d\d?(?:\.\d)?$`)
-	markedLabel = regexp.MustCompile(`^(?:#|gpu#?)(\d\d?(?:\.\d)?)$`)
+	bareLabel   = text.NewPattern(`^\d\d?(?:\.\d)?$`)
+	markedLabel = text.NewPattern(`^(?:#|gpu#?)(\d\d?(?:\.\d)?)$`)
 	// labelRange is "0-5" in host:0-5, or "#1-4" for a scheduler's GPUs.
-	labelRange = regexp.MustCompile(`^(#?)(\d\d?)-(\d\d?)$`)
+	labelRange = text.NewPattern(`^(#?)(\d\d?)-(\d\d?)$`)
 	// A model's number or family is taken for one even in a lab that has none, where
 	// the right answer is "there is no such GPU" rather than "what is that word?".
-	modelNumber = regexp.MustCompile(`^((rtx|gtx)?[1-9]\d\d0(ti|super)?|(rtx)?(g?[bhpv]|[aklmt])(4|[1-9]0{1,3})s?)$`)
+	modelNumber = text.NewPattern(`^((rtx|gtx)?[1-9]\d\d0(ti|super)?|(rtx)?(g?[bhpv]|[aklmt])(4|[1-9]0{1,3})s?)$`)
 	// gamingCard tells a 3090 from a time of day or a PID.
-	gamingCard = regexp.MustCompile(`^[1-5]0[5-9]0$`)
+	gamingCard = text.NewPattern(`^[1-5]0[5-9]0$`)
 )
 
 var (

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -38,8 +37,8 @@ var durationUnits = []durationUnit{
 const durationNumber = `(\d+(?:\.\d+)?|\.\d+)`
 
 var (
-	bare = regexp.MustCompile(`^` + durationNumber + `$`)
-	term = regexp.MustCompile(`^` + durationNumber + ` ?(\pL+)(?:,? and |, ?| )?`)
+	bare = NewPattern(`^` + durationNumber + `$`)
+	term = NewPattern(`^` + durationNumber + ` ?(\pL+)(?:,? and |, ?| )?`)
 )
 
 // ParseDuration reads one or more numbers with units, largest unit first, in any letter

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -107,7 +106,7 @@ func parseHostPattern(entry string) ([]part, error) {
 	return parts, nil
 }
 
-var spanSyntax = regexp.MustCompile(`^(\d{1,18})(?: *- *(\d{1,18}))?$`)
+var spanSyntax = NewPattern(`^(\d{1,18})(?: *- *(\d{1,18}))?$`)
 
 func parseSpan(field string) (span, error) {
 	m := spanSyntax.FindStringSubmatch(field)

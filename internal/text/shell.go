@@ -1,11 +1,10 @@
 package text
 
 import (
-	"regexp"
 	"strings"
 )
 
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+:,./=-]*$`)
+var plainWord = NewPattern(`^[\w@%+:,./-][\w@%+:,./=-]*$`)
 
 // ShellQuote makes text one word to a shell, and to an #SBATCH line.
 func ShellQuote(text string) string {

@@ -6,8 +6,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"regexp"
 	"time"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/api"
 	"gpubot/internal/fleet"
@@ -41,7 +42,7 @@ func noRoute(w http.ResponseWriter, r *http.Request) {
 	fail(w, r, http.StatusNotFound, "the API has no such route or method. GET /api/v1/status lists the GPUs")
 }
 
-var runID = regexp.MustCompile(`^[\w-]{1,64}$`)
+var runID = text.NewPattern(`^[\w-]{1,64}$`)
 
 func (s *Server) joinRun(w http.ResponseWriter, r *http.Request, v visitor) {
 	request, ok := readJSON[api.RunRequest](w, r)

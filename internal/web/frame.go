@@ -73,7 +73,7 @@ func (f *frame) add(slot, key, name string, data any) { f.put(slot, key, f.rende
 
 func (f *frame) render(name string, data any) string {
 	var html strings.Builder
-	f.err = errors.Join(f.err, templates.ExecuteTemplate(&html, name, data))
+	f.err = errors.Join(f.err, templates().ExecuteTemplate(&html, name, data))
 	return html.String()
 }
 

@@ -12,14 +12,18 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 //go:embed assets templates
 var files embed.FS
 
-var templates = template.Must(template.New("").
-	Funcs(template.FuncMap{"gb": gb, "percent": percent, "sentence": sentence}).
-	ParseFS(files, "templates/*.html"))
+// templates are parsed when first used, since most commands serve no page.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").
+		Funcs(template.FuncMap{"gb": gb, "percent": percent, "sentence": sentence}).
+		ParseFS(files, "templates/*.html"))
+})
 
 // build names this version of the page. It lets browsers keep the assets, and
 // makes a wall screen reload after an upgrade.
@@ -101,7 +105,7 @@ func (s *Server) sendPage(w http.ResponseWriter, r *http.Request, code int, name
 		d.Root = "../"
 	}
 	var body bytes.Buffer
-	if err := templates.ExecuteTemplate(&body, name, d); err != nil {
+	if err := templates().ExecuteTemplate(&body, name, d); err != nil {
 		s.broken(w, err)
 		return
 	}

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"text/template"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/config"
 	"gpubot/internal/message"
@@ -17,24 +19,26 @@ import (
 //go:embed config.tmpl
 var layoutText string
 
-var layout = template.Must(template.New("").Funcs(template.FuncMap{
-	"items": items, "yaml": scalar, "cluster": clusterName, "comment": message.Clean,
-}).Parse(layoutText))
+var layout = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"items": items, "yaml": scalar, "cluster": clusterName, "comment": message.Clean,
+	}).Parse(layoutText))
+})
 
 // text is the config for the answers.
 func (a *Answers) text() string {
 	var b strings.Builder
-	if err := layout.Execute(&b, a); err != nil {
+	if err := layout().Execute(&b, a); err != nil {
 		panic(err) // the layout names a field that doesn't exist
 	}
 	return b.String()
 }
 
 var (
-	bare     = regexp.MustCompile(`^[A-Za-z/][\w./@-]*$`)
-	keywords = regexp.MustCompile(`(?i)^(null|true|false|yes|no|on|off|y|n)$`)
-	label    = regexp.MustCompile(`^(?:.*@)?([A-Za-z][\w-]*)`)
-	place    = regexp.MustCompile(`(?m)^.*?` + scratchPrefix + `\d+(:\d+)?: `)
+	bare     = text.NewPattern(`^[A-Za-z/][\w./@-]*$`)
+	keywords = text.NewPattern(`(?i)^(null|true|false|yes|no|on|off|y|n)$`)
+	label    = text.NewPattern(`^(?:.*@)?([A-Za-z][\w-]*)`)
+	place    = text.NewPattern(`(?m)^.*?` + scratchPrefix + `\d+(:\d+)?: `)
 )
 
 // scalar writes s so that YAML reads it back unchanged.

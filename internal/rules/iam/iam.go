@@ -4,7 +4,6 @@ package iam
 
 import (
 	"crypto/rand"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -44,7 +43,7 @@ func New(set *record.Set) *IAM {
 
 const life = 15 * time.Minute
 
-var loginPattern = regexp.MustCompile(`^[\pL\d_][\pL\d_.@\\$-]*$`)
+var loginPattern = text.NewPattern(`^[\pL\d_][\pL\d_.@\\$-]*$`)
 
 // IsLogin reports whether text could be a Unix login, directory services' forms included.
 func IsLogin(text string) bool { return len(text) <= 128 && loginPattern.MatchString(text) }

@@ -8,9 +8,10 @@ package vmcost
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"gpubot/internal/text"
 
 	"gpubot/internal/fleet"
 	"gpubot/internal/message"
@@ -156,7 +157,7 @@ func probed(h *fleet.Host) bool {
 // workingLoad is the load average from which a VM's CPUs are at work.
 const workingLoad = 0.5
 
-var tagValue = regexp.MustCompile(`^\w[\w.+@-]*$`)
+var tagValue = text.NewPattern(`^\w[\w.+@-]*$`)
 
 // ownerLogin reads a VM's owner tag: a Unix login, or an e-mail address that the
 // config ties to one. It is empty for anything else.
