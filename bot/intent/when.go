@@ -46,7 +46,7 @@ const (
 )
 
 var (
-	clockInSlot  = text.NewPattern(`(\d{1,2}(?:[:.]\d\d(?::\d\d)?)?(?: ?[ap]\.?m)?|noon|midnight)(?: o'?clock)?`).String()
+	clockInSlot  = `(\d{1,2}(?:[:.]\d\d(?::\d\d)?)?(?: ?[ap]\.?m)?|noon|midnight)(?: o'?clock)?`
 	clockOrRange = text.NewPattern(`^` + clockInSlot + `(?: ?(?:-|to|until|till|til|and) ?` + clockInSlot + `)?$`)
 	onlyFigures  = text.NewPattern(`^[\d.]+(?:\D{1,7}[\d.]+)?$`)
 	dayOfMonth   = text.NewPattern(`^(\d{1,2})(?:st|nd|rd|th)?$`)
