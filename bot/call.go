@@ -72,7 +72,7 @@ func (c *call) admit() *message.Message {
 			return
 		}
 		c.isAdmin = tx.People.IsAdmin(from.Address)
-		c.context = intent.Context{Now: tx.Now.In(tx.People.Zone(c.person)), Logins: tx.People.Logins(c.person)}
+		c.context = intent.Context{Now: tx.Now.In(tx.People.Zone(c.person)), Logins: tx.People.Logins(c.person), Batches: c.Engine.Runs.BatchNames(c.person)}
 		if c.request.Token == "" {
 			c.prompts = c.openPrompts()
 		}

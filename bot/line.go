@@ -58,6 +58,9 @@ func (a action) cancel() rules.Reply {
 		}
 	}
 	all := a.Engine.Cancellable(a.tx, a.person)
+	if a.Name != "" && len(a.meant(all)) == 0 {
+		return rules.Refused.Sayf("No run of `%s` is waiting, and I never kill anything, so I've done nothing.", a.Name)
+	}
 	// A standing watch is no candidate for `cancel`, or every `cancel` would have to ask which.
 	if len(all) == 0 && a.Engine.Watches.WatchesAlways(a.person) {
 		return confirm(intent.Command{Verb: intent.WatchOff})
@@ -95,6 +98,9 @@ func (a action) meant(all []rules.Cancellable) []rules.Cancellable {
 	s := a.Selector
 	if a.Number != 0 {
 		return only(func(c rules.Cancellable) bool { return c.ID == a.Number })
+	}
+	if a.Name != "" {
+		return only(func(c rules.Cancellable) bool { return intent.SameName(c.Name, a.Name) })
 	}
 	if s.Words() == "" {
 		return all

@@ -166,6 +166,7 @@ func (l look) mine() rules.Reply {
 		m.Table(rows)
 	}
 	reply := l.view(l.Command, func(a action) rules.Reply {
+		a.Engine.Runs.Mine(a.person, &m)
 		a.Engine.Line.Claimed(a.tx, a.person, &m)
 		a.Engine.Bookings.Mine(a.tx, a.person, &m)
 		a.Engine.Line.Places(a.tx, a.person, &m)

@@ -185,7 +185,7 @@ func (c *call) open(tx *rules.Tx) (open []intent.Open) {
 			open = append(open, intent.Open{Kind: intent.Claimed, GPUs: claim.Selector(tx), Left: claim.Until.Sub(tx.Now)})
 		}
 	}
-	for _, place := range e.Line.Cancellable(tx, p) {
+	for _, place := range slices.Concat(e.Line.Cancellable(tx, p), e.Runs.Cancellable(tx, p)) {
 		add(intent.InLine, place.Selector)
 	}
 	for _, booked := range e.Bookings.Cancellable(tx, p) {

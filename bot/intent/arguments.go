@@ -31,8 +31,26 @@ func (p *parser) selectorOrAll(w words) error {
 	return p.selector(w)
 }
 
-// cancel reads "[SELECTOR | #ID | all]".
+// SameName reports whether two names can't be told apart once typed.
+func SameName(a, b string) bool { return split(a).String() == split(b).String() }
+
+// batch returns the person's batch that some words name, or "".
+func (p *parser) batch(w words) string {
+	for _, typed := range []string{w.String(), w.without("my", "the", "batch").String()} {
+		i := slices.IndexFunc(p.Batches, func(name string) bool { return split(name).String() == typed })
+		if i >= 0 && typed != "" && typed != "all" && !strings.HasPrefix(typed, "#") {
+			return p.Batches[i]
+		}
+	}
+	return ""
+}
+
+// cancel reads "[BATCH | SELECTOR | #ID | all]".
 func (p *parser) cancel(w words) error {
+	p.cmd.Name = p.batch(w)
+	if p.cmd.Name != "" {
+		return nil
+	}
 	if len(w) == 0 || !strings.HasPrefix(w[0].plain, "#") {
 		return p.selectorOrAll(w)
 	}

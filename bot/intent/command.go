@@ -129,7 +129,7 @@ type Command struct {
 	All      bool
 	// Number is a PID or a job's id, or for Cancel what follows "#".
 	Number int64
-	// Name is a login, a VM, a job or a period; for an exemption, what is exempt.
+	// Name is a login, a VM, a job, a batch or a period; for an exemption, what is exempt.
 	Name string
 	// User is the mention that Name is to be linked to; for an exemption, Name's first word in its own letter case.
 	User string
@@ -182,6 +182,8 @@ type Context struct {
 	// Now is in the person's time zone, and Logins are theirs.
 	Now    time.Time
 	Logins []string
+	// Batches are the names of their batches of runs.
+	Batches []string
 	// Pressed is set for any button.
 	Pressed bool
 	// Answering is set for the button of a question, which says itself what it is about.

@@ -20,6 +20,8 @@ type RunRequest struct {
 	Selector string `json:"selector"`
 	// Name is the program and its script, never other arguments: "python train.py".
 	Name string `json:"name"`
+	// Batch, if set, is the name under which it is told of together with others.
+	Batch string `json:"batch,omitempty"`
 }
 
 // RunState is where a run stands.
@@ -28,6 +30,8 @@ type RunState struct {
 	// A run that may go anywhere has no Host until its grant.
 	Host  string `json:"host"`
 	Wants string `json:"wants"`
+	// Number counts from 1 in its batch. Only a run in a batch has one.
+	Number int `json:"number,omitempty"`
 	// Position counts from 1. It is null once the run is out of the line.
 	Position *int `json:"position"`
 	// Grant is null until it is the run's turn.
@@ -86,6 +90,9 @@ type Progress struct {
 // HandBack or Decline and Wait again, Started, KeepAlive and Finished; or Cancel before
 // Started. Only KeepAlive may run beside another call.
 type Run struct {
+	// Number is its number in its batch, or 0.
+	Number int
+
 	client  *Client
 	path    string
 	started time.Time
@@ -111,7 +118,10 @@ func (c *Client) NewRun() *Run { return &Run{client: c, path: "runs/" + rand.Tex
 
 // Join joins the line. It may be tried again, and takes one place however often it arrives.
 func (r *Run) Join(ctx context.Context, request RunRequest) error {
-	return r.client.call(ctx, http.MethodPut, r.path, request, &RunState{})
+	var state RunState
+	err := r.client.call(ctx, http.MethodPut, r.path, request, &state)
+	r.Number = state.Number
+	return err
 }
 
 // Wait blocks until GPUs are held for the run, through restarts of the bot.

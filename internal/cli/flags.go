@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"gpubot/internal/cli/waiting"
 	"gpubot/internal/config"
+	"gpubot/internal/rules/run"
 	"gpubot/internal/text"
 )
 
@@ -37,6 +39,21 @@ func (s *durationFlag) Set(typed string) (err error) {
 	}
 	s.given = true
 	return err
+}
+
+// batchName is the value of --name, as the bot will show it.
+type batchName string
+
+func (b *batchName) Type() string   { return "string" }
+func (b *batchName) String() string { return string(*b) }
+
+func (b *batchName) Set(typed string) error {
+	name := text.Line(typed, run.MaxBatchName)
+	if name == "" || utf8.RuneCountInString(name) > run.MaxBatchName {
+		return fmt.Errorf("a name has 1 to %d characters", run.MaxBatchName)
+	}
+	*b = batchName(name)
+	return nil
 }
 
 // timing holds a verb's flags about time. Its --timeout is either for the whole

@@ -18,6 +18,8 @@ func (c *cli) run() *cobra.Command {
 	var anywhere bool
 	var dir string
 	var env []string
+	var batch batchName
+	var quiet bool
 	cmd := &cobra.Command{
 		Use:   "run [SELECTOR] -- COMMAND...",
 		Short: "Wait for GPUs, and run a command on them",
@@ -49,6 +51,7 @@ the default on a machine with no GPU.`,
 				return err
 			}
 			o := gpurun.Options{Selector: typed, Argv: args[dash:], Limit: t.limit(), HostsFlag: len(c.hosts) > 0, Stdin: c.in, Stdout: c.out, Stderr: c.errOut}
+			o.Batch, o.Quiet = string(batch), quiet
 			o.Anywhere, o.SSHConfig, o.Dir = anywhere, c.sshConfig, dir
 			o.Env, err = variables(env)
 			switch {
@@ -78,6 +81,8 @@ the default on a machine with no GPU.`,
 	cmd.Flags().BoolVar(&anywhere, "anywhere", false, "run on whichever of the bot's hosts comes free, through your own ssh")
 	cmd.Flags().StringVar(&dir, "dir", "", "run in this `FOLDER`; a quoted ~ is your home on the host (default: the current one)")
 	cmd.Flags().StringArrayVar(&env, "env", nil, "give the command a `VARIABLE`: NAME=VALUE, or NAME for its value here")
+	cmd.Flags().Var(&batch, "name", "runs with one `NAME` are a batch, which the bot numbers and reports on together")
+	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "write no lines of progress, only failures")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return fmt.Errorf("%w. The command and its flags go after --; `gpubot run --help` lists gpubot's own", err)
 	})

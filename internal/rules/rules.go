@@ -69,6 +69,8 @@ type Cancellable struct {
 	ID       int64
 	Ref      string
 	Selector selector.Selector
+	// Name is set for what its person has named, and can cancel by that name.
+	Name string
 	// What is a noun phrase without its article: "line for 1 GPU on rarity".
 	What string
 	// Cancel ends it, in the transaction that listed it, and says so.

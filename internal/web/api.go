@@ -50,7 +50,8 @@ func (s *Server) joinRun(w http.ResponseWriter, r *http.Request, v visitor) {
 		return
 	}
 	s.updateRun(w, r, v, func(tx *rules.Tx, p *people.Person, id string) (run.State, error) {
-		return s.Engine.Runs.Join(tx, p, id, run.Spec{Anywhere: request.Anywhere, Host: request.Host, UUIDs: request.UUIDs, Selector: request.Selector, Name: request.Name})
+		spec := run.Spec{Anywhere: request.Anywhere, Host: request.Host, UUIDs: request.UUIDs, Selector: request.Selector, Name: request.Name, Batch: request.Batch}
+		return s.Engine.Runs.Join(tx, p, id, spec)
 	})
 }
 
@@ -138,7 +139,7 @@ func (s *Server) updateRun(w http.ResponseWriter, r *http.Request, v visitor, ac
 }
 
 func runState(state run.State) api.RunState {
-	out := api.RunState{Host: state.Host, Wants: state.Selector.String()}
+	out := api.RunState{Host: state.Host, Wants: state.Selector.String(), Number: state.Number}
 	if state.Position > 0 {
 		out.Position = &state.Position
 	}

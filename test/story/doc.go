@@ -25,7 +25,7 @@
 //	NAME replies to TIME: …    write in its thread
 //	NAME presses LABEL         press the newest button that starts so; "sent to NAME" borrows one
 //	NAME proves LOGIN [CODE]   leave an `iam` code on a host, as LOGIN; the newest by default
-//	NAME queues HOST [WORDS]   begin a `gpubot run --server`; it then "starts", and "exits CODE"; options: id= card=
+//	NAME queues HOST [WORDS]   begin a `gpubot run --server`; it then "starts", and "exits CODE"; options: id= card= batch=
 //	file                       keep the state in a file, for upgrade
 //	upgrade FILE               restart from a frozen state file in testdata, and check that it opens whole
 //	offline NAME, online NAME  fail sends to someone, or stop doing so

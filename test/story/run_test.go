@@ -23,6 +23,7 @@ func (s *lab) unattended(name, act, object string) {
 			host := words[0]
 			card := cmp.Or(set["card"], "GPU-"+host+"-0")
 			spec := run.Spec{Anywhere: host == "anywhere", Host: host, UUIDs: []string{card}, Selector: strings.Join(words[1:], " "), Name: "python sweep.py"}
+			spec.Batch = set["batch"]
 			_, err = runs.Join(tx, p, id, spec)
 			for n := 1; n < number(set["times"], 1) && err == nil; n++ {
 				_, err = runs.Join(tx, p, fmt.Sprint(id, "-", n), spec)

@@ -105,7 +105,7 @@ func (r *runner) waitAnywhere(ctx context.Context) (*session, api.Grant, error) 
 		case isUnusable:
 			host := message.Clean(grant.Host)
 			declined = text.AppendNew(declined, host)
-			fmt.Fprintf(r.Stderr, "gpubot: can't use %s: %s\n", host, why)
+			r.warn("host", "can't use %s: %s", host, why)
 			err = r.request.Decline(ctx)
 		default:
 			return s, grant, err
@@ -121,7 +121,7 @@ func (r *runner) waitAnywhere(ctx context.Context) (*session, api.Grant, error) 
 
 // joinAnywhere outlasts a restart of the bot, since a sweep's later runs join whenever earlier ones end.
 func (r *runner) joinAnywhere(ctx context.Context) (err error) {
-	request := api.RunRequest{Anywhere: true, Selector: r.Selector, Name: probe.ProcessName(r.Argv)}
+	request := api.RunRequest{Anywhere: true, Selector: r.Selector, Name: probe.ProcessName(r.Argv), Batch: r.Batch}
 	r.request = r.Bot.NewRun()
 	for began := time.Now(); ; {
 		err = r.request.Join(ctx, request)

@@ -267,5 +267,5 @@ func (w *localWait) report() {
 			counts = append(counts, fmt.Sprint(n, " ", standing))
 		}
 	}
-	w.say("waiting", "waiting for %s: %s", w.wanted, text.List(counts, "and", len(counts)))
+	w.sayPosition("waiting for %s: %s", w.wanted, text.List(counts, "and", len(counts)))
 }

@@ -7,7 +7,6 @@ package gpurun
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -40,6 +39,9 @@ type Options struct {
 	// Dir is the command's folder, if not this one, and Env has more variables for it, as NAME=VALUE.
 	Dir string
 	Env []string
+	// Batch is the --name, and Quiet leaves out the lines of progress.
+	Batch string
+	Quiet bool
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -59,7 +61,8 @@ type runner struct {
 	// setup is the shell line for the CUDA toolkit, if one was asked for.
 	setup string
 	// request is the run's entry in the bot's line, once it has one.
-	request *api.Run
+	request      *api.Run
+	saidPosition bool
 }
 
 // allocation is the GPUs that a run has locked.
@@ -74,6 +77,7 @@ func Run(ctx context.Context, o Options) (code int, err error) {
 	signals, stop := catchSignals()
 	defer stop()
 	r := &runner{Options: o, news: waiting.News{To: o.Stderr}, signals: signals}
+	defer func() { r.nameFailure(code, err) }()
 	if r.Anywhere || (r.Bot != nil && runtime.GOOS != "linux") {
 		return r.runAnywhere(ctx)
 	}
@@ -120,10 +124,6 @@ func (r *runner) waitAndStart(ctx context.Context) (*child, error) {
 		return nil, r.cannotRun(err)
 	}
 	return running, nil
-}
-
-func (r *runner) say(topic, format string, args ...any) {
-	r.news.Say(topic, "gpubot: "+fmt.Sprintf(format, args...)+"\n")
 }
 
 // untilSignal runs a step. A signal cancels it, and becomes the error.

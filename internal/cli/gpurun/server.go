@@ -42,7 +42,7 @@ func (r *runner) waitInBotsLine(ctx context.Context) (*allocation, error) {
 			return
 		}
 		wants = message.Clean(p.Wants)
-		r.say("waiting", "waiting for %s: number %d in the bot's line", wants, p.Position)
+		r.sayPosition("waiting for %s: number %d in the bot's line", wants, p.Position)
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, r.timedOut(wants)
@@ -60,7 +60,7 @@ func (r *runner) joinBotsLine(ctx context.Context) (err error) {
 	if _, err := r.command(); err != nil {
 		return err
 	}
-	request := api.RunRequest{Host: r.hostname, Selector: r.Selector, Name: probe.ProcessName(r.Argv)}
+	request := api.RunRequest{Host: r.hostname, Selector: r.Selector, Name: probe.ProcessName(r.Argv), Batch: r.Batch}
 	for _, g := range new(selector.Selector).Pick(r.host, allotted) {
 		if g.UUID != "" {
 			request.UUIDs = append(request.UUIDs, g.UUID)
@@ -166,7 +166,7 @@ func (r *runner) attend(ctx context.Context, wait func() int) (code int) {
 	})
 	_, signalled := errors.AsType[exit.Error](err)
 	if err != nil && !signalled {
-		r.say("end", "the bot wasn't told that the command has ended: %v", err)
+		r.warn("end", "the bot wasn't told that the command has ended: %v", err)
 	}
 	return code
 }

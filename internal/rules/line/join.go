@@ -215,7 +215,7 @@ func (r *Request) cancelCommand() string { return fmt.Sprintf("cancel #%d", r.ID
 // Cancellable implements rules.Rule.
 func (l *Line) Cancellable(tx *rules.Tx, p *people.Person) []rules.Cancellable {
 	var found []rules.Cancellable
-	for _, r := range l.requestsOf(p) {
+	for _, r := range l.unbatched(p) {
 		found = append(found, rules.Cancellable{
 			ID: r.ID, Ref: r.ref(), Selector: r.Selector, What: "line for " + r.Selector.String(),
 			Cancel: func() message.Text {

@@ -20,6 +20,10 @@ import (
 
 // Line is the rule.
 type Line struct {
+	// BatchOf names the batch of runs that a request or a claim belongs to, or gives "".
+	// The line leaves those to their batch to list, to cancel and to report on.
+	BatchOf func(id int64) string
+
 	requests record.Table[int64, Request]
 	offers   record.Table[int64, Offer]
 	claims   record.Table[int64, Claim]
@@ -49,6 +53,7 @@ type room struct {
 // New opens the line's tables.
 func New(set *record.Set) *Line {
 	l := &Line{
+		BatchOf:   func(int64) string { return "" },
 		requests:  record.Open[int64, Request](set, "request"),
 		offers:    record.Open[int64, Offer](set, "offer"),
 		claims:    record.Open[int64, Claim](set, "claim"),
@@ -226,8 +231,16 @@ func (l *Line) remove(tx *rules.Tx, r *Request, why string) {
 // dismiss ends a request that its person didn't end, and tells them.
 func (l *Line) dismiss(tx *rules.Tx, r *Request, reason string, m message.Message) {
 	l.remove(tx, r, "That request has already ended.")
+	if l.BatchOf(r.ID) != "" {
+		return
+	}
 	m.Button("Join again", JoinCommand(r.Selector), "")
 	tx.Tell(tx.People.Person(r.Person), message.Item{Reason: reason, Message: m, HoldInQuietHours: true})
+}
+
+// unbatched returns the person's requests that belong to no batch.
+func (l *Line) unbatched(p *people.Person) []*Request {
+	return l.byPerson.Where(p.ID, func(r *Request) bool { return l.BatchOf(r.ID) == "" })
 }
 
 // JoinCommand is the command that asks for a selector.

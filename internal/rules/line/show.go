@@ -28,18 +28,45 @@ func (l *Line) Queue(tx *rules.Tx, p *people.Person) message.Message {
 	}
 	m := message.Newf("%s in line, %s.", text.Count(l.requests.Len(), "request"), order)
 	var rows [][]string
-	for _, r := range l.Requests() {
+	left := l.requests.Len()
+	for _, group := range l.grouped(l.Requests()) {
 		if len(rows) == most {
-			rows = append(rows, []string{fmt.Sprintf("… and %d more", l.requests.Len()-most)})
+			rows = append(rows, []string{fmt.Sprintf("… and %d more", left)})
 			break
 		}
-		rows = append(rows, []string{tx.People.Name(r.Person), r.Selector.String(), l.Standing(tx, r)})
+		left -= len(group)
+		first := group[0]
+		wants := first.Selector.String()
+		if batch := l.BatchOf(first.ID); batch != "" {
+			wants = fmt.Sprintf("%s: %s for %s", batch, text.Count(len(group), "run"), wants)
+		}
+		rows = append(rows, []string{tx.People.Name(first.Person), wants, l.Standing(tx, first)})
 	}
 	m.Table(rows)
 	if p != nil {
-		l.addPlaces(tx, p, mostOutlooks, &m)
+		var firsts []*Request
+		for _, group := range l.grouped(l.requestsOf(p)) {
+			firsts = append(firsts, group[0])
+		}
+		l.addPlaces(tx, p, firsts, mostOutlooks, &m)
 	}
 	return m
+}
+
+// grouped puts each batch's requests together, where its first stands. Any other is a group of one.
+func (l *Line) grouped(requests []*Request) (groups [][]*Request) {
+	type batch struct{ person, name string }
+	at := map[batch]int{}
+	for _, r := range requests {
+		b := batch{r.Person, l.BatchOf(r.ID)}
+		if i, seen := at[b]; seen && b.name != "" {
+			groups[i] = append(groups[i], r)
+			continue
+		}
+		at[b] = len(groups)
+		groups = append(groups, []*Request{r})
+	}
+	return groups
 }
 
 // Standing says how a request is getting on: "waiting 20 min".
@@ -60,12 +87,13 @@ func (l *Line) Standing(tx *rules.Tx, r *Request) string {
 // mostOutlooks is how many of a person's places `queue` gives the outlook of.
 const mostOutlooks = 2
 
-// Places adds the person's places in line to a message.
-func (l *Line) Places(tx *rules.Tx, p *people.Person, m *message.Message) { l.addPlaces(tx, p, 0, m) }
+// Places adds the person's places in line to a message, apart from those of their batches.
+func (l *Line) Places(tx *rules.Tx, p *people.Person, m *message.Message) {
+	l.addPlaces(tx, p, l.unbatched(p), 0, m)
+}
 
 // addPlaces gives the first few places their outlook, but not twice for the same GPUs.
-func (l *Line) addPlaces(tx *rules.Tx, p *people.Person, outlooks int, m *message.Message) {
-	mine := l.requestsOf(p)
+func (l *Line) addPlaces(tx *rules.Tx, p *people.Person, mine []*Request, outlooks int, m *message.Message) {
 	var told []string
 	for _, r := range mine {
 		words := r.Selector.Words()
@@ -73,7 +101,7 @@ func (l *Line) addPlaces(tx *rules.Tx, p *people.Person, outlooks int, m *messag
 		if l.addPlace(tx, p, r, withOutlook, m) {
 			told = append(told, words)
 		}
-		if len(mine) == 1 {
+		if len(mine) == 1 && l.BatchOf(r.ID) == "" {
 			r.CancelButton(m, "Leave the line")
 		}
 	}
@@ -126,6 +154,9 @@ func (l *Line) Promised(tx *rules.Tx, p *people.Person, s selector.Selector, m *
 // Claimed adds the person's claims to a message.
 func (l *Line) Claimed(tx *rules.Tx, p *people.Person, m *message.Message) {
 	for _, c := range l.claimsOf(p) {
+		if l.BatchOf(c.ID) != "" {
+			continue
+		}
 		m.Sayf("You've claimed %s until %s.", c.Name, tx.Clock(p, c.Until))
 		m.Button("Release "+c.Name, "release "+c.Name, c.ref())
 	}

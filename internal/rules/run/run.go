@@ -41,6 +41,9 @@ type run struct {
 	// ByUUID is set when the client sees only some cards, and so numbers them its own way.
 	ByUUID bool      `json:"by_uuid,omitempty"`
 	Made   time.Time `json:"made"`
+	// Batch is the id of its batch, if it has one, and Number counts from 1 in that.
+	Batch  int64 `json:"batch,omitempty"`
+	Number int   `json:"number,omitempty"`
 
 	Request int64 `json:"request,omitempty"`
 	// Avoid are the keys of the GPUs that Request leaves out, as they were locked.
@@ -60,6 +63,8 @@ type run struct {
 type State struct {
 	Host     string
 	Selector selector.Selector
+	// Number is 0 for a run that is in no batch.
+	Number int
 	// Position is 0 once the run is out of the line.
 	Position int
 	// GPUs are held for it, if there are any. Devices is their
@@ -75,7 +80,7 @@ type Runs struct {
 	rules.NoObserve
 	rules.NoHolds
 	rules.NoMarks
-	rules.NoCancel
+	batching
 
 	line *line.Line
 	runs record.Table[string, run]
@@ -87,7 +92,9 @@ type Runs struct {
 
 // New opens the rule's table.
 func New(set *record.Set, l *line.Line) *Runs {
-	return &Runs{line: l, runs: record.Open[string, run](set, "run"), heard: map[string]time.Time{}}
+	rs := &Runs{line: l, runs: record.Open[string, run](set, "run"), heard: map[string]time.Time{}}
+	rs.openBatches(set)
+	return rs
 }
 
 func key(p *people.Person, id string) string { return p.ID + "/" + id }
@@ -118,6 +125,7 @@ func (rs *Runs) Join(tx *rules.Tx, p *people.Person, id string, w Spec) (State, 
 		if err := rs.enlist(tx, p, r, r.Selector, nil); err != nil {
 			return State{}, err
 		}
+		rs.joinBatch(tx, r, w.Batch)
 	}
 	return rs.Waiting(tx, p, id)
 }
@@ -140,7 +148,7 @@ func (rs *Runs) Waiting(tx *rules.Tx, p *people.Person, id string) (State, error
 	if r == nil {
 		return State{}, ErrEnded
 	}
-	state := State{Host: r.Host, Selector: r.Selector}
+	state := State{Host: r.Host, Selector: r.Selector, Number: r.Number}
 	if !r.Started.IsZero() {
 		return state, nil
 	}
@@ -266,7 +274,7 @@ func (rs *Runs) Running(tx *rules.Tx, p *people.Person, id string, took time.Dur
 			sentence = sentence.Addf(", after %s in line", text.Duration(waited))
 		}
 		m := message.Of(sentence.Addf(". I'll message you when it ends."))
-		tx.Tell(p, message.Item{Reason: "run started", Message: m})
+		rs.tell(tx, r, message.Item{Reason: "run started", Message: m})
 	}
 	return State{Host: r.Host, Selector: r.Selector}, nil
 }
@@ -295,6 +303,7 @@ func (rs *Runs) Finished(tx *rules.Tx, p *people.Person, id string, exitCode int
 		return State{}, err
 	}
 	rs.line.Vacated(tx, r.Host, r.GPUs)
+	rs.countExit(r, exitCode, took)
 	rs.end(tx, r)
 	verb := "finished"
 	if exitCode != 0 {
@@ -305,7 +314,7 @@ func (rs *Runs) Finished(tx *rules.Tx, p *people.Person, id string, exitCode int
 		m = message.Newf("The `gpubot run` of your `%s` on %s lost its connection after %s, so I can't say how the command ends. If it still runs, it keeps its GPUs.",
 			r.Name, r.Granted, text.Duration(took))
 	}
-	tx.Tell(p, message.Item{Reason: "run ended", Message: m})
+	rs.tell(tx, r, message.Item{Reason: "run ended", Message: m})
 	return State{Host: r.Host, Selector: r.Selector}, nil
 }
 
@@ -355,6 +364,7 @@ func (rs *Runs) Renamed(_ *rules.Tx, rename fleet.Rename) {
 
 // Forget implements rules.Rule.
 func (rs *Runs) Forget(tx *rules.Tx, p *people.Person) {
+	rs.batches.DeleteFunc(func(b *batch) bool { return b.Person == p.ID })
 	for _, r := range rs.runs.Where(func(r *run) bool { return r.Person == p.ID }) {
 		rs.end(tx, r)
 	}

@@ -35,6 +35,9 @@ func (rs *Runs) Tick(tx *rules.Tx) {
 			rs.lose(tx, r)
 		}
 	}
+	for b := range rs.batches.All() {
+		rs.tickBatch(tx, b)
+	}
 }
 
 func (rs *Runs) lose(tx *rules.Tx, r *run) {
@@ -47,14 +50,14 @@ func (rs *Runs) lose(tx *rules.Tx, r *run) {
 	r.Lost, r.Loss = tx.Now, tx.NextID()
 	rs.runs.Put(r.Key, r)
 	lost := message.Condition{Kind: lostKind, ID: r.Loss}
-	tx.Tell(tx.People.Person(r.Person), message.Item{Reason: "run lost", Message: m, HoldInQuietHours: true, Condition: lost})
+	rs.tell(tx, r, message.Item{Reason: "run lost", Message: m, HoldInQuietHours: true, Condition: lost})
 }
 
 const lostKind = "run lost"
 
 // Guards implements rules.Rule.
 func (rs *Runs) Guards() rules.Guards {
-	return rules.Guards{lostKind: {StillTrue: rs.stillLost}}
+	return rules.Guards{lostKind: {StillTrue: rs.stillLost}, batchKind: rs.batchGuard()}
 }
 
 func (rs *Runs) stillLost(_ *rules.Tx, loss int64) rules.SendDecision {

@@ -26,6 +26,8 @@ type Spec struct {
 	UUIDs []string
 	// Selector is as it was typed, and Name is the program and its script.
 	Selector, Name string
+	// Batch names the batch to join, or is empty.
+	Batch string
 }
 
 // resolve finds the client's host, and narrows the selector to it.
