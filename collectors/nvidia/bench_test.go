@@ -2,6 +2,7 @@ package nvidia
 
 import (
 	"encoding/xml"
+	"slices"
 	"testing"
 	"time"
 
@@ -40,15 +41,21 @@ func BenchmarkParse(b *testing.B) {
 		},
 	}
 	// They take turns, so that other load on the machine weighs on each alike.
-	spent := make([]float64, len(ways))
+	// The medians leave out the turns in which the process was kept waiting.
+	times := make([][]float64, len(ways))
 	for b.Loop() {
 		for i, read := range ways {
 			start := time.Now()
 			if cards := read(); cards != 8 {
 				b.Fatalf("way %d read %d cards", i, cards)
 			}
-			spent[i] += time.Since(start).Seconds()
+			times[i] = append(times[i], time.Since(start).Seconds())
 		}
+	}
+	var spent []float64
+	for _, seconds := range times {
+		slices.Sort(seconds)
+		spent = append(spent, seconds[len(seconds)/2])
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(spent[0]/spent[1], "scanner-speedup")

@@ -19,9 +19,16 @@ BEGIN {
 (bytes += length($0) + 1) > 16777216 { exit }
 # Most lines are the same on every card.
 $0 in dropped { next }
+$0 in plain { if (++lines > 200000) exit; print plain[$0]; next }
 /^[ \t]*<\/?[a-zA-Z0-9_]+>([^<>]*<\/[a-zA-Z0-9_]+>)?$/ {
 	if (!($2 in keep) && $2 !~ health && $4 != "/process_name" && $3 !~ /lost|reset|^Active/) {
 		dropped[$0]
+		next
+	}
+	# A kept line that tells this program nothing needs no splitting, and is only copied the next time.
+	if ($0 !~ />gpu[ <]|<gpu>|attached_gpus|nvidia_smi_log|process_|current_mig|pid|Unable/) {
+		if (++lines > 200000) exit
+		print (plain[$0] = substr($0, index($0, "<")))
 		next
 	}
 }
