@@ -87,6 +87,8 @@ func (c *Command) setSlot(t when, now time.Time) error {
 	}
 	slots, clockChange := t.slots(*c)
 	switch first := slots[0]; {
+	case t.namesAnotherZone(first.From):
+		return unread{rules.Question.Sayf("I book in your own time zone, which is %s. What is that time in %s?", first.From.Format("MST"), first.From.Format("MST"))}
 	case first.Length < 0:
 		return unread{rules.Question.Sayf("That ends before it starts. From when, and until when?")}
 	case hasPassed(slots[len(slots)-1].From, now):
@@ -100,6 +102,14 @@ func (c *Command) setSlot(t when, now time.Time) error {
 	}
 	c.From, c.Length = slots[0].From, slots[0].Length
 	return nil
+}
+
+// namesAnotherZone reports whether the time was given in a zone other than that of its start.
+// It isn't converted, since a name such as IST or CST stands for several.
+func (t when) namesAnotherZone(start time.Time) bool {
+	own, offset := start.Zone()
+	isUniversal := offset == 0 && (t.zone == "UTC" || t.zone == "GMT")
+	return t.zone != "" && t.zone != own && !isUniversal
 }
 
 // hasPassed allows for someone who names the present minute.

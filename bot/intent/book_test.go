@@ -35,6 +35,9 @@ func TestTheTimeOfABooking(t *testing.T) {
 		"book wildfire in 2h for 1h":                     "book wildfire 2026-03-02 12:00 for 1h",
 		"book wildfire in an hour until 3pm":             "book wildfire 2026-03-02 11:00 for 4h",
 		"book wildfire:1 in 60s for 30s":                 "book wildfire:1 2026-03-02 10:01 for 30s",
+		"book wildfire:1 in 90s for 1m":                  "book wildfire:1 2026-03-02 10:01:30 for 1m",
+		"book wildfire 2026-10-25T01:30:20+01:00 for 1h": "book wildfire 2026-10-25T01:30:20+01:00 for 1h",
+		"book wildfire thu 2pm UTC for 1h demo":          "book wildfire 2026-03-05 14:00 for 1h demo",
 		"book wildfire for 3 hours on friday at 2":       "book wildfire 2026-03-06 14:00 for 3h",
 		"book wildfire 14:00-16:00 tomorrow":             "book wildfire 2026-03-03 14:00 for 2h",
 		"book wildfire wed 11-1pm":                       "book wildfire 2026-03-04 11:00 for 2h",
@@ -66,15 +69,18 @@ func TestTheTimeOfABooking(t *testing.T) {
 		"book wildfire for 2h":    "claim wildfire 2h",
 		"book wildfire until 6pm": "claim wildfire 8h",
 
-		"book wildfire friday":               question,
-		"book wildfire 9am for 2h":           question,
-		"book wildfire yesterday 2pm":        question,
-		"book wildfire thu 14:00-14:00":      question,
-		"book wildfire 29 mar 01:30 for 1h":  question,
-		"book wildfire 25 oct 01:30 for 1h":  question,
-		"book wildfire 25 oct 00:30-01:30":   question,
-		"book wildfire thu 25:00 for 1h":     question,
-		"book wildfire thu 14:00-26:00 demo": question,
+		"book wildfire thu 14:00-16:00 CET":           question,
+		"book wildfire 2 apr 14:00 UTC":               question,
+		"please reserve wildfire thursday at 2pm pst": question,
+		"book wildfire friday":                        question,
+		"book wildfire 9am for 2h":                    question,
+		"book wildfire yesterday 2pm":                 question,
+		"book wildfire thu 14:00-14:00":               question,
+		"book wildfire 29 mar 01:30 for 1h":           question,
+		"book wildfire 25 oct 01:30 for 1h":           question,
+		"book wildfire 25 oct 00:30-01:30":            question,
+		"book wildfire thu 25:00 for 1h":              question,
+		"book wildfire thu 14:00-26:00 demo":          question,
 	} {
 		r := Understand(typed, lab.Context, func() Lab { return lab })
 		var got string
@@ -108,7 +114,7 @@ func FuzzABookingsWordsMeanItsTime(f *testing.F) {
 		}
 		cmd.Note = ""
 		again, err := Parse(cmd.Words(), lab.Context)
-		sameStart := again.From.Equal(cmd.From.Truncate(time.Minute))
+		sameStart := again.From.Equal(cmd.From.Truncate(time.Second))
 		if !strings.Contains(cmd.Words(), "@") && (err != nil || !sameStart || again.Length != cmd.Length) {
 			t.Errorf("%q is written as %q, which is read as %q (%v)", words, cmd.Words(), again.Words(), err)
 		}

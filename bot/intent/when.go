@@ -27,6 +27,8 @@ type when struct {
 	length  time.Duration
 	// usualEnd is that of a part of the day, such as the morning.
 	usualEnd *clock
+	// zone is the time zone that was named, if any: "CET".
+	zone string
 }
 
 func (t when) hasStart() bool { return t.start != nil || !t.instant.IsZero() }
@@ -50,6 +52,7 @@ var (
 	clockOrRange = text.NewPattern(`^` + clockInSlot + `(?: ?(?:-|to|until|till|til|and) ?` + clockInSlot + `)?$`)
 	onlyFigures  = text.NewPattern(`^[\d.]+(?:\D{1,7}[\d.]+)?$`)
 	dayOfMonth   = text.NewPattern(`^(\d{1,2})(?:st|nd|rd|th)?$`)
+	zoneNames    = strings.Fields("utc gmt bst cet cest eet eest ist sgt hkt jst kst aest aedt est edt cst cdt mst mdt pst pdt")
 	partsOfDay   = map[string][2]time.Duration{
 		"morning": {9 * time.Hour, 12 * time.Hour}, "afternoon": {13 * time.Hour, 18 * time.Hour}, "evening": {18 * time.Hour, 22 * time.Hour},
 	}
@@ -110,7 +113,7 @@ func (r *whenReader) read(w words) (taken int) {
 func (r *whenReader) part(w words) int {
 	if w.is(0, "in") && !r.hasStart() && r.day.IsZero() {
 		if wait, n := shortestLength(w[1:]); n > 0 {
-			r.instant = r.now.Add(wait)
+			r.instant = startAfter(r.now, wait)
 			return 1 + n
 		}
 	}
@@ -120,8 +123,14 @@ func (r *whenReader) part(w words) int {
 			return n
 		}
 	}
-	if at, err := time.Parse(booking.StampLayout, strings.ToUpper(w[0].plain)); err == nil && !r.hasStart() {
-		r.instant = at.In(r.now.Location())
+	for _, layout := range []string{booking.StampLayout, time.RFC3339} {
+		if at, err := time.Parse(layout, strings.ToUpper(w[0].plain)); err == nil && !r.hasStart() {
+			r.instant = at.In(r.now.Location())
+			return 1
+		}
+	}
+	if r.start != nil && r.zone == "" && w.is(0, zoneNames...) && !r.names.Knows(w[0].plain) {
+		r.zone = strings.ToUpper(w[0].plain)
 		return 1
 	}
 	if n := r.readDay(w); n > 0 {
@@ -137,6 +146,16 @@ func (r *whenReader) part(w words) int {
 		return 1
 	}
 	return r.readClocks(w)
+}
+
+// startAfter is what "in 2h" means. It is on the minute, or the slot would run some
+// seconds into the next person's. A short wait, or one with seconds, is kept exact.
+func startAfter(now time.Time, wait time.Duration) time.Time {
+	const shortWait = 10 * time.Minute
+	if wait < shortWait || wait%time.Minute != 0 {
+		return now.Add(wait)
+	}
+	return now.Add(wait).Truncate(time.Minute)
 }
 
 // shortestLength is words.length, without the "a" or the "2" that may begin a note.

@@ -19,7 +19,7 @@ const StampLayout = "2006-01-02T15:04Z07:00"
 func Span(from, until time.Time) string {
 	until = until.In(from.Location())
 	clock := "15:04"
-	if until.Sub(from)%time.Minute != 0 {
+	if from.Second() != 0 || until.Second() != 0 {
 		clock = "15:04:05"
 	}
 	start, end := "Mon 2 Jan, "+clock, clock+" MST"
@@ -67,9 +67,12 @@ func Instants(day time.Time, clock time.Duration) (instants []time.Time, skipped
 func (w Wish) Command() string {
 	hour, minute, second := w.From.Clock()
 	instants, _ := Instants(w.From, time.Duration((hour*60+minute)*60+second)*time.Second)
-	layout := "2006-01-02 15:04"
+	layout, stamp := "2006-01-02 15:04", StampLayout
+	if second != 0 {
+		layout, stamp = time.DateTime, time.RFC3339
+	}
 	if len(instants) > 1 {
-		layout = StampLayout
+		layout = stamp
 	}
 	parts := []string{"book", w.Selector.Typed(), w.From.Format(layout)}
 	if w.Length > 0 {
