@@ -11,6 +11,7 @@ import (
 
 	"gpubot/bot/intent"
 	"gpubot/bot/platform"
+	"gpubot/internal/message"
 	"gpubot/internal/rules"
 	"gpubot/internal/rules/booking"
 )
@@ -35,9 +36,7 @@ func (a action) bookings() rules.Reply {
 	if a.sendCalendar(file) {
 		return rules.Done.Sayf("I'm sending you `%s`. Open it to add your bookings to your calendar.", calendarFile)
 	}
-	reply := rules.Done.Sayf("I can't send a file here, so save these lines as `%s`:", calendarFile)
-	reply.Paste(strings.Split(strings.TrimSpace(file), "\r\n")...)
-	return reply
+	return rules.Done.With(calendarAsText(file))
 }
 
 const calendarFile = "bookings.ics"
@@ -63,10 +62,21 @@ func (c *call) sendCalendar(file string) bool {
 	uploader, ok := c.Adapters[to.Platform].(platform.Uploader)
 	return ok && c.tasks.Go(to.String(), func(ctx context.Context) {
 		err := platform.Retry(ctx, func() error { return uploader.Upload(ctx, to, calendarFile, "GPU bookings", []byte(file)) })
-		if err != nil {
-			c.Log.Warn("a calendar wasn't sent", "to", to, "error", err)
+		if err == nil {
+			return
 		}
+		// A server may forbid files, and the calendar has been promised.
+		c.Log.Warn("a calendar wasn't uploaded, so it goes as text", "to", to, "error", err)
+		c.Engine.UpdateDeferred(func(tx *rules.Tx) {
+			tx.Tell(tx.People.At(to), message.Item{Reason: "calendar", Message: calendarAsText(file)})
+		})
 	})
+}
+
+func calendarAsText(file string) message.Message {
+	m := message.Newf("I can't send a file here, so save these lines as `%s`:", calendarFile)
+	m.Paste(strings.Split(strings.TrimSpace(file), "\r\n")...)
+	return m
 }
 
 // offerBooking adds a button that books the time which a sentence named, if it named one.

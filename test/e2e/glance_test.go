@@ -52,7 +52,7 @@ func TestTheBoardIsEditedOnlyWhenItChangesAndComesBackIfDeleted(t *testing.T) {
 	})
 }
 
-func TestUsageComesWithAChart(t *testing.T) {
+func TestUsageComesWithAChartAndBookingsAsACalendar(t *testing.T) {
 	eachMode(t, func(t *testing.T, s *site) {
 		l := simlab.FirstSite(time.Now)
 		l.Host("rarity").Start(training("bob", 0))
@@ -63,6 +63,14 @@ func TestUsageComesWithAChart(t *testing.T) {
 		testbed.Eventually(t, "the chart", func() bool { return len(s.DMs(s.alice)) > 0 })
 		if _, err := png.Decode(bytes.NewReader(s.DMs(s.alice)[0].File.Data)); err != nil {
 			t.Error(err)
+		}
+
+		s.expect(s.bob, "book snips in 5h for 1h demo", "You've booked snips:0")
+		s.expect(s.bob, "bookings calendar", "I'm sending you")
+		testbed.Eventually(t, "the calendar", func() bool { return len(s.DMs(s.bob)) > 0 })
+		file := s.DMs(s.bob)[0].File
+		if file.Name != "bookings.ics" || !bytes.Contains(file.Data, []byte("\r\nSUMMARY:demo\r\n")) {
+			t.Errorf("Bob gets %q:\n%s", file.Name, file.Data)
 		}
 	})
 }

@@ -32,6 +32,8 @@ type workspace struct {
 	buttons map[string][]message.Button
 	// code is the newest secret that anyone was sent.
 	code string
+	// uploadError is what every upload ends in.
+	uploadError error
 }
 
 func account(name string) people.Account {
@@ -63,7 +65,7 @@ func (w *workspace) Run(context.Context, platform.Handler) error { return nil }
 
 // Upload takes a chart, which comes in the background and so isn't written down.
 func (w *workspace) Upload(context.Context, message.Address, string, string, []byte) error {
-	return nil
+	return w.uploadError
 }
 
 func (w *workspace) Send(_ context.Context, e message.Envelope) (message.Ref, error) {

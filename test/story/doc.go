@@ -45,6 +45,7 @@
 //	polled HOST                take in one poll, and look nobody up yet
 //	terminal                   serve no page, as `gpubot chat` doesn't
 //	fileless                   take no uploads, as the terminal doesn't
+//	uploads fail               refuse each upload, as a server that forbids files does
 //	sbatch LOGIN PARTITION N   submit a job for N GPUs to the cluster; scancel ID ends it
 //	vm NAME POWER              set the power state of an Azure VM, or "deleted"; option: size=
 //

@@ -130,6 +130,8 @@ func (s *lab) play(line string) {
 		s.start()
 	case "fileless":
 		s.BotOptions.Adapters = map[string]platform.Adapter{message.Slack: struct{ platform.Adapter }{s.chat}}
+	case "uploads":
+		s.chat.uploadError = message.ErrUnreachable
 	case "off":
 		d, err := text.ParseDuration(rest)
 		s.Must(err)
