@@ -57,6 +57,11 @@ func (bs *Bookings) Book(tx *rules.Tx, p *people.Person, w Wish, isAdmin bool) r
 	search := search{Bookings: bs, tx: tx, person: p, latest: tx.Now.Add(limits.Ahead), holds: map[string]fleet.Holds{}}
 	gpus := search.best(w, selector.AnyState)
 	if gpus == nil {
+		// Their own claims are theirs to shorten, but only if nothing else will do.
+		search.overOwnClaims = true
+		gpus = search.best(w, selector.AnyState)
+	}
+	if gpus == nil {
 		return search.clash(w, matches[plain])
 	}
 
@@ -65,6 +70,9 @@ func (bs *Bookings) Book(tx *rules.Tx, p *people.Person, w Wish, isAdmin bool) r
 	bs.bookings.Put(b.ID, b)
 	tx.MarksChanged(b.Host)
 	reply := rules.Done.Sayf("You've booked %s (%s) for %s%s.", b.Name, fleet.Titles(gpus), b.span(tx, p), b.quotedNote())
+	for _, name := range bs.line.EndClaimsBy(tx, p, gpus, b.From) {
+		reply.Sayf("Your claim on %s now ends as the booking begins.", name)
+	}
 	reply.Sayf("I'll send the lines to paste when it begins. A booking is a sign, not a lock: I warn whoever is in the way, and stop nothing.")
 	b.cancelButton(&reply.Message, "Cancel")
 	return reply
@@ -104,6 +112,8 @@ type search struct {
 	latest time.Time
 	// holds are by host, and are filled in as they are needed.
 	holds map[string]fleet.Holds
+	// overOwnClaims is set once the person's own claims are no obstacle.
+	overOwnClaims bool
 }
 
 func (s search) holdsOn(host string) fleet.Holds {
@@ -115,7 +125,11 @@ func (s search) holdsOn(host string) fleet.Holds {
 
 // holdAgainst returns a promise of a GPU that overlaps a wish, or nil.
 func (s search) holdAgainst(g *fleet.GPU, w Wish) *fleet.Hold {
-	return s.holdsOn(g.Host).Against(g, fleet.Hold{Kind: fleet.Booked, Person: s.person.ID, From: w.From, Until: w.until()})
+	holds := s.holdsOn(g.Host)
+	if s.overOwnClaims {
+		holds = slices.DeleteFunc(slices.Clone(holds), func(h fleet.Hold) bool { return h.Kind == fleet.Claimed && h.Person == s.person.ID })
+	}
+	return holds.Against(g, fleet.Hold{Kind: fleet.Booked, Person: s.person.ID, From: w.From, Until: w.until()})
 }
 
 // jumpsTheLine reports whether booking a GPU would take it from someone who waits for it.

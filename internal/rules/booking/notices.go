@@ -89,9 +89,11 @@ func (bs *Bookings) tellOfBooking(tx *rules.Tx, b *Booking, g *fleet.GPU, use fl
 		return
 	}
 	booker, ahead := tx.People.Name(b.Person), tx.Now.Before(b.From)
+	// Nobody saw "free until" when a queued run was given its GPU, so its owner hears at once.
+	warningIsDue := bs.line.HasQueuedRun(g) || !tx.Now.Before(warningTime(tx, owner, b.From))
 	item := message.Item{HoldInQuietHours: true}
 	switch {
-	case ahead && !tx.Now.Before(warningTime(tx, owner, b.From)):
+	case ahead && warningIsDue:
 		item.Reason, item.Expires = "booking ahead", b.From
 		item.Message = message.Newf("%s has booked %s for %s, and your `%s` is on %s. If it will still be running then, could you checkpoint it, or move it?",
 			booker, b.Name, b.span(tx, owner), use.Name, g.ID())

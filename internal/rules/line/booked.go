@@ -45,6 +45,35 @@ func (l *Line) MakeWay(tx *rules.Tx, host string, keys []string) {
 	}
 }
 
+// EndClaimsBy shortens a person's claims on some GPUs of one host, so that they end by a time. It names what it shortened.
+func (l *Line) EndClaimsBy(tx *rules.Tx, p *people.Person, gpus []*fleet.GPU, end time.Time) (names []string) {
+	h, keys := tx.Host(gpus[0].Host), fleet.Keys(gpus)
+	for _, c := range l.claimsOf(p) {
+		meant := only(c.gpus(h), func(g *fleet.GPU) bool { return slices.Contains(keys, g.Key) })
+		if c.Host != h.Name || len(meant) == 0 || !c.Until.After(end) {
+			continue
+		}
+		// A queued run's claim stays whole, so that all of it ends with the run.
+		if rest := without(c.gpus(h), meant); len(rest) > 0 && !c.Unattended {
+			c = l.split(tx, c, meant, rest)
+		}
+		c.Until = end
+		l.claims.Put(c.ID, c)
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// HasQueuedRun reports whether a GPU is claimed by a program that the line started there.
+func (l *Line) HasQueuedRun(g *fleet.GPU) bool {
+	for c := range l.claimsByHost.All(g.Host) {
+		if c.Unattended && slices.Contains(c.GPUs, g.Key) {
+			return true
+		}
+	}
+	return false
+}
+
 // OthersWait reports whether anyone but the person waits for a GPU of h.
 func (l *Line) OthersWait(p *people.Person, h *fleet.Host, g *fleet.GPU) bool {
 	return l.othersWait(p, h, g)
