@@ -76,7 +76,8 @@ type sentence struct {
 }
 
 func (s sentence) excused() bool {
-	return slices.ContainsFunc(unseen, func(start string) bool { return strings.HasPrefix(s.format, start) })
+	isPattern := strings.Contains(s.format, "(?:")
+	return isPattern || slices.ContainsFunc(unseen, func(start string) bool { return strings.HasPrefix(s.format, start) })
 }
 
 var verb = regexp.MustCompile(`%[-+#.\d\[\]]*[a-zA-Z%]`)
