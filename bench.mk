@@ -4,7 +4,7 @@
 .PHONY: bench faults soak
 
 # `make bench BENCH=Sweep` runs one. With GPUBOT_PROFILE=DIR the bot leaves profiles there.
-BENCH ?= StartUp|Sweep|ProbeCalls|Campus|Growth|Viewers|LongSentence
+BENCH ?= StartUp|Sweep|Runs|ProbeCalls|Campus|Growth|Viewers|LongSentence
 
 bench:
 	go test -p 1 ./test/bench ./internal/history -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m -v

@@ -20,6 +20,8 @@ import (
 	"gpubot/test/testbed/gpuhost"
 )
 
+const settleSoon = "notify: {settle: 500ms}"
+
 func exits(t *testing.T, r binary.Result, code int, says ...string) {
 	t.Helper()
 	missing := slices.ContainsFunc(says, func(text string) bool { return !strings.Contains(r.Out+r.Err, text) })
@@ -74,7 +76,7 @@ func TestAnywhereGivesACommandItsArgumentsAndStreamsWhateverTheShell(t *testing.
 	for _, shell := range shells {
 		hosts = append(hosts, gpuhost.Options{Shell: shell})
 	}
-	f := farm.Start(t, 1, hosts...)
+	f := farm.Start(t, settleSoon, 1, hosts...)
 	alice := f.Person("alice")
 	var everyByte []byte
 	for b := range 255 {
@@ -108,7 +110,7 @@ func TestAnywhereGivesACommandItsArgumentsAndStreamsWhateverTheShell(t *testing.
 
 func TestAnywhereMovesOnFromHostsThatItCannotUse(t *testing.T) {
 	t.Parallel()
-	f := farm.Start(t, 1, make([]gpuhost.Options, 3)...)
+	f := farm.Start(t, settleSoon, 1, make([]gpuhost.Options, 3)...)
 	alice := f.Person("alice")
 	f.Hosts["node1"].Authorize() // the bot is logged in already
 	if err := os.Mkdir(filepath.Join(f.Hosts["node3"].Home, "project"), 0o755); err != nil {
@@ -131,7 +133,7 @@ func TestAnywhereMovesOnFromHostsThatItCannotUse(t *testing.T) {
 
 func TestAnywherePassesSignalsOnAndLeavesNoOrphan(t *testing.T) {
 	t.Parallel()
-	f := farm.Start(t, 1, gpuhost.Options{})
+	f := farm.Start(t, settleSoon, 1, gpuhost.Options{})
 	cmd := f.Person("alice").Run("--anywhere", "sh", "-c",
 		`trap 'echo reloaded' USR1; trap 'echo saved; exit 9' INT; (trap '' TERM; exec sleep 600) & echo pid $!.; while :; do wait; done`)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -151,7 +153,7 @@ func TestAnywherePassesSignalsOnAndLeavesNoOrphan(t *testing.T) {
 
 func TestAnywhereGivesACommandTheTerminal(t *testing.T) {
 	t.Parallel()
-	f := farm.Start(t, 1, gpuhost.Options{Shell: "tcsh"})
+	f := farm.Start(t, settleSoon, 1, gpuhost.Options{Shell: "tcsh"})
 	long := strings.Repeat("x", 5000) // more than a terminal's line
 	cmd := f.Person("alice").Run("--anywhere", "sh", "-c",
 		`echo "size $(stty size), ${#1}."; read -r word; echo "got $word."; until [ "$(stty size)" = '40 120' ]; do sleep 0.1; done; echo resized; exec sleep 600`, "sh", long)
@@ -179,7 +181,7 @@ func TestAnywhereGivesACommandTheTerminal(t *testing.T) {
 
 func TestACommandThatLosesItsConnectionKeepsItsGPUFromEveryOtherRun(t *testing.T) {
 	t.Parallel()
-	f := farm.Start(t, 1, gpuhost.Options{})
+	f := farm.Start(t, settleSoon, 1, gpuhost.Options{})
 	alice := f.Person("alice")
 	p := binary.Start(t, alice.Run("--anywhere", "sh", "-c", `exec 3>&- 4>&-; echo ran >>runs; echo pid $$.; until [ -e go ]; do sleep 0.1; done`))
 	pid := printedPID(t, p)
@@ -219,7 +221,7 @@ func TestASweepRunsOnceOnEachCardAcrossACrashAndALostHost(t *testing.T) {
 	if os.Getenv("GPUBOT_FULL") != "" {
 		runs = 200
 	}
-	f := farm.Start(t, 2, make([]gpuhost.Options, 4)...)
+	f := farm.Start(t, settleSoon, 2, make([]gpuhost.Options, 4)...)
 	alice, bob := f.Person("alice"), f.Person("bob")
 	starts := func() [][]string {
 		log, _ := os.ReadFile(filepath.Join(f.Dir, "log"))

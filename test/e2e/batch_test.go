@@ -12,7 +12,7 @@ import (
 
 func TestABatchsFailureHasOneNumberInTheTerminalAndInChat(t *testing.T) {
 	t.Parallel()
-	f := farm.Start(t, 1, gpuhost.Options{})
+	f := farm.Start(t, settleSoon, 1, gpuhost.Options{})
 	alice := f.Person("alice")
 	first := binary.Start(t, alice.Run("--anywhere --name sweep", "sh", "-c", "until [ -e "+f.Dir+"/go ]; do sleep 0.1; done"))
 	prints(t, first.Log, "gpubot: sweep #1: running on node1:0")

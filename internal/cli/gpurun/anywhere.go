@@ -75,10 +75,14 @@ func (r *runner) waitAnywhere(ctx context.Context) (*session, api.Grant, error) 
 	// The limit is on the wait, and doesn't cut a login short.
 	waitCtx, cancel := limit.Context(ctx)
 	defer cancel()
-	if err := r.joinAnywhere(waitCtx); err != nil {
+	wants := "GPUs"
+	err := r.joinAnywhere(waitCtx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = r.timedOut(wants)
+	}
+	if err != nil {
 		return nil, api.Grant{}, err
 	}
-	wants := "GPUs"
 	progress := func(p api.Progress) {
 		if p.Trouble != nil {
 			r.say("trouble", "still waiting, but %v", p.Trouble)
@@ -102,6 +106,8 @@ func (r *runner) waitAnywhere(ctx context.Context) (*session, api.Grant, error) 
 		case errors.Is(err, errLocked):
 			r.say("waiting", "still waiting: the bot offered %s, which another run has just taken", message.Clean(grant.Name))
 			err = r.request.HandBack(ctx)
+		case errors.Is(err, api.ErrUnreachable):
+			err = waiting.Sleep(ctx, time.Second) // the grant comes again
 		case isUnusable:
 			host := message.Clean(grant.Host)
 			declined = text.AppendNew(declined, host)

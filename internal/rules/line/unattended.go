@@ -66,6 +66,17 @@ func (l *Line) Narrow(tx *rules.Tx, request int64, s selector.Selector) {
 	l.unreserve(tx, r)
 }
 
+// LeaveSilentHost ends the offer to a program, if its host has stopped answering. Another host may have GPUs.
+func (l *Line) LeaveSilentHost(tx *rules.Tx, request int64) {
+	o := l.OfferFor(request)
+	if o == nil {
+		return
+	}
+	if h := tx.Host(o.Host); h != nil && h.Problem != nil && !h.Pending {
+		l.closeOffer(tx, o, ending{})
+	}
+}
+
 // ClaimUnattended claims the GPUs, given by their keys, that a person's program has
 // started on. The program is there whatever the last poll showed, so they needn't be
 // seen vacant, and offers of them end. It leaves out those that are claimed already, and

@@ -166,6 +166,9 @@ func (rs *Runs) Waiting(tx *rules.Tx, p *people.Person, id string) (State, error
 		}
 		request = rs.line.Request(r.Request)
 	}
+	if r.Anywhere {
+		rs.line.LeaveSilentHost(tx, r.Request)
+	}
 	state.Position = rs.line.Position(tx, request)
 	state.GPUs = rs.offered(tx, r)
 	if state.GPUs != nil {

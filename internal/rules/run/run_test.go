@@ -303,11 +303,14 @@ func TestRunCannotStartBeforeItsTurn(t *testing.T) {
 
 func TestOnePersonCannotFillTheLine(t *testing.T) {
 	s, h := busyRarity(t)
-	for i := range 501 {
-		if c := try(t, s, "alice", fmt.Sprint(i), wishOn(h, "")); (c.err != nil) != (i == 500) {
-			t.Fatalf("run %d: %v", i, c.err)
+	join(t, s, "alice", wishOn(h, "")).turn(func(tx *rules.Tx, p *people.Person, _ string) (run.State, error) {
+		for n := 2; n <= 501; n++ {
+			if _, err := s.Engine.Runs.Join(tx, p, fmt.Sprint(n), wishOn(h, "")); (err != nil) != (n == 501) {
+				t.Errorf("run %d: %v", n, err)
+			}
 		}
-	}
+		return run.State{}, nil
+	})
 }
 
 func TestWishesThatCannotBeMetSayWhy(t *testing.T) {

@@ -31,8 +31,8 @@ type Farm struct {
 	t testing.TB
 }
 
-// Start starts a host with so many cards for each of the options, and a bot with its defaults.
-func Start(t testing.TB, cards int, hosts ...gpuhost.Options) *Farm {
+// Start starts a host with so many cards for each of the options, and a bot with some more config.
+func Start(t testing.TB, config string, cards int, hosts ...gpuhost.Options) *Farm {
 	t.Helper()
 	testbed.Program(t, "ssh")
 	f := &Farm{Hosts: map[string]*gpuhost.Host{}, Dir: sshd.Dir(t), t: t}
@@ -45,7 +45,7 @@ func Start(t testing.TB, cards int, hosts ...gpuhost.Options) *Farm {
 	}
 	f.SSH, f.Bot, f.Chat = sshd.WriteClient(t, servers), binary.NewBot(t), chat.Start(t, chat.SlackSocket)
 	f.Chat.Set(func(p *chat.Policy) { p.Unmetered = true })
-	f.Bot.Configure(fmt.Sprintf("hosts: ['node[1-%d]']\nssh: {config: %q}", len(hosts), f.SSH.Config), `quiet_hours: "off"`, f.Chat.Config(f.Bot.URL))
+	f.Bot.Configure(fmt.Sprintf("hosts: ['node[1-%d]']\nssh: {config: %q}", len(hosts), f.SSH.Config), `quiet_hours: "off"`, f.Chat.Config(f.Bot.URL), config)
 	f.Bot.Start()
 	f.Chat.WaitConnected()
 	return f
