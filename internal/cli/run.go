@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"gpubot/internal/cli/exit"
 	"gpubot/internal/cli/gpurun"
+	"gpubot/internal/text"
 )
 
 func (c *cli) run() *cobra.Command {
@@ -89,7 +89,7 @@ the default on a machine with no GPU.`,
 	return cmd
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var variableName = text.NewPattern(`^[A-Za-z_]\w*$`)
 
 // variables turns each --env into NAME=VALUE.
 func variables(flags []string) (pairs []string, err error) {

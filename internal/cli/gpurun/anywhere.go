@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -153,7 +152,7 @@ func (r *runner) logIn(ctx context.Context, grant api.Grant) (*session, error) {
 	return r.openSession(ctx, l, setup, grant.UUIDs)
 }
 
-var plainVersion = regexp.MustCompile(`^\d[\d.]*$`)
+var plainVersion = text.NewPattern(`^\d[\d.]*$`)
 
 // toolkitOn returns the line that sets up the toolkit that was asked for, if one was. It takes only
 // version numbers from the bot, which could otherwise run anything as its users.

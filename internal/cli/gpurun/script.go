@@ -3,16 +3,16 @@ package gpurun
 import (
 	_ "embed"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"gpubot/collectors/probe"
+	"gpubot/internal/text"
 )
 
 //go:embed remote.sh
 var superviseScript string
 
-var commentOrIndent = regexp.MustCompile(`(?m)^\t*(#.*\n)?`)
+var commentOrIndent = text.NewPattern(`(?m)^\t*(#.*\n)?`)
 
 // The exit codes of a host's script that never got as far as the command.
 const (

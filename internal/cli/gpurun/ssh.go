@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +20,7 @@ type login struct {
 
 // loginLine is all that the bot may say about reaching a host. Nothing in it can be an
 // option, or mean anything to the shell of a ProxyCommand.
-var loginLine = regexp.MustCompile(`^ssh (?:-p (\d{1,5}) )?'?([\w:][\w.:-]*)'?$`)
+var loginLine = text.NewPattern(`^ssh (?:-p (\d{1,5}) )?'?([\w:][\w.:-]*)'?$`)
 
 // newLogin reads the line that the bot gives people to paste. It is false if that is anything more.
 func newLogin(line, sshConfig string) (login, bool) {
