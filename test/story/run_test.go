@@ -32,6 +32,10 @@ func (s *lab) unattended(name, act, object string) {
 			if _, err = runs.Waiting(tx, p, id); err == nil {
 				_, err = runs.Running(tx, p, id, 0)
 			}
+		case "declines":
+			if _, err = runs.Waiting(tx, p, id); err == nil {
+				_, err = runs.Decline(tx, p, id)
+			}
 		case "exits":
 			_, err = runs.Finished(tx, p, id, number(words[0], 0), 2*time.Minute)
 		}

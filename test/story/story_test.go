@@ -185,7 +185,7 @@ func (s *lab) speak(name, rest string) {
 	case "replies":
 		sent, words, _ := strings.Cut(strings.TrimPrefix(object, "to "), ": ")
 		s.request(name, platform.Request{Direct: true, Text: words, About: message.Ref(sent)})
-	case "queues", "starts", "exits":
+	case "queues", "declines", "starts", "exits":
 		s.unattended(name, act, object)
 	case "calls":
 		token := cmp.Or(object, s.chat.code)

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -25,6 +26,12 @@ var built string
 
 // Main runs a package's tests, and removes what they built.
 func Main(m *testing.M) {
+	// What the tests start would inherit a signal that is ignored, as under nohup.
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 	dir, err := os.MkdirTemp("", "gpubot-built")
 	if err = errors.Join(err, os.Chmod(dir, 0o755)); err != nil {
 		panic(err)
