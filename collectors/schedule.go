@@ -144,8 +144,8 @@ func (s *Schedule) Close() error {
 // poller is one target's goroutine, and what wakes it.
 type poller struct {
 	Target
-	job              uuid.UUID
-	cancel           context.CancelFunc
+	job                       uuid.UUID
+	cancel                    context.CancelFunc
 	due, asked, hurried, done chan struct{}
 
 	mu sync.Mutex
