@@ -15,7 +15,7 @@ const page = "../../docs/simulation.md"
 
 var pageLock sync.Mutex
 
-// Table's first row is its heading.
+// Table is rows of cells. The first is its heading.
 type Table [][]string
 
 func (rows Table) String() string {
