@@ -40,6 +40,9 @@ func matchSentence(typed string, w words, lab Lab, answering bool) Reading {
 	if !understood || alone.Commands[0].Verb.Effect() != Reads {
 		return whole
 	}
+	if len(whole.Commands) == 1 && whole.Commands[0].Verb == Why {
+		return whole // the complaint is the question
+	}
 	if len(whole.Commands) == 1 && whole.Commands[0].Verb == Help && alone.Commands[0].Verb != Help {
 		return whole // "if I pass, do I lose my place?"
 	}

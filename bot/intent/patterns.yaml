@@ -20,6 +20,8 @@
 - {has: "slow|wrong|stuck place|gpu|job|it why !tell !watch !kill !free !line !claim !claimed !you !person !@talking", means: [why]}
 - {has: "slow|wrong place question|polite !who !using !tell !watch !kill !when !free !need !line !join !claim !release !extend !keep !theirs !you !@talking", means: [why], close: true}
 - {has: "slow my job !who !tell !watch !kill !stop !cancel !when !free !need !line !join !claim !release !extend !keep !theirs !time !@asked !@talking !@claim !@offer", means: [why], close: true}
+- {has: "slow place why !who !free !tell !watch !@talking", means: [why]}
+- {has: "my gpu status why", means: [why]}
 - {has: "slow why !line !you !free !@talking", means: [why]}
 
 # Questions about the bot and its commands

@@ -234,6 +234,8 @@ func (r *reader) note(concepts []string, i, n int) {
 		case r.words[i] == "cuda" && (isNumber(r.at(i+1)) || !r.hasAny("what", "need")):
 			r.addGPUWord("cuda")
 			continue
+		case concept == "keep" && n == 1 && strings.HasSuffix(r.at(i+1), "ing") && !slices.Contains(keptUp, r.at(i+1)):
+			continue // "keep crashing"
 		case concept == "my" && slices.Contains([]string{"for", "train", "use", "test", "than", "can"}, r.at(i-1)) && !r.hasAny("watch", "tell", "eta", "status"):
 			concept = "purpose" // "a card for my model" isn't about their runs
 		case concept == "no" && r.at(i+n) != "" && !r.known[r.at(i+n)]:
@@ -332,6 +334,9 @@ func (s *sentence) afterSmallWords(i int) string {
 	}
 	return s.at(i)
 }
+
+// keptUp are the things that "keep" asks to go on with.
+var keptUp = strings.Fields("running using going training working holding waiting watching tracking monitoring everything")
 
 // wholeWords, before a host, a model or "GPUs", ask for every one of them.
 var wholeWords = strings.Fields("both all whole entire every")

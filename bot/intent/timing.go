@@ -64,7 +64,8 @@ func (r *reader) readTime(start int) int {
 		return 0
 	}
 	end := i + found.n
-	if r.at(end) == "ago" {
+	// "It finished on Friday" is past.
+	if r.at(end) == "ago" || (lead == "on" && strings.HasSuffix(r.at(start-1), "ed") && !slices.Contains(r.words[:start], "be")) {
 		return end + 1 - start
 	}
 	found.words, found.clause = strings.Join(r.words[start:end], " "), r.clause

@@ -150,7 +150,7 @@ concepts:
     nab, as mine, mark, is mine, will have, going to use, my name on, put my name on, i call, calling, will be on, will be using, hopping on,
     jumping on, i will be using, occupy, in my name, set aside, put aside, save, block, earmark, check out, sign out, put me on it, assign me,
     i am using it, make reservation, make a reservation, going to be using, going to be on, lock down, lock in, note it down, note me down,
-    i will just take, i will just grab, i will just use, block off, make booking, make a booking
+    i will just take, i will just grab, i will just use, block off, make booking, make a booking, pencil me in, pencil in
   bookings: bookings, calendar, ical, icalendar, ics, what is booked, who has booked, who booked
   claimed: claimed, reserved, booked, grabbed, took, claims, reservation, booking, holds, holding, reservations
   extend: >
@@ -200,7 +200,7 @@ concepts:
   how: how
   atmost: at most, less than, under, below, smaller than, max, no more than, less
   doubt you: let me check, let me look, let me think, i will check
-  need gpu: got anything, got something, have anything, have something, got a gpu for me, got a slot
+  need gpu: got anything, got something, have anything, have something, got a gpu for me, got a slot, got compute
   mine doubt: did i, have i
   works: works, functions
   line show: the list
@@ -220,7 +220,7 @@ concepts:
     mine, myself, am i, do i have, have i got, i have got, i have, for me only, about me, my status, my name, under me, belongs to me, i own,
     i hold, am i on, watching for me, did i leave, have i left, did i forget, i launched, i started, did i launch, did i start,
     what are you watching, what are you tracking, i am holding, has mine, has my, i signed up for, did i sign up for, did i book, did i claim,
-    did i reserve
+    did i reserve, do i hold
   i: i, i am, me, we
   ends: >
     finishes, finish, ends, end, completes, complete, crashes, crash, dies, die, fails, fail, stops, stalls, stall, hangs, hang, exits, is over,
@@ -247,7 +247,8 @@ concepts:
     got a gpu, got another, sorted, not waiting, no longer waiting, do not care, no longer required, do not want to wait, do not need to wait,
     no need to wait, no more need, no further need, not needing, no use for, already ran it, ran it elsewhere, already got, already have,
     already started on, already running on, got going on, not necessary, is not necessary, no more necessity, no longer necessary, do not use it,
-    not really using, is not really using, not using it, no gpu needed, not going to wait, will not wait, found already, i found
+    not really using, is not really using, not using it, no gpu needed, not going to wait, will not wait, found already, i found, no longer require,
+    already running elsewhere, running elsewhere
   release: >
     release, unclaim, unreserve, unbook, unlock, give back, give it back, give up, giving up, giving back, hand back, hand it back, hand over,
     return, returning, let go, let it go, free up, free it, free my, relinquish, vacate, put back, back to the pool, back in the pool, surrender,
@@ -273,7 +274,8 @@ concepts:
     sit this one out, will wait for the next, wait for the next, next one, give it away, not interested now
   ask: >
     ask, beg, nudge, poke, reach out, check with, request from, borrow, request to, a request, a poke, chase, chase up, hassle, pester, a reminder,
-    gentle reminder, a gentle reminder, a gentle nudge, a friendly reminder, get him to, get her to, get them to, checking with
+    gentle reminder, a gentle reminder, a gentle nudge, a friendly reminder, get him to, get her to, get them to, checking with, check whether,
+    check if she, check if he
   # These may be about the bot as well as about a colleague.
   ask write: bug, contact, tell, message, msg, remind, talk to, see if, asking, write to, email
   ask relay: tell them, tell him, tell her, let them know, let him know, let her know
@@ -321,7 +323,7 @@ concepts:
     version, healthy, health, cuda
   health slow: >
     slow, slower, slowly, slowing, slowed, slowdown, sluggish, crawling, lagging, laggy, throttled, throttling, overheating, overloaded, bottleneck,
-    bottlenecked, taking so long, diagnose
+    bottlenecked, taking so long, diagnose, out of ram, stalling, keep stalling, keeps stalling
   health wrong: wrong
   what wrong: what is wrong, what is the matter, what is the problem, anything wrong, something wrong
   always: always, from now on, every time, each time, automatically, in future, in the future, future, going forward
@@ -337,7 +339,7 @@ concepts:
   past: >
     last week, last month, last year, this week, this month, this year, yesterday, so far, lately, recently, past, annually, weekly, monthly,
     yearly, annual, week, month, year
-  why: why, how come
+  why: why, how come, any idea what is up, any idea why, what is the reason, what gives
   help: >
     help, commands, command, instructions, manual, docs, documentation, guide, tutorial, options, what can you do, what do you do, who are you,
     what are you, what can i do, what can i say, what can i ask, what is this, get started, getting started, i am new, new here, confused,
@@ -380,7 +382,7 @@ concepts:
   hello: >
     hi, hello, hey, heya, hiya, yo, howdy, greetings, good morning, good afternoon, good evening, morning, gm, sup, what is up, hola, are you there,
     you there, how are you, are you alive, hey there, hi there, 👋, ":wave:", hallo, ciao, test, hai, hii, helo, good day, afternoon all,
-    anyone there, anyone home, are you awake, are you up, are you online, you awake, you up
+    anyone there, anyone home, are you awake, are you up, are you online, you awake, you up, heyo, heyy, heyyy
   thanks: >
     thanks, thank you, thank, cheers, ta, appreciate it, appreciated, much appreciated, good bot, nice one, you rock, lifesaver, merci, danke,
     gracias, bye, goodbye, good night, see you, 🙏, ":pray:", ❤, ":heart:", 🎉, ":tada:", legend, thankyou, many thanks, grateful, you are the best,
@@ -443,4 +445,5 @@ skip: >
   do not care which, do not care where, any is fine, sort of things, kind of things, kinds of things, keeps ooming, keeps crashing, gentle,
   friendly, as well, leave a, cuda kernel, cuda kernels, cuda code, to speak of, lost track of, lose track of, for the help, for your help,
   for helping, quick queue, quick question, is plenty, is enough, should be enough, will be enough, the server room, fellow, old, ooming on, oom on,
-  ooms on, if that is ok, if that is okay, if possible, to go, smoke test, right this minute, this minute, right this second
+  ooms on, if that is ok, if that is okay, if possible, to go, smoke test, right this minute, this minute, right this second, politely, nicely,
+  at this moment
