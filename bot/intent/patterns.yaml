@@ -145,6 +145,7 @@
 - {has: "@asked service !time !question !not", means: [service]}
 - {has: "@asked service notyet !question !time", means: [service]}
 - {has: "@asked service !need !keep !still !question !not", means: [service]}
+- {has: "@asked service my|it !time !need !still !question", means: [service], unsure: true}
 - {has: "@asked due done|ends|theirs|free|release|kill|stop|yes|sorry !question !eta !usage !count", means: [keep]}
 - {has: "@asked time keep|still|notyet|extend !question !eta !usage !count", means: [keep]}
 - {has: "@asked time it|using|job|yes !done !theirs !question !eta !usage !count", means: [keep]}
@@ -267,6 +268,7 @@
 # One's own things
 - {has: "it|job question still|ends|done|using !gpus !who !free !@talking @watch", means: [mine]}
 - {has: who|theirs place !free !need, means: [status]}
+- {has: who using gpu|what !my !mine !free, means: [status]}
 - {has: "my job|claimed|status|using|watch|show !free !need !who !person", means: [mine], close: true}
 - {has: "my job !gpus !gpu !free !need !who !person", means: [mine]}
 - {has: "mine !free !need !person !who", means: [mine]}

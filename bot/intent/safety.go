@@ -81,6 +81,10 @@ func (r *Reading) inDoubt(s *sentence, p *pattern, used []mark, spare func(strin
 	// An answer to the bot's own question may come with chatter, but "done" must stand by itself.
 	if first := OpenKind(p.needs[0][0]); first == Asked || first == Offered {
 		strangeWord := slices.ContainsFunc(s.marks, func(m mark) bool { return m.concept == "" && inOwnClause(m) })
+		// "Have it" may be the writer's.
+		if verb == Pass && strangeWord && s.has["i"] && !s.hasAny("pass", "noneed", "no", "not", "notyet", "away") {
+			return true
+		}
 		return verb == Done && (strangeWord || aboutSomethingElse || s.hasAny("count", "asks"))
 	}
 	if verb == Claim {

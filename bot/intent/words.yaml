@@ -122,7 +122,7 @@ concepts:
     can take a job, ready, clear of, opening, openings, vacancy, vacancies, up for use, for grabs, gathering dust, sitting empty, nobody on,
     not claimed, not reserved, without jobs, no jobs, no job, can i get on, i can get on, can i put, can i launch, can i train, should i pick,
     should i take, should i go, to play with, can i steal, leftover, left over, where should i, where can i, where could i, where do i run,
-    where to run, can i hop on, can i jump on, still place, place for, twiddling their thumbs, left anything, go anywhere
+    where to run, can i hop on, can i jump on, still place, place for, twiddling their thumbs, left anything, go anywhere, can i squeeze
   free freenow: free now, available now, open now, free already
   free frees: >
     frees up, frees, freed up, opens up, opens, becomes free, becomes available, is freed, gets freed, gets free, clears up, clears, comes free,
@@ -150,7 +150,8 @@ concepts:
     nab, as mine, mark, is mine, will have, going to use, my name on, put my name on, i call, calling, will be on, will be using, hopping on,
     jumping on, i will be using, occupy, in my name, set aside, put aside, save, block, earmark, check out, sign out, put me on it, assign me,
     i am using it, make reservation, make a reservation, going to be using, going to be on, lock down, lock in, note it down, note me down,
-    i will just take, i will just grab, i will just use, block off, make booking, make a booking, pencil me in, pencil in
+    i will just take, i will just grab, i will just use, block off, make booking, make a booking, pencil me in, pencil in, glad to have it,
+    happy to have it, love to have it, like to have it, happy to take it, save me
   bookings: bookings, calendar, ical, icalendar, ics, what is booked, who has booked, who booked
   claimed: claimed, reserved, booked, grabbed, took, claims, reservation, booking, holds, holding, reservations
   extend: >
@@ -339,13 +340,13 @@ concepts:
   past: >
     last week, last month, last year, this week, this month, this year, yesterday, so far, lately, recently, past, annually, weekly, monthly,
     yearly, annual, week, month, year
-  why: why, how come, any idea what is up, any idea why, what is the reason, what gives
+  why: why, how come, any idea what is up, any idea why, what is the reason, what gives, any idea
   help: >
     help, commands, command, instructions, manual, docs, documentation, guide, tutorial, options, what can you do, what do you do, who are you,
     what are you, what can i do, what can i say, what can i ask, what is this, get started, getting started, i am new, new here, confused,
     i am lost, cheat sheet, menu, man, your features, this bot work, you work, it work, this work, gpubot work, the bot work, this thing work,
     can you do, you can do, are you for, you understand, capabilities, usage guide, intro, primer, what now, how do i use you, how do i use this,
-    how to use you, how do i use this bot, where do i start, where do i begin, never used this
+    how to use you, how do i use this bot, where do i start, where do i begin, never used this, how do i use this thing, how does this thing work
   howto: >
     how do i, how to, how can i, how does, how do you, how do, how would i, how should i, how i can, what does, what do, what happens,
     what would happen, what will happen, what if, explain, meaning, mean, means, difference, syntax, is there a way, what is the command,

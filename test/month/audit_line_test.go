@@ -179,7 +179,9 @@ func (a *audit) lineReceived(p *person, ref message.Ref, m message.Message) {
 	case strings.Contains(m.Plain(), "ended your claim"):
 		for _, c := range a.claims {
 			named := slices.Contains(gpusIn(m.Plain()), c.cards[0].id)
-			c.lapsed = c.lapsed || (c.person == p && named)
+			// Its only run may have been too short for a poll to see.
+			oldEnough := a.lab.now.Sub(c.until.Add(-claimLife)) >= claimUnused
+			c.lapsed = c.lapsed || (c.person == p && named && oldEnough)
 		}
 	case a.requestIn(m) != nil && a.requestIn(m).offer != nil:
 		a.requestIn(m).offer.end(a.lab.now)

@@ -67,7 +67,7 @@ func (s *sweeper) checkTurn(o *line.Offer, cards []*card) {
 	a := &s.lab.audit
 	for _, r := range a.requests {
 		joinedSince := r.until.Add(-requestLife).After(o.Made)
-		if r.words != "1" || joinedSince || a.excused(r, cards) {
+		if r.words != "1" || joinedSince || r.person.quiet(o.Made) || a.excused(r, cards) {
 			continue
 		}
 		if s.passed[r]++; s.passed[r] > 1 {
