@@ -209,6 +209,7 @@ func readSentence(typed string, w words, lab Lab, answering bool) Reading {
 		return whole.withoutSlot()
 	}
 
+	namesHour := strings.ContainsAny(w[len(before):len(w)-len(after)].String(), "0123456789")
 	var note string
 	names := lab.Names.Names(lab.Hosts)
 	if after.is(0, "for") && !slices.ContainsFunc(after, func(x word) bool { return names.Knows(x.plain) || x.plain == "me" }) {
@@ -229,9 +230,11 @@ func readSentence(typed string, w words, lab Lab, answering bool) Reading {
 	}
 	err := cmd.setSlot(t, lab.Now)
 	wantsClaim := (first.Verb == Claim && !r.extends) || (first.Verb == Free && saysBook && !r.asksWhat)
+	// "I need it tomorrow from 9 for three hours" can only be a booking.
+	needsSlot := first.Verb == Free && r.needs && namesHour && err == nil && cmd.Length > 0 && cmd.Selector.Words() != ""
 	switch {
-	case wantsClaim:
-		r.Unsure = r.Unsure || first.Verb != Claim
+	case wantsClaim || needsSlot:
+		r.Unsure = r.Unsure || (first.Verb != Claim && !needsSlot)
 		r.Commands, r.Err, r.Ahead = []Command{cmd}, cmp.Or(r.Err, err), false
 		return r
 	case first.Verb == Free && len(r.Commands) == 1 && len(whole.Commands) == 1 && whole.Commands[0].Verb == Free:

@@ -43,6 +43,9 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 	if verbs[0] == Ask && !slices.ContainsFunc(s.gpus, func(m mark) bool { return isNumber(m.word) && m.clause == s.clauseOf("ask") }) {
 		gpus.Count = 0
 	}
+	if verbs[0] == Why && len(gpus.Places) == 0 {
+		gpus.Count = 0 // its numbers are about speed
+	}
 	if s.has["whole"] && gpus.Count == 0 && (verbs[0] == Notify || verbs[0] == Claim) {
 		gpus.Count = mostOnOneHost(gpus, lab.Hosts)
 	}
@@ -73,6 +76,7 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 		r.extend(s, lab)
 	}
 	r.judge(s, p, used)
+	r.needs = s.has["need"] && !s.hasAny("free", "question", "what", "not", "doubt", "when")
 	r.clearlyAsked = verbs[0].Effect() != Reads && s.hasAny("tell", "join", "ask", "claim", "release", "cancel")
 	// "Take snips" may be advice for the other person in a request.
 	mayBeAdvice := s.has[string(Talking)] && !s.hasAny("tell", "i", "my", "mayi", string(Offered))

@@ -22,6 +22,7 @@
 - {has: "slow my job !who !tell !watch !kill !stop !cancel !when !free !need !line !join !claim !release !extend !keep !theirs !time !@asked !@talking !@claim !@offer", means: [why], close: true}
 - {has: "slow place why !who !free !tell !watch !@talking", means: [why]}
 - {has: "my gpu status why", means: [why]}
+- {has: "my job why !line !you !free !kill !tell !ends !@talking !@asked", means: [why]}
 - {has: "slow why !line !you !free !@talking", means: [why]}
 
 # Questions about the bot and its commands
@@ -185,6 +186,7 @@
 # Giving things up
 - {has: kill !question, means: [kill]}
 - {has: "stop job polite !tell !watch !question !not !@talking", means: [kill]}
+- {has: "@running stop job !tell !watch !question !not !line !when !done !@talking !@asked", means: [kill], close: true}
 - {has: kill|stop|cancel|ends job|pid my|pid !tell !watch !question !line !claimed !claim !when !done !@talking, means: [kill], close: true}
 - {has: kill, means: [kill]}
 - {has: "theirs line !question !@offer", means: ["@line cancel"], unsure: true}
@@ -193,7 +195,7 @@
 - {has: "@running done my|i|mine job|it|place !question !not !tell !when !what !claimed !person !@claim !@line", means: [done], unsure: true}
 - {has: "my job|gpu keep|still|need it|still|keep time !question !@claim !line !free", means: [keep]}
 - {has: "my job|gpu service !question !not !kill", means: [service]}
-- {has: "@running job service place !question !not !kill !need !free", means: [service], unsure: true}
+- {has: "@running job service place !question !not !kill !need !free", means: [service]}
 - {has: "@running still need it time place !question !@claim !line", means: [keep]}
 - {has: "still need my job|gpu|gpus !question !@claim !line", means: [keep], unsure: true}
 - {has: "@line ask third !gpus !tell !@talking", means: [ask], unsure: true}
@@ -222,6 +224,7 @@
 # Whatever else is said during a request is for the other person.
 - {has: "@asked time !chatter !free !gpu !gpus !usage !past !question !what", means: [keep]}
 - {has: "@asked length !free !gpu !gpus !usage !past !question !what", means: [keep]}
+- {has: "@asked no due !question !you", means: [keep]}
 - {has: "@asked due !question !you !past !free !gpu !gpus", means: [keep], unsure: true}
 - {has: "@talking chatter|it|you|sorry|why|ask|doubt|time|soon|when|but !yes !no !free !status", means: [reply]}
 - {has: "@talking chatter you|it|i|my", means: [reply]}

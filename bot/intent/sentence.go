@@ -270,8 +270,9 @@ func (r *reader) number(i int, value float64) {
 	if before == "since" {
 		return // a time of day
 	}
-	// "Something with 24" is a size.
+	// "Something with 24" is a size, and replaces one that was too small.
 	if (before == "with" || before == "least") && value > 8 && !r.isSize(i) && !r.selects(r.at(i+1)) && !r.isGPUNoun(r.at(i+1)) {
+		r.gpus = slices.DeleteFunc(r.gpus, func(m mark) bool { return m.clause < r.clause && sizeWord.MatchString(m.word) })
 		r.addGPUWord(r.words[i] + "gb")
 		return
 	}

@@ -96,6 +96,8 @@ type Reading struct {
 	twoThings bool
 	// clearlyAsked is set if the sentence has words that only a request for a change would have.
 	clearlyAsked bool
+	// needs is set if the sentence says that its writer needs GPUs, and asks nothing about what is free.
+	needs bool
 	// hasKeep is set if the sentence uses "keep" in the command's sense.
 	hasKeep bool
 }

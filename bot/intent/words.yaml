@@ -122,7 +122,8 @@ concepts:
     can take a job, ready, clear of, opening, openings, vacancy, vacancies, up for use, for grabs, gathering dust, sitting empty, nobody on,
     not claimed, not reserved, without jobs, no jobs, no job, can i get on, i can get on, can i put, can i launch, can i train, should i pick,
     should i take, should i go, to play with, can i steal, leftover, left over, where should i, where can i, where could i, where do i run,
-    where to run, can i hop on, can i jump on, still place, place for, twiddling their thumbs, left anything, go anywhere, can i squeeze
+    where to run, can i hop on, can i jump on, still place, place for, twiddling their thumbs, left anything, go anywhere, can i squeeze, doable,
+    without stepping on anyone
   free freenow: free now, available now, open now, free already
   free frees: >
     frees up, frees, freed up, opens up, opens, becomes free, becomes available, is freed, gets freed, gets free, clears up, clears, comes free,
@@ -151,7 +152,7 @@ concepts:
     jumping on, i will be using, occupy, in my name, set aside, put aside, save, block, earmark, check out, sign out, put me on it, assign me,
     i am using it, make reservation, make a reservation, going to be using, going to be on, lock down, lock in, note it down, note me down,
     i will just take, i will just grab, i will just use, block off, make booking, make a booking, pencil me in, pencil in, glad to have it,
-    happy to have it, love to have it, like to have it, happy to take it, save me
+    happy to have it, love to have it, like to have it, happy to take it, save me, going to hop on, note that down
   bookings: bookings, calendar, ical, icalendar, ics, what is booked, who has booked, who booked
   claimed: claimed, reserved, booked, grabbed, took, claims, reservation, booking, holds, holding, reservations
   extend: >
@@ -196,7 +197,7 @@ concepts:
     backlog, my request, requests, subscription, my number, do i stand, i stand, what number, lineup, wait time, the list am i, on the list,
     in the list, up the list, down the list, from the list, off the list, far up, far back, behind, in front, my wait, rank, waiting room, queuing,
     queueing, pending, behind me, behind me in line, ahead of me in line, before me in line, in front of me in line, behind me in the queue,
-    ahead of me in the queue, before me in the queue, in front of me in the queue, after me, is next in line, next in line
+    ahead of me in the queue, before me in the queue, in front of me in the queue, after me, is next in line, next in line, lined up
   wait line: wait, waitlist
   how: how
   atmost: at most, less than, under, below, smaller than, max, no more than, less
@@ -215,7 +216,8 @@ concepts:
     babysit, look after, keep watching, watch over, keep an eye out, look out for, supervise, observe
   job: >
     job, run, process, processes, training, experiment, script, task, notebook, model, program, code, stuff, sweep, pid, kernel, session, work,
-    thing, python, finetune, fine-tune, eval, jupyter, workload, proc, things, pipeline, analysis, simulation, sim, render, inference run
+    thing, python, finetune, fine-tune, eval, jupyter, workload, proc, things, pipeline, analysis, simulation, sim, render, inference run, epochs,
+    steps
   my: my, our, own, my own
   mine: >
     mine, myself, am i, do i have, have i got, i have got, i have, for me only, about me, my status, my name, under me, belongs to me, i own,
@@ -324,7 +326,7 @@ concepts:
     version, healthy, health, cuda
   health slow: >
     slow, slower, slowly, slowing, slowed, slowdown, sluggish, crawling, lagging, laggy, throttled, throttling, overheating, overloaded, bottleneck,
-    bottlenecked, taking so long, diagnose, out of ram, stalling, keep stalling, keeps stalling
+    bottlenecked, taking so long, diagnose, out of ram, stalling, keep stalling, keeps stalling, lags
   health wrong: wrong
   what wrong: what is wrong, what is the matter, what is the problem, anything wrong, something wrong
   always: always, from now on, every time, each time, automatically, in future, in the future, future, going forward
@@ -401,7 +403,7 @@ concepts:
   "off": "off"
   web: >
     web, website, web page, webpage, page, dashboard, site, browser, url, web ui, ui, sign in, log in, signin, login link, sign-in, portal, gui,
-    live view, web interface, online somewhere, link to the graphs, see the graphs, plots, the plots, curves, curve
+    live view, web interface, online somewhere, link to the graphs, see the graphs, plots, the plots, curves, curve, where are the graphs
   link: link
   token: token, api key, api token, access token
   login: login, username, user name, unix, account, unix name, logged in as, log in as
@@ -447,4 +449,4 @@ skip: >
   friendly, as well, leave a, cuda kernel, cuda kernels, cuda code, to speak of, lost track of, lose track of, for the help, for your help,
   for helping, quick queue, quick question, is plenty, is enough, should be enough, will be enough, the server room, fellow, old, ooming on, oom on,
   ooms on, if that is ok, if that is okay, if possible, to go, smoke test, right this minute, this minute, right this second, politely, nicely,
-  at this moment
+  at this moment, running behind, running late
