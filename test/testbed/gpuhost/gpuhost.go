@@ -61,7 +61,7 @@ func StartWith(t testing.TB, name string, o Options, cards ...sim.CardSpec) *Hos
 	h := &Host{t: t, xml: filepath.Join(dir, "nvidia-smi.xml"), model: simlab.NewLab(time.Now).Add(sim.HostSpec{Name: name, Cards: cards})}
 	h.write()
 	h.Server = sshd.Start(t, sshd.Options{
-		Shell: o.Shell,
+		Shell:    o.Shell,
 		Env:      []string{"TMPDIR=" + dir},
 		Accounts: []sshd.Account{Alice, Bob, Carol},
 		Programs: map[string]string{"nvidia-smi": fmt.Sprintf("#!/bin/sh\n[ \"$*\" = '-q -x' ] || exit 2\n%sexec cat %s\n", pause, h.xml)},
