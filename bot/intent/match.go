@@ -16,6 +16,11 @@ func match(typed string, w words, lab Lab, answering bool) Reading {
 	lab.names = lab.Names.Names(lab.Hosts)
 	s := read(typed, w, lab)
 	gpus, err := s.selector(lab, anyClause)
+	if err != nil && s.has["ask"] {
+		// In "he has six, ask him for three", only the request's own count stands.
+		s.gpus = slices.DeleteFunc(s.gpus, func(m mark) bool { return isNumber(m.word) && m.clause != s.clauseOf("ask") })
+		gpus, err = s.selector(lab, anyClause)
+	}
 	s.noteSelector(gpus, err)
 	for _, open := range lab.Open {
 		s.has[string(open.Kind)] = s.has[string(open.Kind)] || open.Kind == Talking || open.Kind == Interrupted || overlap(gpus, open.GPUs, lab.Hosts)

@@ -147,6 +147,9 @@ func (r *reader) timeAt(start int, lead string) (found timeWords) {
 	if lead == "" && clock == "" && (r.at(start) == "sat" || r.at(start) == "sun") {
 		return found // "it sat there"
 	}
+	if day.is(0, "tonight") && bareHour.MatchString(clock) {
+		clock += "pm"
+	}
 	found.guessed = bareHour.MatchString(clock)
 	if clock != "" {
 		day = append(day, word{plain: r.plainClock(clock, day != nil)})

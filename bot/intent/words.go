@@ -2,6 +2,7 @@ package intent
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -96,6 +97,8 @@ func (w words) length() (time.Duration, int) {
 			case filler && i < n-1:
 			case w.is(i, "a", "an", "another", "one"):
 				parts = append(parts, "1")
+			case slices.Contains(numberWords, x.plain):
+				parts = append(parts, strconv.Itoa(slices.Index(numberWords, x.plain)))
 			default:
 				parts = append(parts, x.plain)
 			}
@@ -106,6 +109,8 @@ func (w words) length() (time.Duration, int) {
 	}
 	return 0, 0
 }
+
+var numberWords = strings.Fields("zero one two three four five six seven eight nine ten eleven twelve")
 
 var number = text.NewPattern(`^\d{1,9}(\.\d+)?$`)
 

@@ -128,7 +128,7 @@ concepts:
   free frees: >
     frees up, frees, freed up, opens up, opens, becomes free, becomes available, is freed, gets freed, gets free, clears up, clears, comes free,
     comes up, pops up, turns up, shows up, is released, gets released, gets off, frees it, releases it, releases, freeing up, opening up,
-    available again, free again, is liberated
+    available again, free again, is liberated, opened up
   idle: idle, idling, inactive, doing nothing, wasting, wasted, waste, squatting, stale
   gpu: >
     gpu, card, graphics card, device, accelerator, machine, node, host, server, box, compute, resource, hardware, slot, anything, something, any,
@@ -152,7 +152,7 @@ concepts:
     jumping on, i will be using, occupy, in my name, set aside, put aside, save, block, earmark, check out, sign out, put me on it, assign me,
     i am using it, make reservation, make a reservation, going to be using, going to be on, lock down, lock in, note it down, note me down,
     i will just take, i will just grab, i will just use, block off, make booking, make a booking, pencil me in, pencil in, glad to have it,
-    happy to have it, love to have it, like to have it, happy to take it, save me, going to hop on, note that down
+    happy to have it, love to have it, like to have it, happy to take it, save me, going to hop on, note that down, schedule
   bookings: bookings, calendar, ical, icalendar, ics, what is booked, who has booked, who booked
   claimed: claimed, reserved, booked, grabbed, took, claims, reservation, booking, holds, holding, reservations
   extend: >
@@ -326,7 +326,7 @@ concepts:
     version, healthy, health, cuda
   health slow: >
     slow, slower, slowly, slowing, slowed, slowdown, sluggish, crawling, lagging, laggy, throttled, throttling, overheating, overloaded, bottleneck,
-    bottlenecked, taking so long, diagnose, out of ram, stalling, keep stalling, keeps stalling, lags
+    bottlenecked, taking so long, diagnose, out of ram, stalling, keep stalling, keeps stalling, lags, takes forever, taking ages, takes ages
   health wrong: wrong
   what wrong: what is wrong, what is the matter, what is the problem, anything wrong, something wrong
   always: always, from now on, every time, each time, automatically, in future, in the future, future, going forward
@@ -348,7 +348,8 @@ concepts:
     what are you, what can i do, what can i say, what can i ask, what is this, get started, getting started, i am new, new here, confused,
     i am lost, cheat sheet, menu, man, your features, this bot work, you work, it work, this work, gpubot work, the bot work, this thing work,
     can you do, you can do, are you for, you understand, capabilities, usage guide, intro, primer, what now, how do i use you, how do i use this,
-    how to use you, how do i use this bot, where do i start, where do i begin, never used this, how do i use this thing, how does this thing work
+    how to use you, how do i use this bot, where do i start, where do i begin, never used this, how do i use this thing, how does this thing work,
+    how do i talk to this thing, how do i talk to you
   howto: >
     how do i, how to, how can i, how does, how do you, how do, how would i, how should i, how i can, what does, what do, what happens,
     what would happen, what will happen, what if, explain, meaning, mean, means, difference, syntax, is there a way, what is the command,

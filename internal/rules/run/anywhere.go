@@ -19,10 +19,7 @@ var ErrNoHostLeft = errors.New("no other host has the GPUs that this run asks fo
 
 // resolveAnywhere makes a run whose client logs in to whichever host it is given.
 func (spec Spec) resolveAnywhere(tx *rules.Tx) (*run, error) {
-	s, err := selector.Parse(spec.Selector, tx.Hosts())
-	if err == nil {
-		s, err = s.Pinned(tx.Hosts())
-	}
+	s, err := spec.selector(tx)
 	switch {
 	case err != nil:
 		return nil, err

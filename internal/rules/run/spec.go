@@ -44,10 +44,7 @@ func (spec Spec) resolve(tx *rules.Tx) (*run, error) {
 	case len(h.GPUs) == 0 && h.Problem != nil:
 		return nil, fmt.Errorf("the bot doesn't know the GPUs of %s yet: %s", h.Name, h.Problem.Cause)
 	}
-	s, err := selector.Parse(spec.Selector, tx.Hosts())
-	if err == nil {
-		s, err = s.Pinned(tx.Hosts())
-	}
+	s, err := spec.selector(tx)
 	switch {
 	case err != nil:
 		return nil, err
@@ -70,6 +67,14 @@ func (spec Spec) resolve(tx *rules.Tx) (*run, error) {
 		return nil, fmt.Errorf("%s is also the name of a tag or a partition, so the line can't tell this host from others. Ask an admin to rename one", h.Name)
 	}
 	return r, nil
+}
+
+func (spec Spec) selector(tx *rules.Tx) (selector.Selector, error) {
+	s, err := selector.Parse(spec.Selector, tx.Hosts())
+	if err != nil {
+		return s, err
+	}
+	return s.Pinned(tx.Hosts())
 }
 
 func (spec Spec) sees(g *fleet.GPU) bool {
