@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -31,9 +32,9 @@ type realLab struct {
 	names   []string
 	servers map[string]*sshd.Server
 	client  sshd.Client
-	// model is what every host has, and xml the file that its nvidia-smi prints.
+	// model is what every host has, and dir has the files that their nvidia-smi prints.
 	model *simlab.Host
-	xml   string
+	dir   string
 	// calls gets a byte for each run of nvidia-smi.
 	calls string
 }
@@ -43,7 +44,7 @@ const lastRow = "end of table"
 
 func newRealLab(b *testing.B, hosts int) *realLab {
 	dir, model := sshd.Dir(b), simlab.Campus(time.Now, 1, "").Hosts()[0]
-	l := &realLab{servers: map[string]*sshd.Server{}, model: model, xml: filepath.Join(dir, "xml"), calls: filepath.Join(dir, "calls")}
+	l := &realLab{servers: map[string]*sshd.Server{}, model: model, dir: dir, calls: filepath.Join(dir, "calls")}
 	for i, p := range model.Procs() {
 		if model.Kill(p.PID); i < 7 {
 			p.PID = binary.Start(b, exec.Command("sleep", "3600")).Cmd.Process.Pid
@@ -51,18 +52,31 @@ func newRealLab(b *testing.B, hosts int) *realLab {
 		}
 	}
 	table := strings.Repeat(strings.Repeat("-", 90)+"\n", 50) + lastRow + "\n"
-	for name, text := range map[string]string{"xml": model.XML(), "table": table, "calls": ""} {
+	for name, text := range map[string]string{"table": table, "calls": ""} {
 		must(b, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 		must(b, os.Chmod(filepath.Join(dir, name), 0o666))
 	}
-	smi := fmt.Sprintf("#!/bin/sh\ncd %s\necho >>calls\nsleep %g\ncase $* in '') exec cat table ;; '-q -x') exec cat xml ;; esac\nexit 2\n", dir, probeTime.Seconds())
+	const script = "#!/bin/sh\ncd %s\necho >>calls\nsleep %g\ncase $* in '') exec cat table ;; '-q -x') exec cat %s.xml ;; esac\nexit 2\n"
 	for i := range hosts {
 		name := fmt.Sprintf("gpu%02d", i)
+		smi := fmt.Sprintf(script, dir, probeTime.Seconds(), name)
 		l.names = append(l.names, name)
 		l.servers[name] = sshd.Start(b, sshd.Options{Programs: map[string]string{"nvidia-smi": smi}, Env: []string{"TMPDIR=" + dir}})
 	}
+	l.writeXML(b)
 	l.client = sshd.WriteClient(b, l.servers)
 	return l
+}
+
+var uuidStart = regexp.MustCompile(`GPU-[0-9a-f]{2}`)
+
+// writeXML gives each host cards of its own, since hosts with the same cards are one machine.
+func (l *realLab) writeXML(b *testing.B) {
+	xml := l.model.XML()
+	for i, name := range l.names {
+		own := uuidStart.ReplaceAllString(xml, fmt.Sprintf("GPU-%02x", i))
+		must(b, os.WriteFile(filepath.Join(l.dir, name+".xml"), []byte(own), 0o644))
+	}
 }
 
 // way is one way to ask every host. Its function fails unless all of them answer.
@@ -185,7 +199,7 @@ func BenchmarkSweep(b *testing.B) {
 	}
 	// An idle process has the probe read all of /proc, which here holds the processes of all 32 hosts.
 	l.model.SetLoad(l.model.Procs()[0].PID, 0, 0)
-	must(b, os.WriteFile(l.xml, []byte(l.model.XML()), 0o600))
+	l.writeXML(b)
 	idle := &way{name: "gpubot, warm, an idle process on each host", ask: warm.ask}
 	idle.ask()
 	for range rounds {
