@@ -199,13 +199,16 @@ func (t when) askAboutPast(past Command, now time.Time) error {
 // are taken out and the rest is read: a claim for a time to come is a booking.
 func readSentence(typed string, w words, lab Lab, answering bool) Reading {
 	whole := matchSentence(typed, w, lab, answering)
+	if len(typed) > longestWrapped {
+		return whole.withoutSlot()
+	}
 	t, before, after, found := findWhen(w, lab.Context)
 	saysBook := slices.ContainsFunc(w, func(x word) bool {
 		return strings.HasPrefix(x.plain, "book") || strings.HasPrefix(x.plain, "reserv")
 	})
 	isAnswer := lab.isOpen(Offered, Asked, Talking) && !saysBook
 	meansNow := !t.hasStart() && t.day.YearDay() == lab.Now.YearDay()
-	if !found || isAnswer || meansNow || len(typed) > longestWrapped {
+	if !found || isAnswer || meansNow {
 		return whole.withoutSlot()
 	}
 

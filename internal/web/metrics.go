@@ -114,7 +114,8 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request, v visitor) {
 	set("line_claims", "Claims that stand.", float64(health.Claims))
 	set("store_up", "Whether the last write to the state file worked.", oneIf(health.Fault == nil))
 
-	promhttp.HandlerFor(prometheus.Gatherers{lab, s.polls.registry}, promhttp.HandlerOpts{
+	lab.MustRegister(s.polls.registry) // as two gatherers, every series would be checked and sorted twice
+	promhttp.HandlerFor(lab, promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}).ServeHTTP(w, r)
 }
